@@ -1,0 +1,1 @@
+"""Supervised agent runs: everything that works without a browser."""

@@ -1,0 +1,129 @@
+"""What a host can see and decide while a script runs."""
+
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+
+@dataclass(frozen=True, slots=True)
+class HostCall:
+    """A script's call to a host tool, with its validated arguments in JSON form."""
+
+    index: int  # Counts calls from 1, and stays the same across pauses.
+    tool: str
+    arguments: dict[str, Any]
+    line: int | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class CallResult:
+    seconds: float
+    value: Any = None  # What the script received.
+    error: str | None = None  # What the script was told.
+    exception: BaseException | None = None  # The real error, for the host's log only.
+
+
+@dataclass(frozen=True, slots=True)
+class FileAccess:
+    """A file operation about to happen. A rename is reviewed once for each of its two paths."""
+
+    path: str  # Normalised sandbox path.
+    mount_path: str
+    operation: Literal["read", "write", "append", "delete", "rename", "mkdir", "rmdir"]
+    size: int = 0  # Bytes about to be written.
+    line: int | None = None
+
+    @property
+    def writes(self) -> bool:
+        return self.operation != "read"
+
+
+@dataclass(frozen=True, slots=True)
+class Allow:
+    arguments: dict[str, Any] | None = None  # Replaces a call's arguments; validated like the script's own.
+
+
+@dataclass(frozen=True, slots=True)
+class Refuse:
+    """The script gets a catchable error with this reason."""
+
+    reason: str
+    error: type[Exception] = PermissionError
+
+
+@dataclass(frozen=True, slots=True)
+class Hold:
+    """Pause the script. The same request is reviewed again when it resumes."""
+
+
+Verdict = Allow | Refuse | Hold
+
+
+class Supervisor:
+    """Observes and gates one execution. Every method runs on the caller's event loop, in order.
+
+    An exception raised here stops the sandbox and its host calls, and reaches the caller unchanged.
+    """
+
+    def output(self, text: str) -> None:
+        """Printed text, as it happens and uncapped."""
+
+    async def review_call(self, call: HostCall) -> Verdict:
+        return Allow()
+
+    async def call_started(self, call: HostCall) -> None:
+        """Awaited before the tool is invoked, with the arguments that it will get."""
+
+    async def call_finished(self, call: HostCall, result: CallResult) -> None:
+        """Awaited before the script sees the result."""
+
+    async def review_file(self, access: FileAccess) -> Verdict:
+        return Allow()
+
+
+@dataclass(frozen=True, slots=True)
+class ScriptError:
+    message: str  # "NameError: ...", with a hint where Monty lacks a feature.
+    line: int | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class FileChange:
+    """A path in a read-write mount that this execution wrote or removed."""
+
+    path: str
+    deleted: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Pause:
+    state: bytes  # All that `resume` needs, in any process. Trusted input: authenticate it when stored.
+    held: tuple[HostCall | FileAccess, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Outcome:
+    """How a script, or the stretch of it since its last pause, ended."""
+
+    text: str  # For the model: output from the start (capped), then the last value or the error.
+    value: str | None = None  # The last expression, rendered within a cap.
+    error: ScriptError | None = None
+    pause: Pause | None = None
+    changes: tuple[FileChange, ...] = ()  # Since the last pause, in path order, with no budget.
+
+
+@dataclass(frozen=True, slots=True)
+class PreviewChange:
+    """`before` is None for a new file and `after` for a deleted one; both are cut at a cap."""
+
+    path: str
+    before: bytes | None
+    after: bytes | None
+    truncated: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Preview:
+    output: str
+    error: ScriptError | None = None
+    stopped_at: HostCall | None = None
+    changes: list[PreviewChange] = field(default_factory=list)
