@@ -1,0 +1,1 @@
+"""A CodeAct provider for Agent Framework that runs scripts in the Monty sandbox."""
