@@ -1,0 +1,1 @@
+"""Drives runs: segments, dispatch, the event log and recovery."""

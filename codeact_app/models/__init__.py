@@ -1,0 +1,37 @@
+from codeact_app.models.artifacts import Artifact
+from codeact_app.models.audit import AuditEntry
+from codeact_app.models.configuration import (
+    Agent,
+    AgentGroup,
+    AgentTool,
+    ApprovalMode,
+    Connection,
+    Mount,
+    Rule,
+    Tool,
+)
+from codeact_app.models.executions import Approval, Execution
+from codeact_app.models.people import ApiToken, Role, User
+from codeact_app.models.runs import Event, Message, Run, ToolUse
+
+__all__ = [
+    "Agent",
+    "AgentGroup",
+    "AgentTool",
+    "ApiToken",
+    "Approval",
+    "ApprovalMode",
+    "Artifact",
+    "AuditEntry",
+    "Connection",
+    "Event",
+    "Execution",
+    "Message",
+    "Mount",
+    "Role",
+    "Rule",
+    "Run",
+    "Tool",
+    "ToolUse",
+    "User",
+]

@@ -1,0 +1,50 @@
+"""Columns that hold anything a person, model or tool can produce, on both databases."""
+
+import json
+import re
+import secrets
+import time
+from typing import Any
+
+from django.db import models
+
+_UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
+
+
+def storable(text: str) -> str:
+    """PostgreSQL refuses NUL, and UTF-8 has no lone surrogates."""
+    return _UNSTORABLE.sub("\ufffd", text)
+
+
+def new_id() -> str:
+    """Sorts by creation time, so new rows land at the end of each index."""
+    return f"{time.time_ns() // 1000:013x}{secrets.token_hex(5)}"
+
+
+def id_field() -> "models.CharField[str, str]":
+    return models.CharField(primary_key=True, max_length=23, default=new_id, editable=False)
+
+
+class AnyText(models.TextField):
+    def get_prep_value(self, value: Any) -> Any:
+        return storable(value) if isinstance(value, str) else super().get_prep_value(value)
+
+
+class JsonText(models.TextField):
+    """JSON kept as ASCII text: `jsonb` refuses NUL, reorders keys and rewrites numbers."""
+
+    def from_db_value(self, value: str | None, *_: Any) -> Any:
+        return None if value is None else json.loads(value)
+
+    def get_prep_value(self, value: Any) -> str | None:
+        return None if value is None else json.dumps(value, separators=(",", ":"))
+
+    def to_python(self, value: Any) -> Any:
+        return value
+
+
+def remembered(to: str, related_name: str = "+", **options: Any) -> Any:
+    """A link from history that keeps its id, unaltered, when the target is deleted."""
+    return models.ForeignKey(
+        to, on_delete=models.DO_NOTHING, db_constraint=False, related_name=related_name, **options
+    )

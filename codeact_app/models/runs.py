@@ -1,0 +1,94 @@
+"""A run and its two records: what the model was told, and what people saw."""
+
+from django.db import models
+from django.utils import timezone
+
+from codeact_app.models.fields import AnyText, JsonText, id_field, remembered
+
+
+class Run(models.Model):
+    class Status(models.TextChoices):
+        QUEUED = "queued"
+        RUNNING = "running"
+        WAITING = "waiting"
+        COMPLETED = "completed"
+        FAILED = "failed"
+        CANCELLED = "cancelled"
+
+    ENDED = (Status.COMPLETED, Status.FAILED, Status.CANCELLED)
+
+    id = id_field()
+    agent = remembered("Agent", db_index=False)
+    agent_name = models.CharField(max_length=64)
+    requester = remembered("User", db_index=False)
+    requester_name = models.CharField(max_length=150)
+    prompter_ids = JsonText(default=list)  # Everyone who asked for something here, follow-ups included.
+    scripted = models.BooleanField(default=False)  # The offline connection answered, not a model.
+    title = AnyText()
+    status = models.CharField(max_length=10, choices=Status.choices, default=Status.QUEUED)
+    answer = AnyText(default="")
+    error = AnyText(default="")
+    created_at = models.DateTimeField(default=timezone.now)
+    status_at = models.DateTimeField(default=timezone.now)
+    idempotency_key = models.CharField(max_length=64, null=True)  # noqa: DJ001
+    request_digest = models.CharField(max_length=64, default="")
+
+    last_seq = models.PositiveIntegerField(default=0)
+    # Raised whenever the run changes hands. A worker's writes are conditional on the value it claimed.
+    epoch = models.PositiveIntegerField(default=0)
+    heartbeat_at = models.DateTimeField(null=True)
+    turns = models.PositiveIntegerField(default=0)  # Model answers saved.
+    execution_count = models.PositiveIntegerField(default=0)
+    grants = JsonText(default=list)  # Effects that a reviewer allowed for the rest of this run.
+
+    input_tokens = models.PositiveBigIntegerField(default=0)
+    output_tokens = models.PositiveBigIntegerField(default=0)
+    cost = models.FloatField(default=0)
+    active_seconds = models.FloatField(default=0)
+    disk_bytes = models.PositiveBigIntegerField(default=0)
+    # The totals when the latest prompt came; budgets count from here.
+    budget_base = JsonText(default=dict)
+
+    class Meta:
+        indexes = [
+            models.Index(fields=["status", "id"], name="run_by_status"),
+            models.Index(fields=["agent", "id"], name="run_by_agent"),
+            models.Index(fields=["requester", "id"], name="run_by_requester"),
+        ]
+        constraints = [
+            models.UniqueConstraint(
+                fields=["requester", "idempotency_key"],
+                condition=models.Q(idempotency_key__isnull=False),
+                name="one_run_per_idempotency_key",
+            )
+        ]
+
+    @property
+    def ended(self) -> bool:
+        return self.status in self.ENDED
+
+
+class Message(models.Model):
+    """One Agent Framework message of the model's history, in id order."""
+
+    run = models.ForeignKey(Run, on_delete=models.CASCADE, related_name="messages")
+    data = JsonText()
+
+
+class Event(models.Model):
+    pk = models.CompositePrimaryKey("run", "seq")
+    run = models.ForeignKey(Run, on_delete=models.CASCADE, related_name="events", db_index=False)
+    seq = models.PositiveIntegerField()
+    type = models.CharField(max_length=32)
+    at = models.CharField(max_length=32)  # ISO 8601 in UTC, as clients get it.
+    data = JsonText()
+
+
+class ToolUse(models.Model):
+    pk = models.CompositePrimaryKey("run", "tool")
+    run = models.ForeignKey(Run, on_delete=models.CASCADE, related_name="tool_uses", db_index=False)
+    tool = models.CharField(max_length=200)
+    calls = models.PositiveIntegerField()
+
+    class Meta:
+        indexes = [models.Index(fields=["tool", "run"], name="tool_use_by_tool")]

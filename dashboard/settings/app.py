@@ -1,0 +1,33 @@
+"""What agents may reach, and the limits on what people send."""
+
+import os
+import re
+from pathlib import Path
+
+from cryptography.fernet import Fernet
+
+from dashboard.settings.environment import DATA_DIR, env, key_file, listed
+
+CODEACT_DATA_DIR = DATA_DIR
+CODEACT_ENCRYPTION_KEYS = listed("CODEACT_ENCRYPTION_KEYS") or key_file(
+    "encryption.keys", lambda: Fernet.generate_key().decode()
+)
+
+CODEACT_TOOL_MODULES = listed("CODEACT_TOOL_MODULES")
+CODEACT_MOUNT_ROOTS = [
+    Path(root.strip()).expanduser().resolve()
+    for root in re.split(f"[,{os.pathsep}]", env.str("CODEACT_MOUNT_ROOTS", ""))
+    if root.strip()
+] or [DATA_DIR / "mounts"]
+# Private hosts, addresses or networks that HTTP and MCP tools may reach.
+CODEACT_PRIVATE_HOSTS = listed("CODEACT_PRIVATE_HOSTS")
+# Hosts besides loopback that a connection may reach over plain http.
+CODEACT_PLAIN_HTTP_HOSTS = listed("CODEACT_PLAIN_HTTP_HOSTS")
+# MCP servers started over stdio, as a JSON object of names to argument lists.
+CODEACT_MCP_COMMANDS = env.json("CODEACT_MCP_COMMANDS", default={})
+
+CODEACT_MAX_PROMPT_CHARS = 200_000
+CODEACT_MAX_UPLOAD_FILES = 20
+CODEACT_MAX_UPLOAD_BYTES = env.int("CODEACT_MAX_UPLOAD_MB", 100) * 1024 * 1024
+CODEACT_MAX_ACTIVE_RUNS = env.int("CODEACT_MAX_ACTIVE_RUNS", 256)
+CODEACT_RETENTION_DAYS = env.int("CODEACT_RETENTION_DAYS", 0)
