@@ -11,6 +11,7 @@ from codeact_app.models.configuration import (
     Tool,
 )
 from codeact_app.models.executions import Approval, Execution
+from codeact_app.models.history import RunDigest, Tally
 from codeact_app.models.people import ApiToken, Role, User
 from codeact_app.models.runs import Event, Message, Run, ToolUse
 
@@ -31,6 +32,8 @@ __all__ = [
     "Role",
     "Rule",
     "Run",
+    "RunDigest",
+    "Tally",
     "Tool",
     "ToolUse",
     "User",

@@ -34,6 +34,7 @@ class Run(models.Model):
     request_digest = models.CharField(max_length=64, default="")
 
     last_seq = models.PositiveIntegerField(default=0)
+    indexed_seq = models.PositiveIntegerField(default=0)  # How far search and the overview have read.
     # Raised whenever the run changes hands. A worker's writes are conditional on the value it claimed.
     epoch = models.PositiveIntegerField(default=0)
     heartbeat_at = models.DateTimeField(null=True)
@@ -54,6 +55,9 @@ class Run(models.Model):
             models.Index(fields=["status", "id"], name="run_by_status"),
             models.Index(fields=["agent", "id"], name="run_by_agent"),
             models.Index(fields=["requester", "id"], name="run_by_requester"),
+            models.Index(
+                fields=["id"], condition=models.Q(last_seq__gt=models.F("indexed_seq")), name="run_unindexed"
+            ),
         ]
         constraints = [
             models.UniqueConstraint(
