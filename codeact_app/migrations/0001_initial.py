@@ -194,6 +194,43 @@ class Migration(migrations.Migration):
             },
         ),
         migrations.CreateModel(
+            name="RunDigest",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("run_id", models.CharField(max_length=23, unique=True)),
+                ("tallied", codeact_app.models.fields.JsonText(default=list)),
+                ("words", models.TextField(default="")),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Tally",
+            fields=[
+                (
+                    "pk",
+                    models.CompositePrimaryKey(
+                        "requester_id",
+                        "measure",
+                        "agent_id",
+                        "day",
+                        blank=True,
+                        editable=False,
+                        primary_key=True,
+                        serialize=False,
+                    ),
+                ),
+                ("requester_id", models.BigIntegerField()),
+                ("measure", models.CharField(max_length=210)),
+                ("agent_id", models.BigIntegerField()),
+                ("day", models.DateField()),
+                ("value", models.BigIntegerField()),
+            ],
+        ),
+        migrations.CreateModel(
             name="Tool",
             fields=[
                 (
@@ -405,6 +442,7 @@ class Migration(migrations.Migration):
                 ("idempotency_key", models.CharField(max_length=64, null=True)),
                 ("request_digest", models.CharField(default="", max_length=64)),
                 ("last_seq", models.PositiveIntegerField(default=0)),
+                ("indexed_seq", models.PositiveIntegerField(default=0)),
                 ("epoch", models.PositiveIntegerField(default=0)),
                 ("heartbeat_at", models.DateTimeField(null=True)),
                 ("turns", models.PositiveIntegerField(default=0)),
@@ -793,6 +831,14 @@ class Migration(migrations.Migration):
         migrations.AddIndex(
             model_name="run",
             index=models.Index(fields=["requester", "id"], name="run_by_requester"),
+        ),
+        migrations.AddIndex(
+            model_name="run",
+            index=models.Index(
+                condition=models.Q(("last_seq__gt", models.F("indexed_seq"))),
+                fields=["id"],
+                name="run_unindexed",
+            ),
         ),
         migrations.AddConstraint(
             model_name="run",
