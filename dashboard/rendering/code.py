@@ -1,0 +1,84 @@
+"""Highlighted code with numbered lines."""
+
+import re
+from collections.abc import Collection, Iterable
+from functools import cache, lru_cache
+from html import escape
+from typing import Any
+
+from django.utils.safestring import SafeString
+from pygments.lexers import get_lexer_by_name
+from pygments.token import Token
+
+from dashboard.rendering.characters import visible
+
+# Longer text, or text with a longer line, is shown whole but uncoloured: lexers can take quadratic time.
+MAX_COLOURED_CHARS = 200_000
+MAX_COLOURED_LINE = 2_000
+
+_LANGUAGES = {"py": "python", "yml": "yaml", "js": "javascript", "sh": "bash", "svg": "xml", "htm": "html"}
+_LANGUAGES |= {name: name for name in (*_LANGUAGES.values(), "json", "sql", "toml", "css", "ini")}
+_CLASSES = (
+    (Token.Comment, "comment"),
+    (Token.Keyword.Constant, "literal"),
+    (Token.Keyword, "keyword"),
+    (Token.Operator.Word, "keyword"),
+    (Token.String, "string"),
+    (Token.Number, "literal"),
+    (Token.Name.Builtin, "name"),
+    (Token.Name.Function, "name"),
+    (Token.Name.Class, "name"),
+    (Token.Name.Tag, "name"),
+)
+
+
+def unix_newlines(text: str) -> str:
+    """Python ends a line at LF, CRLF or CR, and at none of the others that `splitlines` knows."""
+    return re.sub(r"\r\n?", "\n", text)
+
+
+def source_lines(text: str) -> list[str]:
+    return unix_newlines(text).removesuffix("\n").split("\n")
+
+
+def highlight(
+    code: str,
+    filename_or_language: str = "python",
+    *,
+    anchor: str = "",
+    faulty: Collection[int | None] = (),
+    pointed: Collection[int | None] = (),
+) -> SafeString:
+    """With an `anchor`, line 3 has the id `<anchor>-L3`."""
+    rows = []
+    for number, line in enumerate(coloured_lines(code, filename_or_language), 1):
+        mark = " faulty" if number in faulty else " pointed" if number in pointed else ""
+        target = f' id="{escape(anchor)}-L{number}"' if anchor else ""
+        rows.append(f'<div class="line{mark}" data-line="{number}"{target}>{line}</div>')
+    return SafeString(f'<div class="code">{"".join(rows)}</div>')
+
+
+def coloured_lines(code: str, filename_or_language: str) -> Iterable[str]:
+    """The HTML of each line."""
+    lines = source_lines(code)
+    language = _LANGUAGES.get(filename_or_language.rpartition(".")[2].lower())
+    if not language or len(code) > MAX_COLOURED_CHARS or max(map(len, lines)) > MAX_COLOURED_LINE:
+        return map(visible, lines)
+    return _colour("\n".join(lines), language)
+
+
+@lru_cache(maxsize=32)  # A live page draws the same script again at each step of its execution.
+def _colour(code: str, language: str) -> tuple[str, ...]:
+    parts = []
+    for _, token, text in get_lexer_by_name(language).get_tokens_unprocessed(code + "\n"):
+        name, html = _class_of(token), str(visible(text))
+        if name or not text.isascii():
+            opening = f'<span class="{name}">'
+            html = opening + html.replace("\n", f"</span>\n{opening}") + "</span>"
+        parts.append(html)
+    return tuple("".join(parts).split("\n")[:-1])
+
+
+@cache
+def _class_of(token: Any) -> str:
+    return next((name for family, name in _CLASSES if token in family), "")

@@ -1,0 +1,86 @@
+"""Markdown from a model: no raw HTML, no images, and links only to the web or to the run's files."""
+
+import re
+from collections.abc import Iterator, Mapping
+from functools import cache
+from html import escape
+from typing import Any
+from urllib.parse import unquote
+
+import nh3
+from django.utils.safestring import SafeString
+from markdown_it import MarkdownIt
+from markdown_it.token import Token
+
+from dashboard.rendering.code import highlight
+
+_WEB = re.compile(r"https?://|mailto:", re.IGNORECASE)
+_PATH = re.compile(r"(?<![\w/])((?:/[\w.+@%=~-]+)*/[\w.+@%=~-]*\w)")
+_ATTRIBUTES = {"*": {"class"}, "a": {"href"}, "ol": {"start"}, "div": {"data-line", "tabindex"}}
+
+
+def markdown(text: str, links: Mapping[str, str] | None = None) -> SafeString:
+    """`links` maps sandbox paths to the addresses of their artifacts."""
+    parser = _parser()
+    tokens = parser.parse(text)
+    for token in tokens:
+        if token.attrs.pop("style", None) == "text-align:right":
+            token.attrs["class"] = "number"
+        if token.children:
+            token.children = list(_linked(token.children, links or {}))
+    html = nh3.clean(parser.renderer.render(tokens, parser.options, {}), attributes=_ATTRIBUTES)
+    return SafeString(f'<div class="prose">{html}</div>')
+
+
+@cache
+def _parser() -> MarkdownIt:
+    parser = MarkdownIt("js-default", {"breaks": True})
+    # `_linked` decides which addresses become links; the others keep their text.
+    parser.validateLink = lambda url: True  # type: ignore[method-assign]
+    parser.add_render_rule("fence", _code_block)
+    parser.add_render_rule("code_block", _code_block)
+    parser.add_render_rule("table_open", lambda *_: '<div class="table-wrap" tabindex="0"><table>')
+    parser.add_render_rule("table_close", lambda *_: "</table></div>")
+    return parser
+
+
+def _code_block(_renderer: Any, tokens: list[Token], index: int, *_: Any) -> str:
+    return highlight(tokens[index].content, tokens[index].info.strip())
+
+
+def _linked(tokens: list[Token], links: Mapping[str, str]) -> Iterator[Token]:
+    inside_link = False
+    for token in tokens:
+        if token.type == "link_open":
+            url = _destination(str(token.attrs["href"]), links)
+            inside_link = bool(url)
+            yield _html(f'<a href="{escape(url)}">' if url else "")
+        elif token.type == "link_close":
+            yield _html("</a>" if inside_link else "")
+            inside_link = False
+        elif token.type == "image":
+            url = None if inside_link else _destination(str(token.attrs["src"]), links)
+            yield _html(_link(escape(token.content or "image"), url))
+        elif inside_link:
+            yield token
+        elif token.type == "code_inline":
+            yield _html(_link(f"<code>{escape(token.content)}</code>", links.get(token.content)))
+        elif token.type == "text":
+            parts = _PATH.split(token.content)
+            yield _html("".join(_link(escape(part), links.get(part)) for part in parts))
+        else:
+            yield token
+
+
+def _destination(address: str, links: Mapping[str, str]) -> str | None:
+    if _WEB.match(address):
+        return address
+    return links.get(re.sub(r"^(sandbox|file):/*", "/", unquote(address)))
+
+
+def _link(html: str, url: str | None) -> str:
+    return f'<a href="{escape(url)}">{html}</a>' if url else html
+
+
+def _html(content: str) -> Token:
+    return Token("html_inline", "", 0, content=content)

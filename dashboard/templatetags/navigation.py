@@ -1,0 +1,36 @@
+from dataclasses import dataclass
+from typing import Any
+
+from django import template
+from django.urls import reverse
+
+from codeact_app import permissions
+from codeact_app.models import Approval
+
+register = template.Library()
+
+
+@dataclass
+class Section:
+    label: str
+    url: str
+    current: bool
+    count: int | None = None
+
+
+@register.simple_tag
+def sections(request: Any) -> list[Section]:
+    """The links of the top bar that this person can use."""
+    user, here = request.user, request.path
+    pending = permissions.approvals_for(user).filter(status=Approval.Status.PENDING).count()
+    links = [
+        Section("Inbox", "/inbox/", here.startswith(("/inbox/", "/approvals/")), pending),
+        Section("Runs", "/runs/", here.startswith(("/runs/", "/artifacts/"))),
+        Section("Overview", "/overview/", here.startswith("/overview/")),
+    ]
+    if permissions.can_start(user):
+        links.insert(0, Section("New run", "/", here == "/"))
+    if user.is_staff:
+        admin = reverse("admin:index")
+        links.append(Section("Admin", admin, here.startswith(admin)))
+    return links
