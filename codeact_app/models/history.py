@@ -9,6 +9,7 @@ class RunDigest(models.Model):
     """A run's words, and what it has added to the tallies. The database's full-text index covers `words`."""
 
     run_id = models.CharField(max_length=23, unique=True)
+    seq = models.PositiveIntegerField(default=0)
     tallied = JsonText(default=list)  # [day, measure, value] for each.
     words = models.TextField(default="")
 

@@ -1,0 +1,1 @@
+"""Finding, counting, exporting and pruning past runs."""

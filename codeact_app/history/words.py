@@ -1,0 +1,35 @@
+"""Text to search words. Done here, not by the database, so that both databases find the same runs."""
+
+import re
+import unicodedata
+
+MAX_WORD_CHARS = 40
+# Thai, Lao, kana and Han put no space between words, so they are found by characters and their pairs.
+_UNSPACED = "\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff\U00020000-\U0003134f"
+_PIECE = re.compile(rf"([{_UNSPACED}]+)|([^\W{_UNSPACED}]+)")
+_ACCENT = re.compile("[\u0300-\u036f]")
+
+
+def query_words(query: str) -> list[str]:
+    """What a run must hold to match. Only letters, digits and `_` survive, so none of it is query syntax."""
+    found: list[str] = []
+    for unspaced, word in _pieces(query):
+        found += _pairs(unspaced) or [unspaced or word[:MAX_WORD_CHARS]]
+    return list(dict.fromkeys(found))
+
+
+def text_words(text: str) -> list[str]:
+    """Every word by which a text can be found: `fetch_data` also by `fetch` and by `data`."""
+    found: list[str] = []
+    for unspaced, word in _pieces(text):
+        found += [*unspaced, *_pairs(unspaced), word, *word.split("_")]
+    return list(dict.fromkeys(word[:MAX_WORD_CHARS] for word in found if word))
+
+
+def _pieces(text: str) -> list[tuple[str, str]]:
+    plain = _ACCENT.sub("", unicodedata.normalize("NFKD", text).casefold())
+    return list(dict.fromkeys(_PIECE.findall(unicodedata.normalize("NFC", plain))))
+
+
+def _pairs(characters: str) -> list[str]:
+    return [characters[start : start + 2] for start in range(len(characters) - 1)]
