@@ -203,6 +203,7 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 ("run_id", models.CharField(max_length=23, unique=True)),
+                ("seq", models.PositiveIntegerField(default=0)),
                 ("tallied", codeact_app.models.fields.JsonText(default=list)),
                 ("words", models.TextField(default="")),
             ],
