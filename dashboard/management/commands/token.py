@@ -1,0 +1,23 @@
+from typing import Annotated
+
+from django_typer.management import TyperCommand, command, initialize
+from typer import Argument, Option
+
+from codeact_app.actions import people
+
+
+class Command(TyperCommand):
+    requires_system_checks: list[str] = []
+
+    @initialize()
+    def tokens(self) -> None:
+        """Make API tokens. Revoke them on the profile page or in the admin panel."""
+
+    @command()
+    def create(
+        self,
+        name: Annotated[str, Argument(help="The person whom the token acts as.")],
+        label: Annotated[str, Option(help="What the token is for.")] = "",
+    ) -> None:
+        """Print a new API token. It cannot be shown again."""
+        self.stdout.write(people.create_token(None, people.find_person(name), label))
