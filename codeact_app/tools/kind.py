@@ -1,0 +1,56 @@
+"""What a kind of tool provides, and what it is given."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Generic, TypeVar
+
+from agent_framework import FunctionTool
+from pydantic import BaseModel, ConfigDict
+
+from codeact_app.errors import SetupError
+
+
+class Strict(BaseModel):
+    model_config = ConfigDict(extra="forbid", str_strip_whitespace=True)
+
+
+class BadSetting(SetupError):
+    """A fault in one key of a tool's configuration."""
+
+    def __init__(self, key: str, message: str) -> None:
+        super().__init__(message)
+        self.key = key
+
+
+@dataclass(frozen=True)
+class Spec:
+    """The parts of a row that every kind shares."""
+
+    name: str
+    description: str
+    timeout_seconds: float
+    max_result_bytes: int
+    secrets: Mapping[str, str] = field(repr=False)
+
+    def secret(self, name: str) -> str:
+        if not self.secrets.get(name):
+            raise SetupError(f"The secret {name} is not set. Enter it on the tool's page.")
+        return self.secrets[name]
+
+
+C = TypeVar("C", bound=Strict)
+
+
+@dataclass(frozen=True)
+class Kind(Generic[C]):
+    """The callables take an instance of `Config`, and none of them uses the network."""
+
+    Config: type[C]
+    # Raises BadSetting for what `Config` cannot see key by key: combinations, and the server's settings.
+    check: Callable[[C], object]
+    # The functions by the names that scripts use.
+    functions: Callable[[Spec, C], dict[str, FunctionTool]]
+    may_change_things: Callable[[C], bool]
+    secret_names: Callable[[C], list[str]] = lambda config: []
+    # Where the secrets go. When this changes, they must be entered again.
+    destination: Callable[[C], str] = lambda config: ""

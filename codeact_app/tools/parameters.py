@@ -1,0 +1,69 @@
+"""Typed parameters that an admin declares, for HTTP operations and saved SQL queries."""
+
+import json
+import keyword
+import re
+from collections.abc import Sequence
+from typing import Annotated, Any, Literal
+
+from pydantic import AfterValidator, Field
+
+from codeact_app.tools.kind import BadSetting, Strict
+
+
+def _is_schema(text: str) -> str:
+    from jsonschema import Draft202012Validator, SchemaError  # Slow to import.
+
+    if text:
+        try:
+            if not isinstance(schema := json.loads(text), dict):
+                raise ValueError("it must be an object")
+            Draft202012Validator.check_schema(schema)
+        except (ValueError, SchemaError, RecursionError) as error:
+            raise ValueError(f"Not a JSON Schema: {getattr(error, 'message', error)}") from None
+    return text
+
+
+# Kept as text because TOML has no null, and schemas do.
+SchemaText = Annotated[str, AfterValidator(_is_schema)]
+
+
+def identifier(name: str) -> str:
+    """The nearest name that Python accepts."""
+    name = re.sub(r"[^A-Za-z0-9_]+", "_", name).strip("_") or "value"
+    return f"{name}_" if keyword.iskeyword(name) else f"n{name}" if name[0].isdigit() else name
+
+
+class Parameter(Strict):
+    name: str = Field(title="Name", min_length=1)
+    type: Literal["string", "integer", "number", "boolean", "array", "object"] = Field("string", title="Type")
+    required: bool = Field(True, title="Required")
+    description: str = Field("", title="Description")
+    json_schema: SchemaText = Field(
+        "",
+        title="JSON Schema",
+        description="Takes the place of the type, for allowed values, ranges or nesting.",
+    )
+
+    @property
+    def argument(self) -> str:
+        return identifier(self.name)
+
+
+def check_distinct(parameters: Sequence[Parameter]) -> None:
+    names = [parameter.argument for parameter in parameters]
+    if repeated := next((name for name in names if names.count(name) > 1), None):
+        raise BadSetting("parameters", f"Two parameters are named {repeated!r}.")
+
+
+def input_schema(parameters: Sequence[Parameter]) -> dict[str, Any]:
+    def schema(parameter: Parameter) -> dict[str, Any]:
+        stated = json.loads(parameter.json_schema) if parameter.json_schema else {"type": parameter.type}
+        return {**stated, "description": parameter.description} if parameter.description else stated
+
+    return {
+        "type": "object",
+        "properties": {parameter.argument: schema(parameter) for parameter in parameters},
+        "required": [parameter.argument for parameter in parameters if parameter.required],
+        "additionalProperties": False,
+    }

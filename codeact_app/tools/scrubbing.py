@@ -1,0 +1,96 @@
+"""Takes a tool's secrets out of what comes back from it, in the spellings that servers echo."""
+
+import base64
+import html.entities
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from typing import Any
+
+from codeact_app.monty.errors import ToolError
+
+MASK = "[secret]"
+# A shorter secret is masked only as a whole word, or it would eat letters out of ordinary data.
+LONG_ENOUGH = 8
+
+
+class Scrubber:
+    def __init__(self, secrets: Iterable[str]) -> None:
+        parts = {part for secret in secrets for part in _parts(secret) if part}
+        self._numbers = {int(part) for part in parts if re.fullmatch("[1-9][0-9]{7,99}", part)}
+        spellings = parts | {encoded for part in parts for encoded in _in_base64(part.encode())}
+        # Longest first, so that no tail of a secret is left behind a shorter match.
+        self._patterns = [_pattern(text) for text in sorted(spellings, key=len, reverse=True)]
+        self._texts = [re.compile(pattern) for pattern in self._patterns]
+        self._bytes = [re.compile(pattern.encode()) for pattern in self._patterns]
+
+    def __bool__(self) -> bool:
+        return bool(self._patterns)
+
+    def text(self, text: str) -> str:
+        for pattern in self._texts:
+            text = pattern.sub(MASK, text)
+        return text
+
+    def value(self, value: Any) -> Any:
+        if isinstance(value, str):
+            return self.text(value)
+        if isinstance(value, bytes):
+            for pattern in self._bytes:
+                value = pattern.sub(MASK.encode(), value)
+            return value
+        if isinstance(value, dict):
+            return {self.value(key): self.value(item) for key, item in value.items()}
+        if isinstance(value, list | tuple | set | frozenset):
+            return type(value)(map(self.value, value))
+        return MASK if type(value) is int and value in self._numbers else value
+
+    def error(self, error: Exception) -> Exception:
+        if isinstance(error, ToolError):
+            return ToolError(self.text(str(error)))
+        return RuntimeError(self.text(f"{type(error).__name__}: {error}"))
+
+
+def _parts(secret: str) -> Iterator[str]:
+    """The secret, and what a server may cut out of it: a scheme's token, a Basic password, a cookie's value."""
+    yield secret
+    if match := re.fullmatch(r"([A-Za-z-]+) +(\S+)", secret):
+        scheme, token = match.groups()
+        yield token
+        if scheme.lower() == "basic":
+            with suppress(ValueError):
+                user, _, password = base64.b64decode(token).decode().partition(":")
+                yield password or user
+    yield from re.findall(rf'\w="?([^\s;,"]{{{LONG_ENOUGH},}})', secret)
+
+
+def _in_base64(secret: bytes) -> Iterator[str]:
+    """Inside longer Base64 text, a secret has one of three spellings, by its offset."""
+    for encode in (base64.b64encode, base64.urlsafe_b64encode):
+        yield encode(secret).decode().rstrip("=")
+        for offset in range(3):
+            first, last = (offset * 8 + 5) // 6, (offset + len(secret)) * 8 // 6
+            if last - first >= LONG_ENOUGH:
+                yield encode(bytes(offset) + secret).decode()[first:last]
+
+
+def _pattern(text: str) -> str:
+    pattern = "".join(map(_any_spelling, text))
+    return pattern if len(text) >= LONG_ENOUGH else f"(?<![A-Za-z0-9]){pattern}(?![A-Za-z0-9])"
+
+
+def _any_spelling(character: str) -> str:
+    """Encoders differ in which characters they escape, so each may be plain, or escaped for URLs, JSON or HTML."""
+    if character.isascii() and character.isalnum():
+        return character
+    code, units = ord(character), character.encode("utf-16-be").hex(" ", 2).split()
+    escapes = [
+        "".join(f"%(?:25)?{byte:02x}" for byte in character.encode()),
+        "".join(rf"\\{{1,4}}u{unit}" for unit in units),
+        f"&#0{{0,3}}{code};|&#x0{{0,3}}{code:x};",
+    ]
+    if name := {"'": "apos", " ": None}.get(character, html.entities.codepoint2name.get(code)):
+        escapes.append(f"&{name};")
+    if character == " ":
+        escapes.append(r"\+")
+    return rf"(?:(?i:{'|'.join(escapes)})|\\{{0,3}}{re.escape(character)})"
