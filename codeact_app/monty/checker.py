@@ -1,0 +1,102 @@
+"""Finds the faults that are certain before any of a script runs."""
+
+import asyncio
+import atexit
+import threading
+from collections.abc import Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from itertools import chain, islice
+from queue import LifoQueue
+
+from agent_framework import FunctionTool
+
+from . import faults, syntax
+from .check_worker import CheckWorker
+from .diagnostics import CheckResult, Diagnostic
+from .inference import infer
+from .instructions import Mount
+from .script import Script
+from .tool_calls import CallChecker, find_calls
+
+__all__ = ["CheckResult", "Diagnostic", "check", "close"]
+
+WORKERS = 2  # So that one huge script does not hold up the others.
+MAX_DIAGNOSTICS = 50
+MAX_REMEMBERED_MEMBERS = 10_000
+
+# Threads serve every event loop, and a cancelled check just finishes unheard, leaving its worker sound.
+_threads = ThreadPoolExecutor(WORKERS, thread_name_prefix="codeact-check")
+# Last in, first out: the second worker starts only when two checks overlap.
+_workers: LifoQueue[CheckWorker] = LifoQueue()
+for _ in range(WORKERS):
+    _workers.put(CheckWorker())
+_missing_members: dict[tuple[str, str], bool] = {}
+_closing = threading.Lock()
+
+
+async def check(code: str, tools: Sequence[FunctionTool], mounts: Sequence[Mount] = ()) -> CheckResult:
+    if problem := syntax.size_problem(code):
+        return CheckResult((Diagnostic(1, 1, problem),))
+    by_name = {tool.name: tool for tool in tools}
+    return await asyncio.get_running_loop().run_in_executor(_threads, _check, code, by_name, mounts)
+
+
+async def close() -> None:
+    """Stop the checker's processes once they are idle. A later check starts them again."""
+    await asyncio.to_thread(_close)
+
+
+@atexit.register
+def _close() -> None:
+    with _closing:
+        for worker in [_workers.get() for _ in range(WORKERS)]:
+            worker.close()
+            _workers.put(worker)
+
+
+def _check(code: str, tools: dict[str, FunctionTool], mounts: Sequence[Mount]) -> CheckResult:
+    try:
+        code.encode()
+    except UnicodeEncodeError as error:
+        line = code.count("\n", 0, error.start) + 1
+        return CheckResult((Diagnostic(line, 1, "SyntaxError: half of a surrogate pair is not valid text"),))
+    worker = _workers.get()
+    try:
+        found = islice(_faults(worker, code, tools, mounts), MAX_DIAGNOSTICS)
+        return CheckResult(tuple(sorted(set(found))))
+    finally:
+        _workers.put(worker)
+
+
+def _faults(
+    worker: CheckWorker, code: str, tools: dict[str, FunctionTool], mounts: Sequence[Mount]
+) -> Iterable[Diagnostic]:
+    if fault := worker.syntax_fault(code):
+        return [fault]
+    try:
+        script = Script(code)
+    except (
+        SyntaxError
+    ):  # Monty's grammar is newer than the host's. The script's calls are validated as it runs.
+        return []
+    calls = find_calls(script, tools)
+    literals = CallChecker(tools, {})
+    found = chain(
+        faults.import_faults(script, mounts, partial(_lacks, worker)),
+        faults.name_faults(script, tools),
+        faults.feature_faults(script),
+        *map(literals.faults, calls),
+    )
+    if (certain := list(islice(found, MAX_DIAGNOSTICS))) or not literals.opaque:
+        return certain
+    inferred = infer(worker, script, calls, tools, literals.opaque)
+    return [fault for call in calls for fault in CallChecker(tools, inferred).faults(call)]
+
+
+def _lacks(worker: CheckWorker, module: str, member: str) -> bool:
+    if (lacks := _missing_members.get((module, member))) is None:
+        lacks = worker.lacks(module, member)
+        if len(_missing_members) < MAX_REMEMBERED_MEMBERS:
+            _missing_members[module, member] = lacks
+    return lacks

@@ -1,0 +1,74 @@
+"""What reading a script says that it will do."""
+
+import posixpath
+from dataclasses import asdict, dataclass
+from fnmatch import fnmatchcase
+from typing import Any, Literal
+
+UnknownKind = Literal["tool", "read", "write", "code"]
+
+
+@dataclass(frozen=True, slots=True)
+class ToolUse:
+    name: str
+    lines: tuple[int, ...]
+    in_loop: bool
+
+
+@dataclass(frozen=True, slots=True)
+class PathUse:
+    path: str  # `*` stands for a computed part, and never spans a `/`.
+    lines: tuple[int, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Unknown:
+    kind: UnknownKind
+    reason: str
+    line: int
+
+
+@dataclass(frozen=True, slots=True)
+class EffectSummary:
+    tools: tuple[ToolUse, ...] = ()
+    reads: tuple[PathUse, ...] = ()
+    writes: tuple[PathUse, ...] = ()
+    unknowns: tuple[Unknown, ...] = ()
+
+    @property
+    def tool_names(self) -> frozenset[str]:
+        return frozenset(tool.name for tool in self.tools)
+
+    def names_write(self, path: str) -> bool:
+        parts = normalise(path).split("/")
+        return any(_matches(parts, write.path.split("/")) for write in self.writes)
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "tools": [{"name": t.name, "lines": list(t.lines), "in_loop": t.in_loop} for t in self.tools],
+            "reads": [{"path": use.path, "lines": list(use.lines)} for use in self.reads],
+            "writes": [{"path": use.path, "lines": list(use.lines)} for use in self.writes],
+            "unknowns": [asdict(unknown) for unknown in self.unknowns],
+        }
+
+    @classmethod
+    def from_dict(cls, data: dict[str, Any]) -> "EffectSummary":
+        return cls(
+            tuple(ToolUse(t["name"], tuple(t["lines"]), t["in_loop"]) for t in data.get("tools", ())),
+            tuple(PathUse(use["path"], tuple(use["lines"])) for use in data.get("reads", ())),
+            tuple(PathUse(use["path"], tuple(use["lines"])) for use in data.get("writes", ())),
+            tuple(Unknown(**unknown) for unknown in data.get("unknowns", ())),
+        )
+
+
+def normalise(path: str) -> str:
+    normal = posixpath.normpath(path)
+    return normal[1:] if normal.startswith("//") else normal
+
+
+def _matches(parts: list[str], patterns: list[str]) -> bool:
+    return len(parts) == len(patterns) and all(
+        part == pattern
+        or ("*" in pattern and fnmatchcase(part, pattern.replace("[", "[[]").replace("?", "[?]")))
+        for part, pattern in zip(parts, patterns, strict=True)
+    )
