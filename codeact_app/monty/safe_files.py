@@ -7,7 +7,7 @@ import shutil
 import stat
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from typing import BinaryIO
 
 from .errors import UnsafeFile
@@ -23,6 +23,11 @@ def is_link(info: os.stat_result) -> bool:
     """A symbolic link, or a Windows junction or other reparse point."""
     reparse_point = getattr(info, "st_file_attributes", 0) & stat.FILE_ATTRIBUTE_REPARSE_POINT
     return stat.S_ISLNK(info.st_mode) or bool(reparse_point)
+
+
+def inspect(root: Path, relative: str) -> list[os.stat_result]:
+    """The status of each level of a path. Raises `UnsafeFile` at a link, or `FileNotFoundError`."""
+    return _inspect(root, _parts(relative))
 
 
 @contextmanager
@@ -85,14 +90,14 @@ def replace_regular(root: Path, relative: str, source: BinaryIO) -> None:
 
 
 def _parts(relative: str) -> tuple[str, ...]:
-    path = PurePosixPath(relative)
-    if path.is_absolute() or "\0" in relative or any(Path(p).name != p or p == ".." for p in path.parts):
+    parts = tuple(part for part in relative.split("/") if part not in ("", "."))
+    hides_a_path = any(os.path.basename(part) != part for part in parts)  # By a Windows drive or separator.
+    if relative.startswith("/") or "\0" in relative or ".." in parts or hides_a_path:
         raise UnsafeFile(f"{relative!r} is not a path inside the folder")
-    return path.parts
+    return parts
 
 
 def _inspect(root: Path, parts: tuple[str, ...]) -> list[os.stat_result]:
-    """The status of each level of the path, none of which may be a link."""
     levels = []
     path = os.fspath(root)
     for part in parts:

@@ -109,6 +109,7 @@ class Outcome:
     error: ScriptError | None = None
     pause: Pause | None = None
     changes: tuple[FileChange, ...] = ()  # Since the last pause, in path order, with no budget.
+    parts: tuple[str, ...] = ()  # `text` before it was joined: the output, the value or error, any note.
 
 
 @dataclass(frozen=True, slots=True)
@@ -127,3 +128,5 @@ class Preview:
     error: ScriptError | None = None
     stopped_at: HostCall | None = None
     changes: list[PreviewChange] = field(default_factory=list)
+    value: str | None = None  # The last expression, if the script got that far.
+    calls: list[HostCall] = field(default_factory=list)  # Those that were really made.

@@ -7,7 +7,8 @@ def decode_text(data: bytes, legacy_encoding: str = DEFAULT_LEGACY_ENCODING) -> 
     """Decode UTF-8, UTF-16 or the legacy code page, without any byte order mark. Raises `ValueError`."""
     from charset_normalizer import from_bytes  # Slow to import, and many programs read no text.
 
-    match = from_bytes(data, cp_isolation=["utf_8", "utf_16", legacy_encoding]).best()
+    encodings = ["utf_8", "utf_16", legacy_encoding]
+    match = from_bytes(data, cp_isolation=encodings, preemptive_behaviour=False).best()
     if match is None:
         raise ValueError(f"not text in UTF-8, UTF-16 or {legacy_encoding}")
     return str(match)

@@ -1,0 +1,79 @@
+"""Host folders as the sandbox sees them."""
+
+import os
+import posixpath
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any, Literal, NamedTuple, get_args
+
+MountMode = Literal["read-only", "read-write", "overlay"]
+WORKSPACE_PATH = "/input"
+
+
+class FileMount(NamedTuple):
+    host_path: str | Path
+    mount_path: str
+    mode: MountMode = "overlay"
+    write_bytes_limit: int | None = None
+
+
+FileMountInput = str | Path | tuple[str | Path, str] | FileMount
+FileMountsInput = FileMountInput | Sequence[FileMountInput]
+
+
+def normalise_mounts(given: FileMountsInput | None) -> list[FileMount]:
+    """One or several mounts in any accepted form. A tuple of two paths is one mount."""
+    if given is None:
+        return []
+    single = isinstance(given, str | os.PathLike | FileMount) or _is_pair(given)
+    items: Any = [given] if single else given
+    return [_normalise(item) for item in items]
+
+
+def normalise_mount_path(path: str | Path) -> str:
+    text = os.fspath(path).strip().replace("\\", "/")
+    parts = [part for part in text.split("/") if part not in ("", ".")]
+    if not parts or ".." in parts or "\0" in text:
+        raise ValueError(f"A mount path must name a folder below /, without '..'; got {text!r}.")
+    return "/" + "/".join(parts)
+
+
+def existing_folder(path: str | Path) -> Path:
+    folder = Path(os.path.realpath(os.path.expanduser(path)))
+    if not os.fspath(path) or not folder.is_dir():
+        raise ValueError(f"Cannot mount {os.fspath(path)!r}: it is not an existing folder.")
+    return folder
+
+
+def locate(mounts: Iterable[FileMount], path: str) -> tuple[FileMount, str] | None:
+    """The innermost mount that holds a sandbox path, and the path relative to it."""
+    path = posixpath.normpath(path)
+    holders = [mount for mount in mounts if f"{path}/".startswith(f"{mount.mount_path}/")]
+    if not holders:
+        return None
+    mount = max(holders, key=lambda holder: len(holder.mount_path))
+    return mount, path[len(mount.mount_path) + 1 :]
+
+
+def _is_pair(value: object) -> bool:
+    return (
+        isinstance(value, tuple)
+        and len(value) == 2
+        and isinstance(value[0], str | os.PathLike)
+        and isinstance(value[1], str)
+    )
+
+
+def _normalise(item: Any) -> FileMount:
+    if isinstance(item, str | os.PathLike):
+        item = FileMount(os.fspath(item), os.fspath(item))
+    elif _is_pair(item):
+        item = FileMount(*item)
+    elif not isinstance(item, FileMount):
+        raise TypeError(f"A mount is a path, a (host_path, mount_path) pair or a FileMount; got {item!r}.")
+    if item.mode not in get_args(MountMode):
+        raise ValueError(f"A mount's mode is one of {', '.join(get_args(MountMode))}; got {item.mode!r}.")
+    limit = item.write_bytes_limit
+    if limit is not None and (type(limit) is not int or limit < 0):
+        raise ValueError(f"write_bytes_limit must be a whole number from 0, or None; got {limit!r}.")
+    return FileMount(existing_folder(item.host_path), normalise_mount_path(item.mount_path), item.mode, limit)

@@ -1,0 +1,263 @@
+"""The `execute_code` tool."""
+
+import asyncio
+import codecs
+import copy
+import errno
+from collections.abc import Callable, Collection, Mapping, Sequence
+from contextlib import AbstractContextManager
+from pathlib import Path
+from typing import Any, BinaryIO, Literal, Self
+
+from agent_framework import Content, FunctionInvocationContext, FunctionTool, normalize_tools
+
+from . import checker, descriptions, effects, instructions, limits, results, safe_files
+from .execution import Capabilities, Execution
+from .middleware import Middleware
+from .mounts import (
+    WORKSPACE_PATH,
+    FileMount,
+    FileMountsInput,
+    existing_folder,
+    locate,
+    normalise_mount_path,
+    normalise_mounts,
+)
+from .overlay import os_error
+from .preview import preview
+from .supervision import Outcome, Preview, Supervisor
+from .text import DEFAULT_LEGACY_ENCODING
+
+ApprovalMode = Literal["never_require", "always_require"]
+ToolInput = FunctionTool | Callable[..., Any]
+ToolsInput = ToolInput | Sequence[ToolInput]
+
+_INPUT_SCHEMA = {
+    "type": "object",
+    "properties": {"code": {"type": "string", "description": "The Python code to run in the sandbox."}},
+    "required": ["code"],
+}
+
+
+class MontyExecuteCodeTool(FunctionTool):
+    """Runs a model's Python in Monty, with the given host tools and mounts. See docs/provider.md."""
+
+    def __init__(
+        self,
+        *,
+        tools: ToolsInput | None = None,
+        approval_mode: ApprovalMode | None = None,
+        workspace_root: str | Path | None = None,
+        file_mounts: FileMountsInput | None = None,
+        resource_limits: Mapping[str, Any] | None = None,
+        tool_description_format: str | Mapping[str, str] = "compact",
+        include_detailed_errors: bool = False,
+        middleware: Any = None,
+        legacy_encoding: str = DEFAULT_LEGACY_ENCODING,
+    ) -> None:
+        self._middleware = Middleware(middleware)
+        super().__init__(
+            name="execute_code",
+            approval_mode=approval_mode,
+            func=self._run_for_model,
+            input_model=_INPUT_SCHEMA,
+            # The policy is applied to each call that the script makes instead.
+            additional_properties={"accepts_untrusted": True} if self._middleware.enforces_labels else None,
+        )
+        self._workspace_root = None if workspace_root is None else existing_folder(workspace_root)
+        self._limits = {**limits.DEFAULTS, **limits.validate(resource_limits)}
+        self._given_limits = None if resource_limits is None else dict(resource_limits)
+        self._format = descriptions.validate_format(tool_description_format)
+        self._detailed_errors = include_detailed_errors
+        self._legacy_encoding = _known_encoding(legacy_encoding)
+        # These two are replaced, never changed, so snapshots and running scripts can share them.
+        self._tools: Mapping[str, FunctionTool] = {}
+        self._mounts: Mapping[str, FileMount] = {}
+        self.add_tools(tools or [])
+        self.add_file_mounts(file_mounts or [])
+
+    @property
+    def description(self) -> str:
+        return self._description or instructions.tool_description(self.get_tools(), self.mounts, self._format)
+
+    @description.setter
+    def description(self, text: str) -> None:
+        self._description = text
+
+    @property
+    def approval_mode(self) -> ApprovalMode:
+        modes = [self._approval_mode, *(tool.approval_mode for tool in self._tools.values())]
+        return "always_require" if "always_require" in modes else "never_require"
+
+    @approval_mode.setter
+    def approval_mode(self, mode: ApprovalMode) -> None:
+        if mode not in ("never_require", "always_require"):
+            raise ValueError(f"approval_mode is 'never_require' or 'always_require'; got {mode!r}.")
+        self._approval_mode = mode
+
+    @property
+    def workspace_root(self) -> Path | None:
+        return self._workspace_root
+
+    @property
+    def resource_limits(self) -> dict[str, Any] | None:
+        """The limits as they were given. The rest are `limits.DEFAULTS`."""
+        return copy.copy(self._given_limits)
+
+    @property
+    def mounts(self) -> list[FileMount]:
+        """All that a script sees, the workspace included. The first is its working folder."""
+        if self._workspace_root is None or WORKSPACE_PATH in self._mounts:
+            return self.get_file_mounts()
+        return [FileMount(self._workspace_root, WORKSPACE_PATH, "read-write"), *self._mounts.values()]
+
+    def add_tools(self, tools: ToolsInput) -> None:
+        """A tool replaces an earlier one of the same name."""
+        added = {}
+        for tool in normalize_tools(tools):
+            if not isinstance(tool, FunctionTool):
+                raise TypeError(f"A script can call functions and FunctionTools; got {type(tool).__name__}.")
+            self._middleware.admit(tool)
+            added[tool.name] = tool
+        self._tools = {**self._tools, **added}
+
+    def get_tools(self) -> list[FunctionTool]:
+        return list(self._tools.values())
+
+    def remove_tool(self, name: str) -> None:
+        self._tools = _without(self._tools, name)
+
+    def clear_tools(self) -> None:
+        self._tools = {}
+
+    def add_file_mounts(self, file_mounts: FileMountsInput) -> None:
+        """A mount replaces an earlier one at the same sandbox path."""
+        self._mounts = {
+            **self._mounts,
+            **{mount.mount_path: mount for mount in normalise_mounts(file_mounts)},
+        }
+
+    def get_file_mounts(self) -> list[FileMount]:
+        return list(self._mounts.values())
+
+    def remove_file_mount(self, mount_path: str) -> None:
+        try:
+            self._mounts = _without(self._mounts, normalise_mount_path(mount_path))
+        except ValueError:
+            raise KeyError(mount_path) from None
+
+    def clear_file_mounts(self) -> None:
+        self._mounts = {}
+
+    def build_instructions(self, *, tools_visible_to_model: bool) -> str:
+        return instructions.build_instructions(
+            self.get_tools(), self.mounts, self._format, tools_visible_to_model=tools_visible_to_model
+        )
+
+    def create_run_tool(self) -> Self:
+        """A snapshot, which later changes to this tool do not touch."""
+        snapshot = copy.copy(self)
+        snapshot.func = snapshot._run_for_model
+        snapshot.additional_properties = copy.copy(self.additional_properties)
+        return snapshot
+
+    def build_serializable_state(self) -> dict[str, Any]:
+        return {
+            "runtime": "monty",
+            "approval_mode": self.approval_mode,
+            "tool_names": list(self._tools),
+            "workspace_root": self._workspace_root and str(self._workspace_root),
+            "file_mounts": [{**m._asdict(), "host_path": str(m.host_path)} for m in self._mounts.values()],
+            "resource_limits": self.resource_limits,
+            "tool_description_format": self._format if isinstance(self._format, str) else dict(self._format),
+            "include_detailed_errors": self._detailed_errors,
+            "legacy_encoding": self._legacy_encoding,
+        }
+
+    def to_dict(self, *, exclude: set[str] | None = None, exclude_none: bool = True) -> dict[str, Any]:
+        computed = {
+            name: getattr(self, name) for name in {"description", "approval_mode"} - (exclude or set())
+        }
+        return super().to_dict(exclude=exclude, exclude_none=exclude_none) | computed
+
+    async def check(self, code: str) -> checker.CheckResult:
+        """Find the faults that are certain, without running anything."""
+        return await checker.check(code, self.get_tools(), self.mounts)
+
+    def summarise(self, code: str) -> effects.EffectSummary:
+        return effects.summarise(code, list(self._tools), [mount.mount_path for mount in self.mounts])
+
+    async def execute(
+        self,
+        code: str,
+        supervisor: Supervisor | None = None,
+        *,
+        context: FunctionInvocationContext | None = None,
+    ) -> Outcome:
+        """Run code unchecked. Tools and middleware get the session and run arguments of `context`."""
+        return await self._execution(supervisor, context).start(code)
+
+    async def resume(
+        self, state: bytes, supervisor: Supervisor, *, context: FunctionInvocationContext | None = None
+    ) -> Outcome:
+        """Go on from a `Pause`. Raises `UnreadablePause`, before any effect, if it cannot be loaded."""
+        return await self._execution(supervisor, context).resume(state)
+
+    async def preview(self, code: str, may_call: Collection[str]) -> Preview:
+        """Run code with its writes held aside, up to its first call to a tool that is not in `may_call`."""
+        return await preview(self._capabilities(), code, may_call)
+
+    def open_file(self, sandbox_path: str) -> AbstractContextManager[BinaryIO]:
+        """The host's file behind a sandbox path. Raises `UnsafeFile` or `FileNotFoundError`."""
+        found = locate(self.mounts, sandbox_path)
+        if found is None:
+            raise os_error(errno.ENOENT, sandbox_path)
+        return safe_files.open_regular(Path(found[0].host_path), found[1])
+
+    def _capabilities(self) -> Capabilities:
+        return Capabilities(
+            self._tools,
+            self.mounts,
+            self._limits,
+            self._middleware,
+            self._detailed_errors,
+            self._legacy_encoding,
+        )
+
+    def _execution(
+        self, supervisor: Supervisor | None, context: FunctionInvocationContext | None
+    ) -> Execution:
+        return Execution(self._capabilities(), Supervisor() if supervisor is None else supervisor, context)
+
+    async def _run_for_model(
+        self, code: str, context: FunctionInvocationContext | None = None
+    ) -> list[Content]:
+        tool = self.create_run_tool()
+        checked = await tool.check(code)
+        if not checked.ok:
+            return [Content.from_text(checked.text)]
+        execution = tool._execution(None, context)
+        outcome = await execution.start(code)
+        contents = [Content.from_text(part) for part in outcome.parts]
+        if outcome.changes:
+            contents += await asyncio.to_thread(results.attachments, outcome.changes, tool.open_file)
+        if label := execution.invoker.label:
+            for content in contents:
+                content.additional_properties["security_label"] = label
+        return contents
+
+
+def _without(items: Mapping[str, Any], key: str) -> dict[str, Any]:
+    remaining = dict(items)
+    del remaining[key]
+    return remaining
+
+
+def _known_encoding(name: str) -> str:
+    try:
+        "a".encode(name)
+        return codecs.lookup(name).name
+    except LookupError:
+        raise ValueError(
+            f"legacy_encoding must name a text encoding, such as cp1252; got {name!r}."
+        ) from None
