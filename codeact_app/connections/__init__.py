@@ -1,0 +1,22 @@
+"""A connection row -> an Agent Framework chat client.
+
+Importing this package is cheap: a kind's module, and with it its SDK, loads at first use.
+"""
+
+from codeact_app.connections.clients import client_for
+from codeact_app.connections.failures import ModelFailure, explain_failure
+from codeact_app.connections.options import Options, options_for
+from codeact_app.connections.probing import ProbeResult, probe
+from codeact_app.connections.validation import secret_name, validate
+
+__all__ = [
+    "ModelFailure",
+    "Options",
+    "ProbeResult",
+    "client_for",
+    "explain_failure",
+    "options_for",
+    "probe",
+    "secret_name",
+    "validate",
+]

@@ -1,0 +1,17 @@
+"""OpenAI-compatible servers, through the Chat Completions API."""
+
+from agent_framework_openai import OpenAIChatCompletionClient
+
+from codeact_app.connections.remote import RemoteTurns, sdk_client
+from codeact_app.models import Connection
+
+
+class ChatCompletionsClient(RemoteTurns, OpenAIChatCompletionClient):
+    pass
+
+
+def build(connection: Connection) -> ChatCompletionsClient:
+    client = ChatCompletionsClient(connection.model, async_client=sdk_client(connection))
+    client.connection = connection
+    client.client.chat.completions  # noqa: B018 - the SDK imports this part at first use.
+    return client

@@ -1,0 +1,49 @@
+"""For models with no function calling: a fenced Python block in the answer is the `execute_code` call."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from agent_framework import Content, Message
+
+from codeact_app.connections.calls import code_call, code_of, latest_exchange
+from codeact_app.connections.fences import fenced, python_blocks
+
+_HOW = (
+    "To use `execute_code`, write the script in one fenced block that starts with ```python, and stop. "
+    "The next message will hold its result. Only the first block of a reply runs. "
+    "Give your final answer in plain words, with no Python block."
+)
+_TOOL_OPTIONS = {"tools", "tool_choice", "parallel_tool_calls", "allow_multiple_tool_calls"}
+
+
+def options_without_tools(options: Mapping[str, Any]) -> dict[str, Any]:
+    plain = {name: value for name, value in options.items() if name not in _TOOL_OPTIONS}
+    if tools := options.get("tools"):
+        parts = [options.get("instructions"), *(f"{tool.name}: {tool.description}" for tool in tools), _HOW]
+        plain["instructions"] = "\n\n".join(filter(None, parts))
+    return plain
+
+
+def history_as_text(messages: Sequence[Message]) -> list[Message]:
+    """Turns alternate strictly, as the chat templates of many local models demand."""
+    turns: list[tuple[str, list[str]]] = []
+    for message in messages:
+        role = "user" if message.role == "tool" else message.role
+        if not turns or turns[-1][0] != role:
+            turns.append((role, []))
+        parts = turns[-1][1]
+        for content in message.contents:
+            if content.type == "text" and content.text:
+                parts.append(content.text)
+            elif content.type == "function_result":
+                parts.append(f"Result of the script:\n{content.result}")
+            elif content.type == "function_call" and code_of(content) not in python_blocks("\n".join(parts)):
+                parts.append(fenced(code_of(content), "python"))
+    return [Message(role, ["\n\n".join(parts)]) for role, parts in turns]
+
+
+def calls_in(answer: str, history: Sequence[Message]) -> list[Content]:
+    # Models like to quote the script in their final answer; that is no request to run it again.
+    _, since = latest_exchange(history)
+    proposed = {code_of(content) for content in since if content.type == "function_call"}
+    return [code_call(code) for code in python_blocks(answer)[:1] if code not in proposed]

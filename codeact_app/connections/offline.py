@@ -1,0 +1,63 @@
+"""The embedded default. It is scripted and not a model, and every answer says so."""
+
+import re
+from collections.abc import AsyncIterator, Mapping, Sequence
+from typing import Any
+
+from agent_framework import BaseChatClient, ChatResponseUpdate, Content, FunctionInvocationLayer, Message
+
+from codeact_app.connections.calls import code_call, latest_exchange
+from codeact_app.connections.fences import fenced, python_blocks
+from codeact_app.connections.turns import StreamedTurns, delta
+from codeact_app.examples.prompts import script_for
+from codeact_app.models import Connection
+
+_LABEL = "*Scripted reply from the offline connection, not a model.*"
+_HOW_TO_CONNECT = (
+    "It can run the example prompts, and any fenced Python block that you put in a prompt:\n\n"
+    "```python\nprint(6 * 7)\n```\n\n"
+    "For anything else, connect a model. An admin adds one under **Admin > Connections** (Microsoft Foundry or "
+    "any OpenAI-compatible server) and chooses it for this agent. Or start the server with "
+    "`FOUNDRY_PROJECT_ENDPOINT` and `FOUNDRY_MODEL` set, after `az login`."
+)
+_UPLOADS = "Files uploaded with this message:"
+
+
+class OfflineClient(StreamedTurns, FunctionInvocationLayer, BaseChatClient):
+    OTEL_PROVIDER_NAME = "offline"
+
+    async def _turn(
+        self, messages: Sequence[Message], options: Mapping[str, Any]
+    ) -> AsyncIterator[ChatResponseUpdate]:
+        text, scripts = _reply(messages)
+        for paragraph in (f"{_LABEL}\n\n", text):
+            yield delta(paragraph)
+        calls: list[Content] = [code_call(script) for script in scripts]
+        yield ChatResponseUpdate(
+            role="assistant", contents=calls, finish_reason="tool_calls" if calls else "stop"
+        )
+
+
+def build(connection: Connection) -> OfflineClient:
+    return OfflineClient()
+
+
+def _reply(messages: Sequence[Message]) -> tuple[str, list[str]]:
+    prompt, since = latest_exchange(messages)
+    if results := [str(content.result) for content in since if content.type == "function_result"]:
+        return _report(results), []
+    if blocks := python_blocks(prompt):
+        count = "the script" if len(blocks) == 1 else f"the {len(blocks)} scripts"
+        return f"Proposing {count} in your prompt.", blocks
+    request, _, uploads = prompt.partition(_UPLOADS)
+    if script := script_for(request, re.findall(r"(?m)(/input/.+?)(?: \([^()]*\))?$", uploads)):
+        return "Proposing the stored script for this example.", [script]
+    return _HOW_TO_CONNECT, []
+
+
+def _report(results: Sequence[str]) -> str:
+    parts = []
+    for number, result in enumerate(results, start=1):
+        subject = "the script" if len(results) == 1 else f"script {number}"
+        parts.append(f"The outcome of {subject}:\n\n{fenced(result.strip(), 'text')}")
+    return "\n\n".join(parts)

@@ -1,0 +1,154 @@
+"""What the clients of real services share."""
+
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
+from typing import Any
+from urllib.parse import urlsplit
+
+import httpx2
+import openai
+from agent_framework import ChatResponse, ChatResponseUpdate, Content, Message
+
+from codeact_app.connections import diagnosis, fenced_code, reasoning
+from codeact_app.connections.calls import new_call_id
+from codeact_app.connections.failures import ModelError, ModelFailure
+from codeact_app.connections.options import Options
+from codeact_app.connections.redaction import Redactor
+from codeact_app.connections.turns import StreamedTurns, delta
+from codeact_app.connections.validation import is_loopback, secret_of
+from codeact_app.errors import SetupError
+from codeact_app.models import Connection
+
+_CUT_OFF = "\n\n[The answer was cut off at the model's output limit.]"
+
+
+def sdk_client(
+    connection: Connection, *, base_url: str = "", token: Callable[[], Awaitable[str]] | None = None
+) -> openai.AsyncOpenAI:
+    """An SDK client that sends what the connection holds, and nothing from the OPENAI_* variables."""
+    url = urlsplit(connection.endpoint)
+
+    async def require_event_stream(response: httpx2.Response) -> None:
+        if response.is_success and "event-stream" not in response.headers.get("content-type", "event-stream"):
+            raise ModelError(diagnosis.not_an_api(connection))
+
+    client = openai.AsyncOpenAI(
+        base_url=base_url or connection.endpoint,
+        api_key=token or _api_key(connection),
+        max_retries=0,
+        timeout=openai.Timeout(Options.model_validate(connection.options).timeout_seconds, connect=10),
+        http_client=openai.DefaultAsyncHttpxClient(
+            follow_redirects=False,
+            # A proxy would see the key in plain http, and cannot reach this machine's loopback.
+            mounts={"all://": None} if url.scheme == "http" or is_loopback(url.hostname or "") else None,
+            trust_env=url.scheme == "https",
+            event_hooks={"response": [require_event_stream]},
+        ),
+    )
+    client.organization = client.project = client.admin_api_key = None
+    client._custom_headers = {}  # From OPENAI_CUSTOM_HEADERS, which no argument turns off.
+    return client
+
+
+def _api_key(connection: Connection) -> str:
+    key = secret_of(connection)
+    if not (key.isascii() and key.isprintable()):
+        raise SetupError(
+            f'The API key of "{connection.name}" holds a character that no key has. '
+            "An admin can enter it again under Connections."
+        )
+    return key or "none"  # The SDK insists on a key; servers that need none ignore it.
+
+
+class RemoteTurns(StreamedTurns):
+    """Goes before an Agent Framework OpenAI client in the list of bases."""
+
+    connection: Connection
+    client: openai.AsyncOpenAI
+
+    def _failed(self, error: Exception) -> None:
+        """A hook for clients that keep something which a failure makes stale."""
+
+    async def _turn(
+        self, messages: Sequence[Message], options: Mapping[str, Any]
+    ) -> AsyncIterator[ChatResponseUpdate]:
+        redactor = None
+        try:
+            async with self._request(messages, options) as updates:
+                async for update in updates:
+                    redactor = redactor or Redactor(self.client.api_key)  # A token is known only by now.
+                    if getattr(update.raw_representation, "type", None) == "response.failed":
+                        raise diagnosis.ReportedInStream(update.raw_representation.response.error)
+                    for content in update.contents:
+                        fresh = content.type == "text" and content.merge_mode != "replace"
+                        if fresh and (text := redactor.piece(content.text or "")):
+                            yield delta(text)
+                response = await updates.get_final_response()
+            if redactor is None or response.finish_reason is None:
+                raise ModelError(diagnosis.dropped(self.connection))
+            contents = self._contents(response, redactor, messages if options.get("tools") else None)
+        except Exception as error:
+            self._failed(error)
+            scrub = Redactor(self.client.api_key).whole
+            raise ModelError(diagnosis.diagnose(error, self.connection, scrub)) from None
+        tail = redactor.held
+        if response.finish_reason == "length" and contents[-1].type == "text":
+            tail += _CUT_OFF
+            contents[-1].text = f"{contents[-1].text}{_CUT_OFF}"
+        if tail:
+            yield delta(tail)
+        if response.usage_details:
+            contents.append(Content.from_usage(response.usage_details))
+        yield ChatResponseUpdate(
+            role="assistant",
+            contents=contents,
+            merge_mode="replace",
+            finish_reason=response.finish_reason,
+            model=response.model,
+        )
+
+    def _request(self, messages: Sequence[Message], options: Mapping[str, Any]) -> Any:
+        if self.connection.fenced_code:
+            messages = fenced_code.history_as_text(messages)
+            options = fenced_code.options_without_tools(options)
+        messages = reasoning.replayable(messages, reasoning.origin_of(self.connection))
+        service: Any = super(StreamedTurns, self)
+        return service._inner_get_response(messages=messages, options=options, stream=True)
+
+    def _contents(
+        self, response: ChatResponse, redactor: Redactor, history: Sequence[Message] | None
+    ) -> list[Content]:
+        """The turn as one message: its reasoning, its text, its calls. `history` is None if no tool is offered."""
+        if response.finish_reason == "content_filter":
+            raise ModelError(diagnosis.filtered(self.connection))
+        received = [content for message in response.messages for content in message.contents]
+        text = redactor.whole("".join(each.text or "" for each in received if each.type == "text"))
+        calls = [each for each in received if each.type == "function_call"]
+        if response.finish_reason == "length" and (calls or not text):
+            raise ModelError(
+                ModelFailure(
+                    f"{self.connection.model} reached its output limit before it finished. An admin can "
+                    f'raise max_tokens in the options of "{self.connection.name}"; then retry the run.'
+                )
+            )
+        if self.connection.fenced_code and history is not None and not calls:
+            calls = fenced_code.calls_in(text, history)
+        _give_unique_ids(calls, history or ())
+
+        thoughts = [each for each in received if each.type == "text_reasoning"]
+        reasoning.mark_replayable(thoughts, reasoning.origin_of(self.connection))
+        for thought in thoughts:
+            thought.text = redactor.whole(thought.text or "")
+        for call in calls:
+            if isinstance(call.arguments, str):
+                call.arguments = redactor.whole(call.arguments)
+        said = [Content.from_text(text, merge_mode="replace")] if text else []
+        return [*thoughts, *said, *calls]
+
+
+def _give_unique_ids(calls: Sequence[Content], history: Sequence[Message]) -> None:
+    """Some local servers send no call id, or the same one in every turn."""
+    taken = {content.call_id for message in history for content in message.contents}
+    for call in calls:
+        if not call.call_id or call.call_id in taken:
+            call.call_id = new_call_id()
+        taken.add(call.call_id)

@@ -1,0 +1,95 @@
+import logging
+import os
+import shutil
+from pathlib import Path
+
+from django.conf import settings
+from django.core.exceptions import ValidationError
+from django.db import transaction
+from filelock import FileLock
+
+from codeact_app.connections import validate
+from codeact_app.errors import SetupError
+from codeact_app.examples.prompts import SCRIPTS
+from codeact_app.models import Agent, ApprovalMode, Connection, Mount, Tool
+
+logger = logging.getLogger(__name__)
+
+_TOOLS = {"compute": True, "fetch_data": True, "send_email": False}  # Name: whether it is read-only.
+_INSTRUCTIONS = (
+    "You are a careful analyst. Work things out by running code, and report only what it really returned. "
+    "Uploads are in /input and sample sales data is in /sales. Write files for the user to /output."
+)
+
+
+def install() -> None:
+    """Adds the examples once, so that deleted ones stay deleted, and keeps the FOUNDRY_* connection current."""
+    folder = settings.CODEACT_DATA_DIR / "examples"
+    folder.mkdir(exist_ok=True)
+    marker = folder / ".installed"
+    with FileLock(folder / ".lock"):  # Several servers may start at once.
+        if not (folder / "sales").exists():
+            shutil.copytree(Path(__file__).parent / "sales", folder / "sales")
+        with transaction.atomic():
+            foundry = _foundry_from_environment()
+            if not marker.exists():
+                _add_examples(foundry)
+        marker.touch()
+
+
+def _foundry_from_environment() -> Connection | None:
+    endpoint, model = (
+        os.environ.get(name, "").strip() for name in ("FOUNDRY_PROJECT_ENDPOINT", "FOUNDRY_MODEL")
+    )
+    if not (endpoint and model):
+        if endpoint or model:
+            logger.warning("Set both FOUNDRY_PROJECT_ENDPOINT and FOUNDRY_MODEL to get a Foundry connection.")
+        return None
+    kind, credential = Connection.Kind.FOUNDRY, Connection.Credential.AZURE_CLI
+    connection = Connection.objects.filter(name="foundry").first()
+    connection = connection or Connection(name="foundry", kind=kind, credential=credential)
+    if connection.kind != kind or connection.credential not in (credential, ""):
+        logger.warning('FOUNDRY_* is ignored: the connection "foundry" has another kind or credential.')
+        return None
+    if (connection.endpoint, connection.model) != (endpoint, model):
+        connection.endpoint, connection.model = endpoint, model
+        try:
+            validate(connection)
+        except ValidationError as error:
+            raise SetupError(f"FOUNDRY_PROJECT_ENDPOINT cannot be used. {error.messages[0]}") from None
+        connection.save()
+    return connection
+
+
+def _add_examples(foundry: Connection | None) -> None:
+    """Configuration that was applied before the first start keeps its names, and is not handed to the example."""
+    offline, _ = Connection.objects.get_or_create(name="offline", defaults={"kind": Connection.Kind.OFFLINE})
+    agent, created = Agent.objects.get_or_create(
+        name="example",
+        defaults={
+            "description": "Try the dashboard: sample tools, a sales folder and an email tool that asks first.",
+            "connection": foundry or offline,
+            "instructions": _INSTRUCTIONS,
+            "example_prompts": list(SCRIPTS),
+        },
+    )
+    if not created:
+        return
+    for name, read_only in _TOOLS.items():
+        config = {"function": f"codeact_app.examples.tools:{name}"}
+        mode = ApprovalMode.NEVER if read_only else ApprovalMode.ALWAYS
+        tool, _ = Tool.objects.get_or_create(
+            name=name,
+            defaults={
+                "kind": Tool.Kind.PYTHON,
+                "config": config,
+                "approval_mode": mode,
+                "read_only": read_only,
+            },
+        )
+        if tool.config == config:
+            agent.tools.add(tool)
+    mount, _ = Mount.objects.get_or_create(
+        name="example-sales", defaults={"host_path": "examples/sales", "mount_path": "/sales"}
+    )
+    agent.mounts.add(mount)

@@ -1,0 +1,28 @@
+"""The example agent's prompts, and the script that the offline connection proposes for each."""
+
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+SAMPLE = "/sales/sales.csv"
+
+SCRIPTS = {
+    "Fetch all users, find admins, multiply 7*(3*2), and print the users, admins, and multiplication result": (
+        "users"
+    ),
+    "Turn the sales CSV into a report file with revenue by region": "sales_report",
+    "Email each admin a reminder to review this week's runs": "reminders",
+}
+
+
+def script_for(prompt: str, uploads: Sequence[str] = ()) -> str | None:
+    """A script that reads the sample reads the uploaded files instead, if there are any."""
+    name = next((name for known, name in SCRIPTS.items() if _words(known) == _words(prompt)), None)
+    if name is None:
+        return None
+    script = (Path(__file__).parent / "scripts" / f"{name}.txt").read_text(encoding="utf-8").rstrip()
+    return script.replace(f'"{SAMPLE}"', ", ".join(map(repr, uploads))) if uploads else script
+
+
+def _words(prompt: str) -> list[str]:
+    return re.findall(r"\w+", prompt.lower())
