@@ -1,10 +1,73 @@
 """The `codeact` command."""
 
+import gc
 import os
+import sys
+
+COMMANDS = {
+    "serve": "Serve the site; on SQLite, run the agents too.",
+    "worker": "Run the agents, on PostgreSQL.",
+    "apply": "Create or update configuration from a TOML file.",
+    "export": "Print the configuration as TOML, without secrets.",
+    "user": "Add a person, or give one a new sign-in link.",
+    "token": "Create an API token.",
+    "rotate-keys": "Encrypt the stored secrets with a new key.",
+    "doctor": "Check the installation, and say how to fix what is wrong.",
+    "backup": "Copy the database, keys and files, also while serving.",
+    "prune": "Delete old runs.",
+}
+# These look at the database as they find it, or not at all.
+UNPREPARED = {"doctor", "help", "check", "migrate", "makemigrations", "showmigrations", "sqlmigrate"}
+HELP = {"--help", "-h"}
 
 
 def main() -> None:
     os.environ["DJANGO_SETTINGS_MODULE"] = "dashboard.settings"
-    from django.core.management import execute_from_command_line
+    arguments = sys.argv[1:]
+    if not arguments or arguments[0] in HELP or arguments == ["help"]:
+        print(usage())
+    elif arguments in (["--version"], ["version"]):
+        from importlib.metadata import version
 
-    execute_from_command_line()
+        print(version("codeact-dashboard"))
+    else:
+        try:
+            run(arguments)
+        except KeyboardInterrupt:
+            sys.exit(130)
+        except Exception as error:
+            if "--traceback" in arguments:
+                raise
+            from dashboard.failures import explain
+
+            sys.exit(f"codeact: {explain(error)}")
+
+
+def usage() -> str:
+    commands = "\n".join(f"  {name:<13}{summary}" for name, summary in COMMANDS.items())
+    return (
+        f"Usage: codeact COMMAND [OPTIONS]\n\nCommands:\n{commands}\n\n"
+        "`codeact COMMAND --help` shows a command's options. Django's own commands work too."
+    )
+
+
+def run(arguments: list[str]) -> None:
+    # Start-up makes many objects and almost no garbage.
+    gc.disable()
+    import django
+    from django.core.management import ManagementUtility
+
+    django.setup()
+    name = arguments[0]
+    utility = ManagementUtility(["codeact", *arguments])
+    if name == "help":
+        utility.execute()
+        return
+    command = utility.fetch_command(name)
+    if name not in UNPREPARED and not HELP.intersection(arguments):
+        from dashboard.schema import prepare_database
+
+        prepare_database()
+    gc.freeze()
+    gc.enable()
+    command.run_from_argv(utility.argv)

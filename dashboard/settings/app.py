@@ -6,7 +6,7 @@ from pathlib import Path
 
 from cryptography.fernet import Fernet
 
-from dashboard.settings.environment import DATA_DIR, env, key_file, listed
+from dashboard.settings.environment import DATA_DIR, env, json_object, key_file, listed, whole_number
 
 CODEACT_DATA_DIR = DATA_DIR
 CODEACT_ENCRYPTION_KEYS = listed("CODEACT_ENCRYPTION_KEYS") or key_file(
@@ -24,10 +24,10 @@ CODEACT_PRIVATE_HOSTS = listed("CODEACT_PRIVATE_HOSTS")
 # Hosts besides loopback that a connection may reach over plain http.
 CODEACT_PLAIN_HTTP_HOSTS = listed("CODEACT_PLAIN_HTTP_HOSTS")
 # MCP servers started over stdio, as a JSON object of names to argument lists.
-CODEACT_MCP_COMMANDS = env.json("CODEACT_MCP_COMMANDS", default={})
+CODEACT_MCP_COMMANDS = json_object("CODEACT_MCP_COMMANDS")
 
 CODEACT_MAX_PROMPT_CHARS = 200_000
 CODEACT_MAX_UPLOAD_FILES = 20
-CODEACT_MAX_UPLOAD_BYTES = env.int("CODEACT_MAX_UPLOAD_MB", 100) * 1024 * 1024
-CODEACT_MAX_ACTIVE_RUNS = env.int("CODEACT_MAX_ACTIVE_RUNS", 256)
-CODEACT_RETENTION_DAYS = env.int("CODEACT_RETENTION_DAYS", 0)
+CODEACT_MAX_UPLOAD_BYTES = whole_number("CODEACT_MAX_UPLOAD_MB", 100) * 1024 * 1024
+CODEACT_MAX_ACTIVE_RUNS = whole_number("CODEACT_MAX_ACTIVE_RUNS", 256)
+CODEACT_RETENTION_DAYS = whole_number("CODEACT_RETENTION_DAYS", 0, least=0)

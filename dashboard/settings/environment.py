@@ -1,13 +1,16 @@
 """The environment, the data folder and the keys in it."""
 
+import json
 import os
 import tempfile
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 import environ
 import platformdirs
+from django.core.exceptions import ImproperlyConfigured
 
 env = environ.Env()
 
@@ -19,6 +22,20 @@ KEYS_DIR = DATA_DIR / "keys"
 
 def listed(name: str) -> list[str]:
     return [item.strip() for item in env.list(name, default=[]) if item.strip()]
+
+
+def whole_number(name: str, default: int, least: int = 1) -> int:
+    text = env.str(name, "").strip() or str(default)
+    if not text.isdecimal() or int(text) < least:
+        raise ImproperlyConfigured(f"{name} must be a whole number, {least} or more; it is {text!r}.")
+    return int(text)
+
+
+def json_object(name: str) -> dict[str, Any]:
+    with suppress(ValueError):
+        if isinstance(value := json.loads(env.str(name, "").strip() or "{}"), dict):
+            return value
+    raise ImproperlyConfigured(f"{name} must be a JSON object.")
 
 
 def key_file(name: str, generate: Callable[[], str]) -> list[str]:

@@ -1,17 +1,47 @@
 """The database, the channel layer and the artifact store, for one machine or several."""
 
+from importlib.util import find_spec
 from typing import Any
 
-from dashboard.settings.environment import DATA_DIR, env
+from django.core.exceptions import ImproperlyConfigured
 
-CODEACT_CLUSTER = bool(env.str("DATABASE_URL", ""))
+from dashboard.settings.environment import DATA_DIR, env, whole_number
+
+_DATABASE_URL = env.str("DATABASE_URL", "").strip()
+REDIS_URL = env.str("REDIS_URL", "").strip()
+CODEACT_CLUSTER = bool(_DATABASE_URL)
+
+
+def _check_cluster() -> None:
+    if not _DATABASE_URL.startswith(("postgres://", "postgresql://")):
+        raise ImproperlyConfigured(
+            "DATABASE_URL must look like postgresql://USER:PASSWORD@HOST/NAME. Leave it unset to use SQLite."
+        )
+    if not REDIS_URL.startswith(("redis://", "rediss://", "unix://")):
+        raise ImproperlyConfigured(
+            "With DATABASE_URL, set REDIS_URL too, like redis://HOST:6379/0. It carries the live updates."
+        )
+    if not all(map(find_spec, ("channels_redis", "procrastinate", "psycopg", "psycopg_pool"))):
+        raise ImproperlyConfigured(
+            "DATABASE_URL needs the `cluster` extra. Install it from the project's folder: "
+            'pip install ".[cluster]"'
+        )
+
 
 DATABASES: dict[str, dict[str, Any]]
 if CODEACT_CLUSTER:
-    DATABASES = {"default": env.db_url("DATABASE_URL")}
+    _check_cluster()
+    DATABASES = {"default": env.db_url_config(_DATABASE_URL)}
     DATABASES["default"]["CONN_HEALTH_CHECKS"] = False
     DATABASES["default"]["OPTIONS"] = {
-        "pool": {"min_size": 2, "max_size": env.int("CODEACT_DATABASE_POOL", 12)},
+        "pool": {
+            "min_size": 2,
+            "max_size": whole_number("CODEACT_DATABASE_POOL", 12, least=4),
+            "timeout": 10,
+            # Giving up early lets the next request connect, where backing off would outlast the outage.
+            "reconnect_timeout": 2,
+        },
+        "connect_timeout": 5,
         # A stalled process must not hold a run's row against the worker that replaces it.
         "options": "-c idle_in_transaction_session_timeout=10s",
         **DATABASES["default"].get("OPTIONS", {}),
@@ -31,7 +61,7 @@ else:
     }
 
 CHANNEL_LAYERS: dict[str, dict[str, Any]]
-if REDIS_URL := env.str("REDIS_URL", ""):
+if CODEACT_CLUSTER:
     CHANNEL_LAYERS = {
         "default": {
             "BACKEND": "channels_redis.pubsub.RedisPubSubChannelLayer",

@@ -1,0 +1,63 @@
+from contextlib import AbstractContextManager, nullcontext
+from typing import Any
+
+from django.conf import settings
+from django.core.management import BaseCommand, CommandParser
+from filelock import FileLock, Timeout
+
+from codeact_app import links
+from codeact_app.actions.people import first_admin_link
+from codeact_app.errors import SetupError
+from dashboard import process
+from dashboard.asgi import application
+from dashboard.server.listener import listen, local_url
+from dashboard.server.web import WebServer
+
+
+class Command(BaseCommand):
+    help = "Serve the site; on SQLite, run the agents too."
+    requires_system_checks = []
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument(
+            "--host", default="127.0.0.1", help="0.0.0.0 for all addresses (default: %(default)s)"
+        )
+        parser.add_argument(
+            "--port", default=8000, type=int, help="0 for any free one (default: %(default)s)"
+        )
+
+    def handle(self, host: str, port: int, **options: Any) -> None:
+        with _only_server(), listen(host, port) as listener:
+            address = local_url(listener)
+            links.remember_address(address)
+            lines = [f"CodeAct Dashboard is at {links.absolute('/')}"]
+            if settings.CODEACT_PUBLIC_URL:
+                lines[0] += f" (listening on {address})"
+            lines.append(f"Data folder: {settings.CODEACT_DATA_DIR}")
+            if path := first_admin_link():
+                lines.append(f"Create the first admin with this one-time link: {links.absolute(path)}")
+            process.prepare()
+            server = WebServer(application, listener)
+            server.run_during(self._serve(server, "\n".join(lines)))
+
+    async def _serve(self, server: WebServer, greeting: str) -> None:
+        async with process.engine_running(run_agents=not settings.CODEACT_CLUSTER) as asked_to_stop:
+            server.accept()
+            self.stdout.write(greeting)
+            self.stdout.flush()
+            await asked_to_stop.wait()
+            server.stop_accepting()
+        await server.close()
+
+
+def _only_server() -> AbstractContextManager[Any]:
+    """On SQLite the server takes every unfinished run for its own, so there can be just one."""
+    if settings.CODEACT_CLUSTER:
+        return nullcontext()
+    try:
+        return FileLock(settings.CODEACT_DATA_DIR / "serve.lock").acquire(blocking=False)
+    except Timeout:
+        raise SetupError(
+            f"Another `codeact serve` is already using {settings.CODEACT_DATA_DIR}. Stop it, give this one "
+            "its own CODEACT_DATA_DIR, or set DATABASE_URL and REDIS_URL to run several."
+        ) from None

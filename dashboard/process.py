@@ -1,0 +1,54 @@
+"""What `serve` and `worker` both do to start and to stop."""
+
+import asyncio
+import logging
+import resource
+import signal
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
+
+from django.conf import settings
+from django.db import connection
+
+from codeact_app import examples
+from codeact_app.engine import lifecycle
+
+logger = logging.getLogger(__name__)
+
+
+def prepare() -> None:
+    (settings.CODEACT_DATA_DIR / "mounts").mkdir(exist_ok=True)
+    examples.install()
+    connection.close()
+    # Every run and watcher holds descriptors, and the usual allowance is 1,024 or fewer.
+    allowed, ceiling = resource.getrlimit(resource.RLIMIT_NOFILE)
+    with suppress(ValueError, OSError):
+        wanted = 65536 if ceiling == resource.RLIM_INFINITY else min(65536, ceiling)
+        resource.setrlimit(resource.RLIMIT_NOFILE, (max(allowed, wanted), ceiling))
+
+
+@asynccontextmanager
+async def engine_running(run_agents: bool) -> AsyncIterator[asyncio.Event]:
+    """Yields an event that SIGTERM or SIGINT sets. Leaving drains; a second signal cuts that short."""
+    asked_to_stop = asyncio.Event()
+    for number in (signal.SIGTERM, signal.SIGINT):
+        asyncio.get_running_loop().add_signal_handler(number, asked_to_stop.set)
+    await lifecycle.start(run_agents=run_agents)
+    try:
+        yield asked_to_stop
+    finally:
+        asked_to_stop.clear()
+        await _drain(asked_to_stop)
+
+
+async def _drain(asked_again: asyncio.Event) -> None:
+    draining, impatient = asyncio.create_task(lifecycle.stop()), asyncio.create_task(asked_again.wait())
+    if not (await asyncio.wait([draining], timeout=0.5))[0]:
+        logger.info("Letting running work finish. Interrupt again to stop now.")
+        await asyncio.wait([draining, impatient], return_when=asyncio.FIRST_COMPLETED)
+    impatient.cancel()
+    if draining.done():
+        draining.result()
+    else:
+        draining.cancel()
+        await lifecycle.stop(drain_seconds=0)

@@ -1,0 +1,63 @@
+"""Back-pressure. Daphne on its own buffers all that the application sends, however slowly the peer reads."""
+
+import asyncio
+from contextlib import suppress
+from typing import Any
+
+from daphne.http_protocol import HTTPFactory
+from django.conf import settings
+from twisted.web.http import HTTPChannel
+
+from dashboard.server.listener import answer_to
+from dashboard.server.request import BoundedRequest
+
+
+class Connection(HTTPChannel):
+    """Twisted pauses this while the peer's buffer is full, also after an upgrade to a websocket."""
+
+    requestFactory = BoundedRequest
+    transport: Any
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._has_room = asyncio.Event()
+        self._has_room.set()
+
+    def connectionMade(self) -> None:
+        super().connectionMade()
+        answer_to(self.transport.getHost().host)
+
+    def pauseProducing(self) -> None:
+        super().pauseProducing()
+        self._has_room.clear()
+        # What a peer sends while it does not read would pile up too.
+        self.transport.pauseProducing()
+
+    def resumeProducing(self) -> None:
+        super().resumeProducing()
+        self._has_room.set()
+        self.transport.resumeProducing()
+
+    def stopProducing(self) -> None:
+        super().stopProducing()
+        self._has_room.set()
+
+    async def wait_for_room(self) -> None:
+        if self._has_room.is_set():
+            return
+        with suppress(TimeoutError):
+            async with asyncio.timeout(settings.CODEACT_SEND_TIMEOUT):
+                await self._has_room.wait()
+                return
+        self.transport.abortConnection()
+        await self._has_room.wait()
+
+
+class ConnectionFactory(HTTPFactory):
+    def buildProtocol(self, addr: Any) -> Connection:
+        connection: Any = Connection()
+        connection.factory, connection.timeOut = self, self.timeOut
+        return connection
+
+    def log(self, request: Any) -> None:
+        """Twisted would format an access line, only for it to be dropped."""
