@@ -22,7 +22,7 @@ _kept: dict[int, tuple[object, asyncio.Future[Any]]] = {}
 
 
 async def client_for(connection: Connection) -> Any:
-    """A client whose every call is one model turn: it runs no tool and retries nothing. Raises `SetupError`."""
+    """Each call of the client is one model turn: it runs no tool and retries nothing. Raises `SetupError`."""
     version = (connection.updated_at, asyncio.get_running_loop())  # Sockets belong to one loop.
     kept_version, building = _kept.get(connection.pk, (None, None))
     if building is None or kept_version != version or _failed(building):

@@ -61,8 +61,9 @@ def diagnose(error: BaseException, connection: Connection, scrub: Callable[[str]
 
 def not_an_api(connection: Connection) -> ModelFailure:
     return ModelFailure(
-        f'{connection.endpoint} did not answer as the API that "{connection.name}" expects. An admin should '
-        "check the connection's kind and its endpoint, which for OpenAI-compatible servers usually ends in /v1."
+        f'{connection.endpoint} did not answer as the API that "{connection.name}" expects. '
+        "An admin should check the connection's kind and its endpoint, which for OpenAI-compatible servers "
+        "usually ends in /v1."
     )
 
 

@@ -16,8 +16,8 @@ _LABEL = "*Scripted reply from the offline connection, not a model.*"
 _HOW_TO_CONNECT = (
     "It can run the example prompts, and any fenced Python block that you put in a prompt:\n\n"
     "```python\nprint(6 * 7)\n```\n\n"
-    "For anything else, connect a model. An admin adds one under **Admin > Connections** (Microsoft Foundry or "
-    "any OpenAI-compatible server) and chooses it for this agent. Or start the server with "
+    "For anything else, connect a model. An admin adds one under **Admin > Connections** (Microsoft Foundry "
+    "or any OpenAI-compatible server) and chooses it for this agent. Or start the server with "
     "`FOUNDRY_PROJECT_ENDPOINT` and `FOUNDRY_MODEL` set, after `az login`."
 )
 _UPLOADS = "Files uploaded with this message:"

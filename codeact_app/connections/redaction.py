@@ -1,7 +1,7 @@
 """Keeps a key out of a reply that echoes it, even one cut into pieces by streaming."""
 
 MASK = "[secret]"
-# Local servers take placeholder keys such as "ollama" or "EMPTY"; masking those would garble answers and code.
+# Local servers take placeholder keys such as "ollama" or "EMPTY"; masking those would garble answers.
 _MIN_LENGTH = 8
 
 

@@ -85,7 +85,7 @@ class RemoteTurns(StreamedTurns):
                 response = await updates.get_final_response()
             if redactor is None or response.finish_reason is None:
                 raise ModelError(diagnosis.dropped(self.connection))
-            contents = self._contents(response, redactor, messages if options.get("tools") else None)
+            contents = self._contents(response, redactor, messages)
         except Exception as error:
             self._failed(error)
             scrub = Redactor(self.client.api_key).whole
@@ -111,13 +111,15 @@ class RemoteTurns(StreamedTurns):
             messages = fenced_code.history_as_text(messages)
             options = fenced_code.options_without_tools(options)
         messages = reasoning.replayable(messages, reasoning.origin_of(self.connection))
+        if self.connection.kind != Connection.Kind.OPENAI_CHAT:
+            messages = [part for message in messages for part in _calls_last(message)]
         service: Any = super(StreamedTurns, self)
         return service._inner_get_response(messages=messages, options=options, stream=True)
 
     def _contents(
-        self, response: ChatResponse, redactor: Redactor, history: Sequence[Message] | None
+        self, response: ChatResponse, redactor: Redactor, history: Sequence[Message]
     ) -> list[Content]:
-        """The turn as one message: its reasoning, its text, its calls. `history` is None if no tool is offered."""
+        """The turn as one message: its reasoning, its text, its calls."""
         if response.finish_reason == "content_filter":
             raise ModelError(diagnosis.filtered(self.connection))
         received = [content for message in response.messages for content in message.contents]
@@ -130,9 +132,9 @@ class RemoteTurns(StreamedTurns):
                     f'raise max_tokens in the options of "{self.connection.name}"; then retry the run.'
                 )
             )
-        if self.connection.fenced_code and history is not None and not calls:
+        if self.connection.fenced_code and not calls:
             calls = fenced_code.calls_in(text, history)
-        _give_unique_ids(calls, history or ())
+        _give_unique_ids(calls, history)
 
         thoughts = [each for each in received if each.type == "text_reasoning"]
         reasoning.mark_replayable(thoughts, reasoning.origin_of(self.connection))
@@ -143,6 +145,13 @@ class RemoteTurns(StreamedTurns):
                 call.arguments = redactor.whole(call.arguments)
         said = [Content.from_text(text, merge_mode="replace")] if text else []
         return [*thoughts, *said, *calls]
+
+
+def _calls_last(message: Message) -> list[Message]:
+    """Keeps calls next to their outputs: Agent Framework would send the message's text between them."""
+    calls = [content for content in message.contents if content.type == "function_call"]
+    others = [content for content in message.contents if content.type != "function_call"]
+    return [Message(message.role, contents) for contents in (others, calls) if contents]
 
 
 def _give_unique_ids(calls: Sequence[Content], history: Sequence[Message]) -> None:

@@ -23,7 +23,7 @@ _INSTRUCTIONS = (
 
 
 def install() -> None:
-    """Adds the examples once, so that deleted ones stay deleted, and keeps the FOUNDRY_* connection current."""
+    """Adds the examples once, so that deleted ones stay deleted. Keeps the FOUNDRY_* connection current."""
     folder = settings.CODEACT_DATA_DIR / "examples"
     folder.mkdir(exist_ok=True)
     marker = folder / ".installed"
@@ -62,12 +62,12 @@ def _foundry_from_environment() -> Connection | None:
 
 
 def _add_examples(foundry: Connection | None) -> None:
-    """Configuration that was applied before the first start keeps its names, and is not handed to the example."""
+    """Leaves alone whatever was applied before the first start."""
     offline, _ = Connection.objects.get_or_create(name="offline", defaults={"kind": Connection.Kind.OFFLINE})
     agent, created = Agent.objects.get_or_create(
         name="example",
         defaults={
-            "description": "Try the dashboard: sample tools, a sales folder and an email tool that asks first.",
+            "description": "Sample tools, a sales folder and an email tool that asks first.",
             "connection": foundry or offline,
             "instructions": _INSTRUCTIONS,
             "example_prompts": list(SCRIPTS),

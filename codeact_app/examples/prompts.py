@@ -7,9 +7,8 @@ from pathlib import Path
 SAMPLE = "/sales/sales.csv"
 
 SCRIPTS = {
-    "Fetch all users, find admins, multiply 7*(3*2), and print the users, admins, and multiplication result": (
-        "users"
-    ),
+    "Fetch all users, find admins, multiply 7*(3*2), "
+    "and print the users, admins, and multiplication result": "users",
     "Turn the sales CSV into a report file with revenue by region": "sales_report",
     "Email each admin a reminder to review this week's runs": "reminders",
 }
@@ -21,7 +20,12 @@ def script_for(prompt: str, uploads: Sequence[str] = ()) -> str | None:
     if name is None:
         return None
     script = (Path(__file__).parent / "scripts" / f"{name}.txt").read_text(encoding="utf-8").rstrip()
-    return script.replace(f'"{SAMPLE}"', ", ".join(map(repr, uploads))) if uploads else script
+    # One line for each file, so that the approval card can name them all.
+    return "\n".join(
+        line.replace(f'"{SAMPLE}"', repr(path)) if uploads else line
+        for line in script.splitlines()
+        for path in (uploads if uploads and SAMPLE in line else [SAMPLE])
+    )
 
 
 def _words(prompt: str) -> list[str]:

@@ -37,7 +37,7 @@ def compute(
 
 
 def fetch_data(table: Annotated[Literal["users", "products"], "The table to read."]) -> list[dict[str, Any]]:
-    """Fetch every row of a sample table. Users have id, name, role and email; products have id, name and price."""
+    """Fetch a sample table. Users have id, name, role and email; products have id, name and price."""
     return [dict(row) for row in _TABLES[table]]
 
 
