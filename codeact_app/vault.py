@@ -9,8 +9,14 @@ from django.conf import settings
 from codeact_app.errors import SetupError
 
 
+def keys() -> list[str]:
+    """Newest first. The file is read each time, so that a running server follows a rotation."""
+    path = settings.CODEACT_ENCRYPTION_KEYS_FILE
+    return path.read_text().split() if path else settings.CODEACT_ENCRYPTION_KEYS
+
+
 def _cipher() -> MultiFernet:
-    return MultiFernet([Fernet(key) for key in settings.CODEACT_ENCRYPTION_KEYS])
+    return MultiFernet([Fernet(key) for key in keys()])
 
 
 def seal(secrets: Mapping[str, str]) -> str:

@@ -6,12 +6,13 @@ from pathlib import Path
 
 from cryptography.fernet import Fernet
 
-from dashboard.settings.environment import DATA_DIR, env, json_object, key_file, listed, whole_number
+from dashboard.settings.environment import DATA_DIR, KEYS_DIR, env, json_object, key_file, listed, whole_number
 
 CODEACT_DATA_DIR = DATA_DIR
 CODEACT_ENCRYPTION_KEYS = listed("CODEACT_ENCRYPTION_KEYS") or key_file(
     "encryption.keys", lambda: Fernet.generate_key().decode()
 )
+CODEACT_ENCRYPTION_KEYS_FILE = None if listed("CODEACT_ENCRYPTION_KEYS") else KEYS_DIR / "encryption.keys"
 
 CODEACT_TOOL_MODULES = listed("CODEACT_TOOL_MODULES")
 CODEACT_MOUNT_ROOTS = [

@@ -3,9 +3,9 @@ from typing import Annotated
 from django_typer.management import TyperCommand, command
 from typer import Argument, Option
 
+from codeact_app import links
 from codeact_app.actions import people
 from codeact_app.models import Role, User
-from dashboard.links import printable_link
 
 Name = Annotated[str, Argument(help="The name they sign in with.")]
 
@@ -30,5 +30,5 @@ class Command(TyperCommand):
         self._print_link(people.find_person(name))
 
     def _print_link(self, person: User) -> None:
-        link = printable_link(people.password_link(None, person))
+        link = links.absolute(people.password_link(None, person))
         self.stdout.write(f"{person.username} can set a password here, once, within three days:\n{link}")

@@ -1,0 +1,150 @@
+"""Every change to the configuration, from a form or a file: checked, saved and audited in one transaction."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+from django.db import transaction
+from django.db.models import ProtectedError
+
+from codeact_app.actions import audit
+from codeact_app.actions.audit import Actor
+from codeact_app.configuration import SECTIONS, Entry, Section, Table, files, secrets, section_of, values
+from codeact_app.configuration.agents import check_fit
+from codeact_app.errors import Conflict, Invalid, InvalidFields, NotFound
+from codeact_app.models import Agent, AgentGroup, Run
+
+
+@dataclass
+class Saved:
+    section: Section
+    row: Any
+    action: str  # created, changed or unchanged
+    changed_keys: list[str]
+    warnings: list[str]
+
+
+def save(actor: Actor, entry: Entry, dry_run: bool = False) -> Saved:
+    """Raises InvalidFields, by the keys of the entry's table."""
+    with _changing(actor, dry_run):
+        saved = _save(actor, entry)
+        for agent in entry.section.agents_using(saved.row):
+            try:
+                check_fit(agent)
+            except InvalidFields as error:
+                if agent != saved.row:
+                    values.refuse("__all__", f"The agent {agent.name} could not use this. {error}")
+                raise
+        return saved
+
+
+def apply(actor: Actor, entries: Sequence[Entry], dry_run: bool = False) -> list[Saved]:
+    """All or nothing. Raises Invalid, with a line for each fault."""
+    results: list[Saved] = []
+    faults: list[str] = []
+    with _changing(actor, dry_run):
+        for section in SECTIONS.values():
+            # What refers to a faulty entry would only repeat its fault.
+            if faults and section.key in ("agents", "rules"):
+                break
+            for entry in (entry for entry in entries if entry.section is section):
+                with _collecting(faults, entry):
+                    results.append(_save(actor, entry))
+        # Checked last, so that one file can swap two mounts' paths.
+        affected = {agent for saved in results for agent in saved.section.agents_using(saved.row)}
+        for agent in () if faults else sorted(affected, key=str):
+            with _collecting(faults, Entry(SECTIONS["agents"], agent.name, SECTIONS["agents"].dump(agent))):
+                check_fit(agent)
+        if faults:
+            raise Invalid("\n".join(["Nothing was changed.", *faults]))
+    return results
+
+
+def delete(actor: Actor, row: Any, dry_run: bool = False) -> None:
+    """History names what it used by value, so it stays as it is."""
+    section = section_of(type(row))
+    with _changing(actor, dry_run):
+        row = _existing(section, row.pk)
+        if isinstance(row, Agent) and Run.objects.filter(agent=row).exclude(status__in=Run.ENDED).exists():
+            raise Conflict(f"{row.name} has runs that have not ended. Cancel them, or let them finish.")
+        affected = [(one, one.pk, _snapshot(one)) for one in (row, *section.dependents(row))]
+        try:
+            row.delete()
+        except ProtectedError as error:
+            raise Conflict(_in_use(row, error.protected_objects)) from None
+        for one, pk, before in affected:
+            remaining = type(one).objects.filter(pk=pk).first()
+            if remaining:
+                remaining.save()
+            action, after = ("changed", _snapshot(remaining)) if remaining else ("deleted", None)
+            audit.record(actor, action, section_of(type(one)).noun, one.name, before, after)
+
+
+def _in_use(row: Any, users: Any) -> str:
+    ids = {user.agent_id if isinstance(user, AgentGroup) else user.pk for user in users}
+    if names := values.names_of(Agent.objects.filter(pk__in=ids)):
+        return f"{row.name} is still used by these agents: {', '.join(names)}. Change them first."
+    return f"{row.name} decides who sees the runs of a deleted agent, so it must stay."
+
+
+@contextmanager
+def _changing(actor: Actor, dry_run: bool) -> Iterator[None]:
+    with audit.administering(actor):
+        yield
+        transaction.on_commit(_reissue_approvals, robust=True)
+        transaction.set_rollback(dry_run)
+
+
+def _reissue_approvals() -> None:
+    from codeact_app.actions.approvals import reissue_stale_approvals  # Slow to import.
+
+    reissue_stale_approvals()
+
+
+@contextmanager
+def _collecting(faults: list[str], entry: Entry) -> Iterator[None]:
+    try:
+        yield
+    except InvalidFields as error:
+        faults += files.explain(entry, error)
+
+
+def _existing(section: Section, pk: int) -> Any:
+    for row in section.model.objects.filter(pk=pk):
+        return row
+    raise NotFound(f"This {section.noun} has been deleted.")
+
+
+def _row_for(entry: Entry) -> Any:
+    model = entry.section.model
+    if entry.pk is not None:
+        return _existing(entry.section, entry.pk)
+    return (not entry.new and model.objects.filter(name=entry.name).first()) or model()
+
+
+def _save(actor: Actor, entry: Entry) -> Saved:
+    section = entry.section
+    values.plain("name", entry.name)
+    row = _row_for(entry)
+    before, destination = (_snapshot(row), section.destination(row)) if row.pk else (None, None)
+    table = {key: values.plain(key, value) for key, value in entry.table.items()}
+    section.load(row, entry.name, table)
+    moved = destination not in (None, section.destination(row))
+    replaced = secrets.update(section, row, entry.secrets, moved)
+    with transaction.atomic():
+        row.save()
+        section.link(row, table)
+        after = _snapshot(row, replaced)
+        # Saving moves `updated_at`, which would drop the row's cached clients for nothing.
+        transaction.set_rollback(after == before)
+    action = "unchanged" if after == before else "changed" if before else "created"
+    if after != before:
+        audit.record(actor, action, section.noun, row.name, before, after)
+    changed = [key for key in before | after if before.get(key) != after.get(key)] if before else []
+    return Saved(section, row, action, changed, section.warnings(row))
+
+
+def _snapshot(row: Any, replaced: Sequence[str] = ()) -> Table:
+    state = {f"secret {name}": "replaced" if name in replaced else "set" for name in secrets.stored(row)}
+    return {"name": row.name} | section_of(type(row)).dump(row) | state

@@ -1,0 +1,18 @@
+"""Configuration as tables of plain values. Forms and TOML files both become tables, and are checked alike."""
+
+from codeact_app.configuration.agents import Agents, Rules
+from codeact_app.configuration.connections import Connections
+from codeact_app.configuration.section import Entry, Section, Table
+from codeact_app.configuration.simple import Groups, Mounts
+from codeact_app.configuration.tools import Tools
+
+# In the order of saving: each may refer to those before it.
+SECTIONS: dict[str, Section] = {
+    section.key: section for section in (Groups(), Connections(), Tools(), Mounts(), Agents(), Rules())
+}
+
+__all__ = ["SECTIONS", "Entry", "Section", "Table", "section_of"]
+
+
+def section_of(model: type) -> Section:
+    return next(section for section in SECTIONS.values() if section.model is model)

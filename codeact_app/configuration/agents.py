@@ -1,0 +1,113 @@
+"""Agents, and the rules that approve their scripts."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from django.contrib.auth.models import Group
+
+from codeact_app import mounts
+from codeact_app.configuration import values
+from codeact_app.configuration.section import Section, Table
+from codeact_app.configuration.tools import function_names
+from codeact_app.configuration.values import named, names_of, refuse
+from codeact_app.models import Agent, AgentTool, Connection, Mount, Rule, Tool
+
+FORMAT_KEY = "tool_description_format"
+
+
+class Agents(Section):
+    key = "agents"
+    model = Agent
+    columns = (
+        *("description", "instructions"),
+        *("approval_mode", "required_approvals", "allow_self_approval", "approval_expiry_seconds"),
+        *("legacy_encoding", "include_detailed_errors"),
+        *("max_executions", "max_tokens", "max_active_seconds", "max_disk_bytes"),
+    )
+    other_keys = ("connection", "tools", "mounts", "groups", "example_prompts", FORMAT_KEY, "resource_limits")
+    always_shown = ("approval_mode",)
+
+    def dump(self, row: Agent) -> Table:
+        return {"connection": row.connection.name} | super().dump(row)
+
+    def dump_others(self, row: Any) -> Table:
+        detailed = row.tool_links.exclude(description_format=AgentTool.Format.COMPACT)
+        return {
+            "tools": names_of(row.tools),
+            "mounts": names_of(row.mounts),
+            "groups": names_of(row.groups),
+            "example_prompts": row.example_prompts,
+            FORMAT_KEY: dict(sorted(detailed.values_list("tool__name", "description_format"))),
+            "resource_limits": values.in_order(row.resource_limits),
+        }
+
+    def load_others(self, row: Agent, table: Table) -> None:
+        from codeact_app.monty import MontyExecuteCodeTool, limits  # Slow to import.
+
+        row.connection = values.one_named("connection", Connection, table.get("connection"))
+        row.example_prompts = values.texts("example_prompts", table.get("example_prompts", []))
+        try:
+            row.resource_limits = limits.validate(table.get("resource_limits"))
+        except ValueError as error:
+            refuse("resource_limits", str(error))
+        try:
+            MontyExecuteCodeTool(legacy_encoding=row.legacy_encoding)
+        except ValueError as error:
+            refuse("legacy_encoding", str(error))
+
+    def link(self, row: Any, table: Table) -> None:
+        tools = named("tools", Tool, table.get("tools", []))
+        formats = _formats(table.get(FORMAT_KEY, {}), [tool.name for tool in tools])
+        row.tools.set(tools)
+        for choice in AgentTool.Format.values:
+            chosen = [tool for tool in tools if formats.get(tool.name, AgentTool.Format.COMPACT) == choice]
+            row.tool_links.filter(tool__in=chosen).update(description_format=choice)
+        row.mounts.set(named("mounts", Mount, table.get("mounts", [])))
+        row.groups.set(named("groups", Group, table.get("groups", [])))
+
+    def agents_using(self, row: Agent) -> Iterable[Agent]:
+        return [row]
+
+    def dependents(self, row: Any) -> list[Any]:
+        return list(row.rules.all())
+
+
+def check_fit(agent: Agent) -> None:
+    """Refuses an agent whose tools or mounts, each valid alone, clash."""
+    try:
+        mounts.check_together(list(agent.mounts.all()))
+    except mounts.MountRefused as refusal:
+        refuse("mounts", refusal.reason)
+    owners: dict[str, str] = {}
+    for tool in agent.tools.all():
+        for name in function_names(tool):
+            if owners.setdefault(name, tool.name) != tool.name:
+                refuse("tools", f"The tools {owners[name]!r} and {tool.name!r} both give a function {name}.")
+
+
+def _formats(given: Any, tool_names: list[str]) -> dict[str, str]:
+    if any(
+        one not in AgentTool.Format.values for one in (given.values() if isinstance(given, dict) else [given])
+    ):
+        refuse(FORMAT_KEY, 'It must be "compact", "json", or a table that gives one of those for a tool.')
+    formats = given if isinstance(given, dict) else dict.fromkeys(tool_names, given)
+    for name in formats.keys() - tool_names:
+        refuse(FORMAT_KEY, f"{name!r} is not among this agent's tools. {values.suggestion(name, tool_names)}")
+    return formats
+
+
+class Rules(Section):
+    key = "rules"
+    model = Rule
+    relations = {"tools": Tool, "readable_mounts": Mount, "writable_mounts": Mount}
+    other_keys = ("agent", *relations)
+
+    def dump_others(self, row: Rule) -> Table:
+        return {"agent": row.agent.name} | {key: names_of(getattr(row, key)) for key in self.relations}
+
+    def load_others(self, row: Rule, table: Table) -> None:
+        row.agent = values.one_named("agent", Agent, table.get("agent"))
+
+    def link(self, row: Rule, table: Table) -> None:
+        for key, model in self.relations.items():
+            getattr(row, key).set(named(key, model, table.get(key, [])))

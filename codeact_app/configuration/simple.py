@@ -1,0 +1,46 @@
+"""Groups and mounts."""
+
+import os
+from collections.abc import Iterable
+from typing import Any
+
+from django.contrib.auth.models import Group
+
+from codeact_app import mounts
+from codeact_app.configuration.section import Section, Table
+from codeact_app.configuration.values import refuse
+from codeact_app.models import Agent, Mount
+
+
+class Groups(Section):
+    key = "groups"
+    model = Group
+
+
+class Mounts(Section):
+    key = "mounts"
+    model = Mount
+    columns = ("host_path", "mount_path", "mode", "write_bytes_limit")
+    always_shown = ("mode",)
+
+    def load_others(self, row: Mount, table: Table) -> None:
+        row.mount_path = row.mount_path.rstrip("/") or "/"
+        try:
+            folder = mounts.locate(row)
+        except mounts.MountRefused as refusal:
+            refuse(refusal.field, refusal.reason)
+        if os.path.exists(folder) and not os.path.isdir(folder):
+            refuse("host_path", f"{folder} is a file. Mount the folder that holds it.")
+
+    def agents_using(self, row: Mount) -> Iterable[Agent]:
+        return row.agents.all()
+
+    def dependents(self, row: Any) -> list[Any]:
+        return [*row.agents.all(), *{*row.reading_rules.all(), *row.writing_rules.all()}]
+
+    def warnings(self, row: Mount) -> list[str]:
+        try:
+            mounts.resolve([row])
+        except mounts.MountRefused as refusal:
+            return [refusal.reason]
+        return []

@@ -1,0 +1,79 @@
+"""A tool's table is flat: the columns that all tools share, and the keys of its kind."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from codeact_app.configuration import secrets, values
+from codeact_app.configuration.section import Section, Table
+from codeact_app.errors import SetupError
+from codeact_app.models import Agent, ApprovalMode, Tool
+
+
+def kinds() -> dict[str, Any]:
+    from codeact_app.tools import KINDS  # Slow to import.
+
+    return KINDS
+
+
+def config_of(row: Tool) -> Any:
+    return kinds()[row.kind].Config.model_validate(row.config)
+
+
+def function_names(row: Tool) -> list[str]:
+    from codeact_app.tools import build
+
+    try:
+        return [function.name for function in build(row)]
+    except SetupError:
+        return [row.name.replace("-", "_")]
+
+
+class Tools(Section):
+    key = "tools"
+    model = Tool
+    columns = ("kind", "description", "approval_mode", "read_only", "timeout_seconds", "max_result_bytes")
+    always_shown = ("approval_mode", "read_only")
+
+    def keys(self, table: Table) -> Iterable[str]:
+        # While the kind is wrong, that is the only fault worth naming.
+        kind = kinds().get(str(table.get("kind")))
+        return [*self.columns, *(kind.Config.model_fields if kind else table)]
+
+    def dump(self, row: Tool) -> Table:
+        config = config_of(row).model_dump(exclude_defaults=True)
+        own = {key: values.in_order(value) for key, value in config.items()}
+        return {"kind": row.kind} | own | super().dump(row)
+
+    def load_others(self, row: Tool, table: Table) -> None:
+        from codeact_app.tools import validate
+
+        earlier = Tool.objects.filter(pk=row.pk, kind=Tool.Kind.MCP).first()
+        row.config = {key: value for key, value in table.items() if key not in self.columns}
+        validate(row)
+        # An MCP server's tools are reviewed in the admin panel, so a table need not repeat them.
+        if earlier and row.kind == earlier.kind and self.destination(earlier) == self.destination(row):
+            row.config.setdefault("tools", earlier.config.get("tools", []))
+        config = config_of(row)
+        row.config = config.model_dump(exclude_defaults=True)
+        if "read_only" not in table:
+            row.read_only = not kinds()[row.kind].may_change_things(config)
+        if "approval_mode" not in table:
+            row.approval_mode = (ApprovalMode.NEVER if row.read_only else ApprovalMode.ALWAYS).value
+
+    def secret_names(self, row: Tool) -> list[str]:
+        return kinds()[row.kind].secret_names(config_of(row))
+
+    def destination(self, row: Tool) -> str:
+        return f"{row.kind} {kinds()[row.kind].destination(config_of(row))}"
+
+    def agents_using(self, row: Tool) -> Iterable[Agent]:
+        return row.agents.all()
+
+    def dependents(self, row: Any) -> list[Any]:
+        return [*row.agents.all(), *row.rules.all()]
+
+    def warnings(self, row: Tool) -> list[str]:
+        notes = [f"The secret {name} is not set." for name in secrets.missing(self, row)]
+        if row.kind == Tool.Kind.MCP and not row.config.get("tools"):
+            notes.append("None of the server's tools is enabled yet. Review them in the admin panel.")
+        return notes
