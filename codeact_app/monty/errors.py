@@ -15,3 +15,7 @@ class UnsafeFile(CodeActError, OSError):
 
 class UnreadablePause(CodeActError):
     """A paused script cannot be loaded. Nothing more of it has run."""
+
+
+class NoWorker(CodeActError):
+    """No sandbox process could be had."""

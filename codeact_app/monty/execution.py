@@ -27,7 +27,7 @@ from pydantic_monty import (
 
 from . import language, limits, pauses, pool, results, stubs, values
 from .calls import Calls
-from .errors import UnreadablePause
+from .errors import NoWorker, UnreadablePause
 from .files import Files, MountUnavailable
 from .limits import LimitExceeded, ceiling
 from .middleware import Invoker, Middleware
@@ -123,7 +123,7 @@ class Execution:
                         pause = await self._pause(end, time.monotonic() - started)
                     else:
                         value = _render(end)
-            except (MontyError, LimitExceeded, MountUnavailable) as raised:
+            except (MontyError, LimitExceeded, MountUnavailable, NoWorker) as raised:
                 error = self._explain(raised)
             except TimeoutError:
                 if not self._deadline.expired():
@@ -142,9 +142,9 @@ class Execution:
             "limits": limits.for_monty(self._limits, self._suspensions),
             "os_policy": {"sleep": "call_host"},
         }
-        with ExitStack() as stack:
-            mounts = self.files.open_mounts(stack)
-            async with pool.checkout(**options) as session:
+        async with pool.checkout(**options) as session:
+            with ExitStack() as stack:
+                mounts = self.files.open_mounts(stack)
                 snapshot = await (
                     self._feed(session, mounts) if dump is None else self._load(session, mounts, dump)
                 )
@@ -267,7 +267,7 @@ class Execution:
             return ScriptError(str(error), self._line)
         if isinstance(error, MountUnavailable):
             return ScriptError(
-                f"OSError: the script did not run, because {error}. The host must fix its mounts."
+                f"OSError: the script cannot run, because {error}. The host must fix its mounts."
             )
         if isinstance(error, MontyRuntimeError | MontySyntaxError):
             lines = [frame.line for frame in error.traceback() if frame.filename.startswith(_SCRIPT_FILE)]
@@ -277,6 +277,8 @@ class Execution:
         if isinstance(error, MontyCrashedError) and error.timed_out:
             return ScriptError("TimeoutError: the script ran over its time limit")
         logger.warning("The sandbox failed.", exc_info=error)
+        if isinstance(error, NoWorker):
+            return ScriptError("RuntimeError: no sandbox is free at the moment.")
         return ScriptError(results.shorten(f"RuntimeError: the sandbox stopped: {error}"))
 
     def _outcome(self, value: str | None, error: ScriptError | None, pause: Pause | None) -> Outcome:

@@ -87,9 +87,10 @@ class Files:
                 served = MountDir(host_path=mount.host_path, virtual_path=mount.mount_path, mode=mount.mode)
             except (OSError, TypeError, ValueError) as error:
                 raise MountUnavailable(f"the folder behind {mount.mount_path} cannot be opened") from error
-            stack.enter_context(served)
-            if mount.mount_path not in self.overlays:
-                opened.append(served)
+            if mount.mount_path in self.overlays:
+                served.close()
+            else:
+                opened.append(stack.enter_context(served))
         return opened
 
     def save(self) -> dict[str, Any]:
@@ -173,6 +174,8 @@ class Files:
         for place in places:
             if place.mount.mode == "read-only":
                 raise PermissionError(f"[Errno {errno.EROFS}] Read-only file system: {str(place.path)!r}")
+            if not place.relative and operation in ("rename", "delete", "rmdir"):
+                raise os_error(errno.EACCES, place.path)
             if place.mount != mount:
                 raise OSError(f"cannot rename across mounts: read {args[0]} and write {args[1]} instead")
             if mount.mount_path not in self.overlays:
@@ -190,15 +193,9 @@ class Files:
         if name == "Path.mkdir":
             levels = (self._place(path) for path in (place.path, *place.path.parents))
             return FOLDER_BYTES * sum(not self._exists(at) for at in levels if at and at.mount == place.mount)
-        if name == "Path.write_bytes_at":  # Seeking past the end grows the file by the gap too.
-            overlay = self.overlays.get(place.mount.mount_path)
-            info = (
-                OverlayOS(overlay).path_stat(place.path) if overlay else os.lstat(place.root / place.relative)
-            )
-            return len(args[2]) + max(0, args[1] - info.st_size)
         if name.endswith("_text"):
             return len(args[1].encode())
-        return len(args[1]) if name.endswith("_bytes") else 0
+        return len(args[-1]) if "_bytes" in name else 0
 
     async def _serve(
         self, operation: str, places: list[Place], name: Any, args: tuple[Any, ...], kwargs: dict[str, Any]

@@ -53,8 +53,8 @@ class Middleware:
         keys = [key for key in _FIDES_KEYS if key in (tool.additional_properties or {})]
         if keys and not self.enforces_labels:
             raise ValueError(
-                f"The tool {tool.name!r} has FIDES metadata ({', '.join(keys)}) that nothing would enforce in "
-                "code. Pass middleware=[LabelTrackingFunctionMiddleware(auto_hide_untrusted=False), "
+                f"The tool {tool.name!r} has FIDES metadata ({', '.join(keys)}) that nothing would enforce "
+                "in code. Pass middleware=[LabelTrackingFunctionMiddleware(auto_hide_untrusted=False), "
                 "PolicyEnforcementFunctionMiddleware()], the same two that the agent has."
             )
 
@@ -78,7 +78,7 @@ class Invoker:
         context = FunctionInvocationContext(
             function=tool,
             arguments=arguments,
-            session=outer and outer.session,
+            session=outer.session if outer else None,
             kwargs=outer.kwargs if outer else None,
             metadata={"call_id": f"{outer.metadata.get('call_id', 'code') if outer else 'code'}.{index}"},
         )

@@ -94,7 +94,6 @@ class Overlay:
         start = len(content) if offset is None else offset
         size = max(len(content), start + len(data))
         self._hold(size - len(held or b"") + (_ENTRY_BYTES if held is None else 0))
-        content.extend(bytes(max(0, start - len(content))))
         content[start : start + len(data)] = data
         folder.children[path.name] = Node(is_folder=False, data=content)
 

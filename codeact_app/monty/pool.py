@@ -8,11 +8,13 @@ import sys
 import threading
 import time
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager, suppress
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from typing import Any
 
-from pydantic_monty import AsyncMonty, AsyncMontySession
+from pydantic_monty import AsyncMonty, AsyncMontySession, MontyError
 
+from . import checker
+from .errors import NoWorker
 from .text import decode_text
 
 # A script that waits on a tool keeps its worker, so the cap is far above the number of cores.
@@ -20,6 +22,8 @@ MAX_WORKERS = 512
 MAX_IDLE_WORKERS = 24
 MAX_IDLE_WORKER_BYTES = 48 * 1024 * 1024
 CHECKOUT_TIMEOUT_SECS = 120
+_DESCRIPTORS_PER_SCRIPT = 4  # Three for its worker, and one for a mount.
+_SPARE_DESCRIPTORS = 160
 _TOO_BRIEF_TO_GROW_SECS = 0.05
 
 _lock = threading.Lock()
@@ -30,25 +34,31 @@ _idle: set[int] = set()
 async def warm() -> None:
     """Pay the start-up costs now rather than in the first script."""
     await asyncio.to_thread(decode_text, b"warm")
+    await checker.check("None", [])
     async with checkout() as session:
         await session.feed_run("None")
 
 
 async def close() -> None:
-    """Stop the workers, once no script is running. A later script opens the pool again."""
+    """Stop the workers, the checker's too, once no script is running. A later script opens the pool again."""
     global _monty
     with _lock:
         monty, _monty = _monty, None
         _idle.clear()
     if monty is not None:
         await monty.__aexit__(None, None, None)
+    await checker.close()
 
 
 @asynccontextmanager
 async def checkout(**options: Any) -> AsyncIterator[AsyncMontySession]:
     """A fresh session. Its worker is retired afterwards if it grew large or enough are idle."""
-    monty = _monty or await _open()
-    async with monty.checkout(**options) as session:
+    async with AsyncExitStack() as stack:
+        try:
+            monty = _monty or await _open()
+            session = await stack.enter_async_context(monty.checkout(**options))
+        except (OSError, RuntimeError, MontyError) as error:
+            raise NoWorker(f"No sandbox is free, and no more can start: {error}") from error
         _idle.discard(session.worker_pid or 0)
         started = time.monotonic()
         try:
@@ -60,13 +70,21 @@ async def checkout(**options: Any) -> AsyncIterator[AsyncMontySession]:
 
 async def _open() -> AsyncMonty:
     global _monty
-    opened = AsyncMonty(max_processes=MAX_WORKERS, checkout_timeout=CHECKOUT_TIMEOUT_SECS)
+    opened = AsyncMonty(max_processes=_worker_cap(), checkout_timeout=CHECKOUT_TIMEOUT_SECS)
     await opened.__aenter__()
     with _lock:
         monty = _monty = _monty or opened
     if monty is not opened:  # Another task opened one meanwhile.
         await opened.__aexit__(None, None, None)
     return monty
+
+
+def _worker_cap() -> int:
+    """Scripts should wait for a worker rather than use up the host's file descriptors."""
+    descriptors = os.sysconf("SC_OPEN_MAX") if os.name == "posix" else -1
+    if descriptors < 0:
+        return MAX_WORKERS
+    return max(2, min(MAX_WORKERS, (descriptors - _SPARE_DESCRIPTORS) // _DESCRIPTORS_PER_SCRIPT))
 
 
 def _keep_or_retire(pid: int, seconds: float) -> None:

@@ -66,7 +66,7 @@ def _changes(files: Files) -> list[PreviewChange]:
 
 def _head(root: Path, node: Node | None, size: int) -> bytes | None:
     if node is None or node.origin is None:
-        return node and bytes((node.data or b"")[:size])
+        return bytes((node.data or b"")[:size]) if node else None
     try:
         with safe_files.open_regular(root, node.origin) as file:
             return file.read(size)
