@@ -1,12 +1,14 @@
-"""A Monty session that is kept for checking: its type checker is 20 times faster once warm."""
+"""The Monty processes that check scripts. No statement of a script ever runs in them."""
 
 import json
+from collections.abc import Callable
 from contextlib import ExitStack
 from typing import Any
 
 from pydantic_monty import (
     Monty,
     MontyCrashedError,
+    MontyError,
     MontyRuntimeError,
     MontySession,
     MontySyntaxError,
@@ -15,75 +17,88 @@ from pydantic_monty import (
 
 from .diagnostics import Diagnostic, with_hint
 
-# A worker remembers the names and source that it has seen, so it is replaced after this much of either.
-MAX_FEEDS = 4000
-MAX_CHARACTERS = 3_000_000
-TIMEOUT_SECONDS = 10
+COMPILE_TIMEOUT_SECS = 30
+INFERENCE_TIMEOUT_SECS = 2  # A few lines can keep the type checker busy for ever.
+INFERENCE_MEMORY_BYTES = 256 * 1024 * 1024
+INFERENCES_PER_PROCESS = 2000  # It remembers some of what it has seen.
 
-# Fails before anything else runs. After a plain `raise`, the type checker would skip the rest as unreachable.
+# Fails before anything else runs. After a `raise`, the type checker would skip the rest as unreachable.
 _STOP = "[][0]\n"
 
 
 class CheckWorker:
-    """For one thread at a time."""
+    """For one thread at a time. Each of its two processes starts when first needed."""
 
     def __init__(self) -> None:
-        self._stack = ExitStack()
-        self._session: MontySession | None = None
-        self._feeds = self._characters = 0
+        self._compiler: Monty | None = None
+        self._types: MontySession | None = None  # Kept, because it is 20 times faster once warm.
+        self._types_stack = ExitStack()
+        self._inferences = 0
 
     def close(self) -> None:
-        self._session = None
-        self._feeds = self._characters = 0
-        self._stack.close()
+        self._close_types()
+        compiler, self._compiler = self._compiler, None
+        if compiler is not None:
+            compiler.__exit__(None, None, None)
 
     def syntax_fault(self, code: str) -> Diagnostic | None:
         """Compile the script as Monty would to run it."""
-        try:
-            # No statement may come before a real import from __future__.
-            self._feed(_STOP + code.replace("__future__", "__futura__"), check_types=False)
-        except (MontySyntaxError, MontyRuntimeError) as error:
-            if isinstance(error.exception(), IndexError):
-                return None
-            frames = error.traceback()
-            line, column = (max(frames[-1].line - 1, 1), frames[-1].column) if frames else (1, 1)
-            return Diagnostic(line, column, with_hint(error.display("type-msg")[:500]))
-        except MontyCrashedError:
+        # No statement may come before a real import from __future__.
+        error = _attempt(self._compile, _STOP + code.replace("__future__", "__futura__"))
+        if not isinstance(error, MontySyntaxError | MontyRuntimeError):
             return Diagnostic(1, 1, "The script is too complex to compile. Split it into smaller ones.")
-        return None
+        if isinstance(error.exception(), IndexError):
+            return None
+        frames = error.traceback()
+        line, column = (max(frames[-1].line - 1, 1), frames[-1].column) if frames else (1, 1)
+        return Diagnostic(line, column, with_hint(error.display("type-msg")[:500]))
+
+    def lacks(self, module: str, member: str) -> bool:
+        error = _attempt(self._compile, f"from {module} import {member} as _member_\nNone")
+        return error is not None and isinstance(error.exception(), ImportError)
 
     def type_findings(self, source: str) -> list[dict[str, Any]]:
         """Everything that the type checker says, or nothing if it gives up."""
-        try:
-            self._feed(_STOP + source, check_types=True)
-        except MontyTypingError as error:
-            return json.loads(error.display())
-        except (MontySyntaxError, MontyRuntimeError, MontyCrashedError):
-            pass
-        return []
+        error = _attempt(self._check_types, _STOP + source)
+        return json.loads(error.display()) if isinstance(error, MontyTypingError) else []
 
-    def lacks(self, module: str, member: str) -> bool:
-        try:
-            self._feed(f"from {module} import {member} as _member_\n[][0]", check_types=False)
-        except MontyRuntimeError as error:
-            return isinstance(error.exception(), ImportError)
-        return False
+    def _compile(self, source: str) -> None:
+        if self._compiler is None:
+            self._compiler = Monty(max_processes=1, request_timeout=COMPILE_TIMEOUT_SECS).__enter__()
+        # A kept session would gather every script's names, up to Monty's limit on them.
+        with self._compiler.checkout() as session:
+            session.feed_run(source)
 
-    def _feed(self, source: str, *, check_types: bool) -> None:
-        if self._feeds >= MAX_FEEDS or self._characters >= MAX_CHARACTERS:
-            self.close()
-        was_running = self._session is not None
-        if self._session is None:
-            pool = self._stack.enter_context(Monty(max_processes=1, request_timeout=TIMEOUT_SECONDS))
-            self._session = self._stack.enter_context(
-                pool.checkout(type_check=True, type_check_format="json")
+    def _check_types(self, source: str) -> None:
+        if self._inferences >= INFERENCES_PER_PROCESS:
+            self._close_types()
+        if self._types is None:
+            enter = self._types_stack.enter_context
+            pool = enter(Monty(max_processes=1, request_timeout=INFERENCE_TIMEOUT_SECS))
+            self._types = enter(
+                pool.checkout(
+                    type_check=True, type_check_format="json", limits={"max_memory": INFERENCE_MEMORY_BYTES}
+                )
             )
-        self._feeds += 1
-        self._characters += len(source)
+        self._inferences += 1
         try:
-            self._session.feed_run(source, skip_type_check=not check_types)
-        except MontyCrashedError as error:
-            self.close()
-            if error.timed_out or not was_running:
-                raise
-            self._feed(source, check_types=check_types)  # The worker may have died while it was idle.
+            self._types.feed_run(source)
+        except MontyTypingError:
+            raise
+        except MontyError as error:
+            if not isinstance(error.exception(), IndexError):  # The session may be lost.
+                self._close_types()
+            raise
+
+    def _close_types(self) -> None:
+        self._types, self._inferences = None, 0
+        self._types_stack.close()
+
+
+def _attempt(feed: Callable[[str], None], source: str, *, retry: bool = True) -> MontyError | None:
+    try:
+        feed(source)
+    except MontyError as error:
+        died = isinstance(error, MontyCrashedError) and not error.timed_out  # Perhaps while it was idle.
+        return _attempt(feed, source, retry=False) if died and retry else error
+    return None

@@ -52,6 +52,8 @@ def _convert(value: Any, depth: int) -> Any:
         }
     if kind is tuple:
         return tuple(_convert(item, depth) for item in value)
+    if isinstance(value, tuple) and hasattr(value, "_make"):  # Named tuples cross with their names.
+        return value._make(_convert(item, depth) for item in value)
     if kind is set or kind is frozenset:
         return kind(_key(item, depth) for item in value)
     if kind is time:

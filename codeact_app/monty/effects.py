@@ -114,7 +114,10 @@ class _Reader:
         """Whether this only gives the function another name, whose uses are followed in turn."""
         parent = self.script.parent[node]
         return isinstance(parent, ast.Assign) and all(
-            isinstance(target, ast.Name) and self.script.bound[target.id] == 1 for target in parent.targets
+            isinstance(target, ast.Name)
+            and self.script.bound[target.id] == 1
+            and target.id not in self.script.shared
+            for target in parent.targets
         )
 
     def call_tool(self, node: ast.expr, call: ast.Call | None) -> None:

@@ -22,7 +22,7 @@ def at(node: Any, message: str) -> Diagnostic:
     return Diagnostic(node.lineno, node.col_offset + 1, message)
 
 
-def is_handled(script: Script, node: ast.AST, *errors: str) -> bool:
+def _is_handled(script: Script, node: ast.AST, *errors: str) -> bool:
     """A script that catches the failure may work all the same."""
     return not script.place[node].caught.isdisjoint((*errors, "Exception", "BaseException"))
 
@@ -32,13 +32,12 @@ def import_faults(
 ) -> Iterator[Diagnostic]:
     statements: list[Any] = script.all(ast.Import, ast.ImportFrom)
     for node in statements:
-        if is_handled(script, node, "ImportError", "ModuleNotFoundError") or _is_optional(script, node):
+        if _is_handled(script, node, "ImportError", "ModuleNotFoundError") or _is_for_type_checkers(
+            script, node
+        ):
             continue
         if isinstance(node, ast.Import):
             modules = [alias.name for alias in node.names]
-        elif node.level:
-            yield at(node, "ImportError: relative imports are not supported")
-            continue
         else:
             modules = [] if node.module == "__future__" else [node.module]
             for alias in node.names if node.module in MODULES else ():
@@ -56,7 +55,7 @@ def import_faults(
             module in MODULES
             and (module == "asyncio" or not _is_free(script, node.value))
             and isinstance(node.ctx, ast.Load)
-            and not (is_handled(script, node, "AttributeError") or _is_optional(script, node))
+            and not (_is_handled(script, node, "AttributeError") or _may_not_run(script, node))
             and lacks(module, node.attr)
         ):
             yield at(node, with_hint(f"AttributeError: module {module!r} has no attribute {node.attr!r}"))
@@ -66,21 +65,23 @@ def _is_free(script: Script, node: ast.AST) -> bool:
     return isinstance(node, ast.Name) and script.bindings(node) == []
 
 
-def _is_optional(script: Script, node: ast.AST) -> bool:
-    """Code that may never run: under `if TYPE_CHECKING` or `hasattr`, or an `except` clause's type."""
+def _conditions(script: Script, node: ast.AST) -> Iterator[ast.AST]:
+    """The tests, handlers and cases that decide whether this runs."""
     child, parent = node, script.parent[node]
     while parent is not None:
-        if isinstance(parent, ast.ExceptHandler) and child is parent.type:
-            return True
         if isinstance(parent, ast.If | ast.IfExp) and child is not parent.test:
-            test = parent.test.operand if isinstance(parent.test, ast.UnaryOp) else parent.test
-            if script.origin(test.func if isinstance(test, ast.Call) else test) in (
-                "hasattr",
-                "typing.TYPE_CHECKING",
-            ):
-                return True
+            yield parent.test
+        elif isinstance(parent, ast.ExceptHandler | ast.match_case):
+            yield parent
         child, parent = parent, script.parent[parent]
-    return False
+
+
+def _may_not_run(script: Script, node: ast.AST) -> bool:
+    return any(_conditions(script, node))
+
+
+def _is_for_type_checkers(script: Script, node: ast.AST) -> bool:
+    return any(script.origin(test) == "typing.TYPE_CHECKING" for test in _conditions(script, node))
 
 
 def _may_be_mounted(name: str, code: str, mounts: Sequence[Any]) -> bool:
@@ -109,13 +110,12 @@ def name_faults(script: Script, tool_names: Collection[str]) -> Iterator[Diagnos
         if name.id in tool_names and callable_name(name.id):
             continue
         call = script.called_at(name)
-        awaited = call is not None and isinstance(script.parent[call], ast.Await)
-        # A misspelt tool is a fault even inside `except Exception`, which would only hide it.
-        if "NameError" in script.place[name].caught or _is_optional(script, name):
+        if "NameError" in script.place[name].caught:
             continue
-        if awaited:
+        # A misspelt tool is a fault even in a branch, or under an `except Exception` that would hide it.
+        if call and isinstance(script.parent[call], ast.Await):
             yield at(name, f"NameError: name {name.id!r} is not defined. {tool_advice(name.id, tool_names)}")
-        elif not is_handled(script, name):
+        elif not _is_handled(script, name) and not _may_not_run(script, name):
             yield at(name, with_hint(f"NameError: name {name.id!r} is not defined"))
 
 
@@ -127,7 +127,7 @@ def tool_advice(name: str, tool_names: Collection[str]) -> str:
 
 def feature_faults(script: Script) -> Iterator[Diagnostic]:
     for node, gap in _gaps(script):
-        if not is_handled(script, node, "AttributeError", "NotImplementedError", "TypeError", "ValueError"):
+        if not _is_handled(script, node, "AttributeError", "NotImplementedError", "TypeError", "ValueError"):
             yield at(node, GAPS[gap].hint)
 
 

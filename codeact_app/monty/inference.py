@@ -10,21 +10,21 @@ from typing import Any
 
 from agent_framework import FunctionTool
 
-from . import stubs
+from . import stubs, syntax
 from .check_worker import CheckWorker
 from .script import Script
 from .shapes import ANY, Shape, union
 from .tool_calls import ToolCall, literal
 
-MAX_CHARACTERS = 50_000  # Inference is worse than linear. Longer scripts have only their literals checked.
+MAX_CHARACTERS = 20_000  # Inference is worse than linear. Longer scripts have only their literals checked.
 
 _REVEALED = re.compile(r"Revealed type: `tuple\[Literal\[(\d+)\], (.*)\]`", re.DOTALL)
 # After one of these, a variable may hold something other than what the type checker believes.
 _BROKEN_BELIEFS = {
     "invalid-argument-type",
     "invalid-assignment",
-    "invalid-parameter-default",
-    "invalid-return-type",
+    "no-matching-overload",
+    "unsupported-operator",
 }
 _MUTATORS = {"add", "append", "appendleft", "extend", "insert", "setdefault", "update"}
 
@@ -84,8 +84,14 @@ def _probed_source(
             return [copy(item) for item in node]
         if not isinstance(node, ast.AST) or not node._fields:
             return node
+        # Monty ignores annotations, so a value need not be what its annotation says.
+        if isinstance(node, ast.AnnAssign):
+            return copy(ast.Assign([node.target], node.value, None)) if node.value else ast.Pass()
         twin = swaps.get(node) or type(node)(
-            *[copy(getattr(node, name)) for name in node._fields],
+            *[
+                None if name in ("annotation", "returns") else copy(getattr(node, name))
+                for name in node._fields
+            ],
             **({"lineno": 0} if node._attributes else {}),
         )
         if node not in numbers:
@@ -97,9 +103,12 @@ def _probed_source(
 
 def _read_type(text: str) -> Shape:
     try:
-        return _shape(ast.parse(text.replace("float*", "float"), mode="eval").body)
-    except (SyntaxError, ValueError):
-        return ANY
+        match syntax.parse(text.replace("float*", "float")):
+            case [ast.Expr(annotation)]:
+                return _shape(annotation)
+    except (SyntaxError, ValueError):  # Not all types are printed as Python.
+        pass
+    return ANY
 
 
 def _shape(node: ast.expr) -> Shape:

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from datetime import date
 
 
 def _words(text: str) -> frozenset[str]:
@@ -92,6 +93,10 @@ class Gap:
         return f"Monty does not support {self.feature}: {self.instead}."
 
 
+_BUILTIN_METHODS = "|".join(
+    sorted({name for kind in (dict, list, set, str, date) for name in dir(kind) if name[0] != "_"})
+)
+
 GAPS = {
     "yield": Gap("`yield`", "build a list and return it", "support yield"),
     "del": Gap("`del`", "use `.pop(key)`", "support the 'del'"),
@@ -132,7 +137,7 @@ GAPS = {
         "methods of built-in types as values, such as `key=d.get` or `map(str.strip, ...)`",
         "use a lambda",
         r"(?:'(?:dict|list|str|set|Counter|[\w.]*defaultdict)' object|type object '[\w.]+')"
-        r" has no attribute '(\w+)'",
+        f" has no attribute '({_BUILTIN_METHODS})'",
         r"\.{}\b(?!\s*\()",
     ),
     "print file": Gap("`print(file=f)`", "use `f.write(text)`", "'file' argument must be"),

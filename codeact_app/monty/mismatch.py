@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 
-from .shapes import Shape
+from .shapes import ARRAYS, Shape
 from .stubs import notation
 from .validation import unknown_name
 
-_ARRAYS = {"list", "tuple", "set", "frozenset", "fixed"}
+_ARRAYS = {*ARRAYS, "fixed"}
 _OBJECTS = {"dict", "record"}
 _ACCEPTED = {
     "None": {"None"},
@@ -74,13 +74,7 @@ def _kinds_agree(given: Shape, wanted: Shape) -> bool:
         return any(value in wanted.values for value in given.values)
     if wanted.kind == "int" and given.kind == "literal" and all(isinstance(v, float) for v in given.values):
         return any(value.is_integer() for value in given.values)
-    accepted = {kind for option in _kinds(wanted) for kind in _ACCEPTED.get(option, _ACCEPTED)}
+    accepted = {kind for option in wanted.kinds for kind in _ACCEPTED.get(option, _ACCEPTED)}
     if wanted.format in _NUMERIC_FORMATS:
         accepted |= {"int", "float"}
-    return not accepted.isdisjoint(_kinds(given))
-
-
-def _kinds(shape: Shape) -> set[str]:
-    if shape.kind != "literal":
-        return {shape.kind}
-    return {"None" if value is None else type(value).__name__ for value in shape.values}
+    return not accepted.isdisjoint(given.kinds)

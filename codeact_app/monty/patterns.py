@@ -20,6 +20,11 @@ _JOINS = {"pathlib.Path", "os.path.join", "posixpath.join"}
 _SAME_ITEMS = {"list", "reversed", "set", "sorted", "tuple"}
 _FIELD = re.compile(r"\{[^{}]*\}")
 _PERCENT_FIELD = re.compile(r"%(?:\(\w*\))?[-+ #.\d]*[a-zA-Z]")
+_WILDCARD = re.compile(r"\?|\[[^][]*\]")
+
+
+class _Number(str):
+    """Reads as text inside an f-string, but `+` and `/` on it are arithmetic."""
 
 
 class Tracer:
@@ -33,7 +38,7 @@ class Tracer:
 
     def values(self, node: ast.AST | None) -> Patterns:
         if isinstance(node, ast.Constant):
-            return (str(node.value),) if _is_plain(node.value) else COMPUTED
+            return (_constant(node.value),)
         return self.once((node, "values"), lambda: self.evaluate(node))
 
     def once(self, key: tuple[object, str], compute: Callable[[], Iterable[str]]) -> Patterns:
@@ -67,15 +72,13 @@ class Tracer:
             case ast.IfExp(body=body, orelse=other):
                 return self.values(body) + self.values(other)
             case ast.Attribute(value, "parent"):
-                return [posixpath.dirname(text) for text in self.values(value)]
+                return map(_parent, self.values(value))
             case ast.Call():
                 return self.result(node)
         return COMPUTED
 
     def is_number(self, node: ast.AST) -> bool:
-        if isinstance(node, ast.Constant):
-            return not isinstance(node.value, str)
-        return any(text.isdigit() for text in self.values(node))
+        return any(isinstance(text, _Number) for text in self.values(node))
 
     def combine(self, how: Callable[..., str], parts: Iterable[ast.AST | None]) -> Iterable[str]:
         choices = [self.values(part) for part in parts]
@@ -88,9 +91,9 @@ class Tracer:
         if origin in _JOINS:
             return self.combine(posixpath.join, call.args)
         if origin in _UNCHANGED:
-            return self.values(argument(call, 0))
+            return self.combine(_concatenate, [argument(call, 0)])
         if origin == "os.path.dirname":
-            return self.combine(posixpath.dirname, [argument(call, 0)])
+            return self.combine(_parent, [argument(call, 0)])
         match call.func:
             case ast.Attribute(owner, "resolve" | "absolute" | "as_posix"):
                 return self.values(owner)
@@ -148,7 +151,7 @@ class Tracer:
             case ast.Call(ast.Attribute(owner, "iterdir")):
                 return self.combine(posixpath.join, [owner, None])
             case ast.Call(ast.Attribute(owner, "glob"), [pattern]):
-                return self.combine(posixpath.join, [owner, pattern])
+                return self.combine(_globbed, [owner, pattern])
             case ast.Call(function, [inner, *_]) if self.script.origin(function) in _SAME_ITEMS:
                 return self.items(inner)
         return COMPUTED
@@ -167,10 +170,18 @@ class Tracer:
         return self.once((name, "changed"), uses) == COMPUTED
 
 
-def _is_plain(value: object) -> bool:
-    if isinstance(value, str):
-        return len(value) <= MAX_LENGTH
-    return type(value) is int and value < 10**18
+def _constant(value: object) -> str:
+    if isinstance(value, int | float):
+        return _Number(value if abs(value) < 10**18 else "*")
+    return value if isinstance(value, str) and len(value) <= MAX_LENGTH else "*"
+
+
+def _parent(path: str) -> str:
+    return posixpath.dirname(path) if "/" in path or "*" not in path else "*"
+
+
+def _globbed(folder: str, pattern: str) -> str:
+    return "*" if "**" in pattern else posixpath.join(folder, _concatenate(_WILDCARD.sub("*", pattern)))
 
 
 def _concatenate(*parts: str) -> str:
@@ -178,7 +189,7 @@ def _concatenate(*parts: str) -> str:
 
 
 def _with_name(path: str, name: str) -> str:
-    return posixpath.join(posixpath.dirname(path), name)
+    return posixpath.join(_parent(path), name)
 
 
 def _with_suffix(path: str, suffix: str) -> str:

@@ -11,6 +11,9 @@ from urllib.parse import unquote
 MAX_DEPTH = 40  # Deeper parts of a schema are left to run-time validation.
 PYTHON_TYPE = "x-python-type"  # Marks the types that reach a script natively, though JSON has no such type.
 SCALARS = {"string": "str", "integer": "int", "number": "float", "boolean": "bool", "null": "None"}
+NATIVE_SCALARS = ("bytes", "complex", "date", "datetime", "Decimal", "time", "timedelta")
+ARRAYS = ("list", "tuple", "set", "frozenset")
+_LITERAL_TYPES = (str, int, float, bool, type(None))
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -27,6 +30,13 @@ class Shape:
     @property
     def options(self) -> tuple["Shape", ...]:
         return self.members if self.kind == "union" else (self,)
+
+    @property
+    def kinds(self) -> set[str]:
+        """The kind, or for a literal the kinds of its values."""
+        if self.kind != "literal":
+            return {self.kind}
+        return {"None" if value is None else type(value).__name__ for value in self.values}
 
 
 ANY = Shape("Any")
@@ -81,10 +91,10 @@ class _Reader:
         if isinstance(reference := schema.get("$ref"), str):
             return self.follow(reference, depth)
         values = [schema["const"]] if "const" in schema else schema.get("enum")
-        if isinstance(values, list) and values and not any(isinstance(v, list | dict) for v in values):
+        if isinstance(values, list) and values and all(type(v) in _LITERAL_TYPES for v in values):
             return Shape("literal", values=tuple(values))
-        if schema.get(PYTHON_TYPE) and schema.get("type") != "array":
-            return Shape(schema[PYTHON_TYPE])
+        if (native := schema.get(PYTHON_TYPE)) in NATIVE_SCALARS:
+            return Shape(str(native))
         if types := schema.get("type"):
             names = types if isinstance(types, list) else [types]
             return union(self.typed(str(name), schema, depth) for name in names)
@@ -116,12 +126,13 @@ class _Reader:
         return Shape("dict", (self.read(schema.get("propertyNames"), depth), self.read(values, depth)))
 
     def array(self, schema: dict[str, Any], depth: int) -> Shape:
+        kind = schema[PYTHON_TYPE] if schema.get(PYTHON_TYPE) in ARRAYS else "list"
         if not isinstance(prefix := schema.get("prefixItems"), list):
-            return Shape(schema.get(PYTHON_TYPE, "list"), (self.read(schema.get("items"), depth),))
+            return Shape(kind, (self.read(schema.get("items"), depth),))
         if schema.get("minItems") == schema.get("maxItems") == len(prefix):
             members = tuple(self.read(item, depth) for item in prefix)
-            return Shape("fixed", members, name=schema.get(PYTHON_TYPE, "list"))
-        return Shape(schema.get(PYTHON_TYPE, "list"), (ANY,))
+            return Shape("fixed", members, name=kind)
+        return Shape(kind, (ANY,))
 
     def record(self, schema: dict[str, Any], depth: int) -> Shape:
         properties, listed = schema.get("properties"), schema.get("required")

@@ -1,15 +1,20 @@
 """What a tool takes and returns, as a script sees it."""
 
 import typing
+from collections import abc
 from functools import partial
-from typing import Any
+from types import GenericAlias, UnionType
+from typing import Any, NotRequired, cast
 
+import typing_extensions
 from agent_framework import FunctionTool
 from pydantic import TypeAdapter
 from pydantic.json_schema import GenerateJsonSchema
 
 from .caching import per_tool
 from .shapes import ANY, PYTHON_TYPE, Shape, from_schema, parameters_from_schema
+
+_ITERATORS = (abc.AsyncGenerator, abc.AsyncIterable, abc.AsyncIterator, abc.Generator, abc.Iterator)
 
 
 def function_of(tool: FunctionTool) -> Any:
@@ -31,12 +36,28 @@ def returns(tool: FunctionTool) -> Shape:
     function = function_of(tool)
     try:
         hints = typing.get_type_hints(function.func if isinstance(function, partial) else function)
-        schema = TypeAdapter(hints["return"]).json_schema(
+        schema = TypeAdapter(_describable(hints["return"])).json_schema(
             mode="serialization", by_alias=False, schema_generator=_SandboxSchema
         )
     except Exception:  # No annotation, or one that pydantic cannot describe.
         return ANY
     return from_schema(schema)
+
+
+def _describable(hint: Any) -> Any:
+    """Iterators arrive as lists, and pydantic refuses `typing.TypedDict` before Python 3.12."""
+    if typing.is_typeddict(hint):
+        fields = {
+            key: _describable(value) if key in hint.__required_keys__ else NotRequired[_describable(value)]
+            for key, value in typing.get_type_hints(hint).items()
+        }
+        return cast(Any, typing_extensions.TypedDict)(hint.__name__, fields)
+    origin, members = typing.get_origin(hint), tuple(map(_describable, typing.get_args(hint)))
+    if origin in _ITERATORS:
+        return GenericAlias(list, members[:1])
+    if members == typing.get_args(hint):
+        return hint
+    return cast(Any, typing.Union if origin is UnionType else origin)[members]
 
 
 def _native(name: str) -> Any:
@@ -60,6 +81,7 @@ class _SandboxSchema(GenerateJsonSchema):
     time_schema = _native("time")
     timedelta_schema = _native("timedelta")
     frozenset_schema = _container("frozenset", GenerateJsonSchema.frozenset_schema)
+    named_tuple_schema = _container("tuple", GenerateJsonSchema.named_tuple_schema)
     set_schema = _container("set", GenerateJsonSchema.set_schema)
     tuple_schema = _container("tuple", GenerateJsonSchema.tuple_schema)
 

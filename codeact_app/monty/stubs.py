@@ -11,6 +11,7 @@ from .language import BUILTINS, PROVIDED_NAMES
 from .shapes import Shape
 
 PRELUDE = "import asyncio, datetime as _datetime_, decimal as _decimal_, typing as _typing_"
+_LONGEST_UNNAMED = 600
 _QUALIFIED = {
     **{name: f"_datetime_.{name}" for name in ("date", "datetime", "time", "timedelta")},
     "Any": "_typing_.Any",
@@ -54,7 +55,7 @@ class _Writer:
         if shape not in self.written:
             text = self.record(shape) if shape.kind == "record" else self.compose(shape)
             # Naming long parts keeps the text linear in a schema that refers to them many times.
-            self.written[shape] = self.define(text) if len(text) > 400 and len(self.written) > 50 else text
+            self.written[shape] = self.define(text) if len(text) > _LONGEST_UNNAMED else text
         return self.written[shape]
 
     def define(self, text: str, name: str = "") -> str:
@@ -85,7 +86,9 @@ class _Writer:
 
     def record(self, shape: Shape) -> str:
         fields = ", ".join(
-            f"{json.dumps(key, ensure_ascii=False)}{'' if key in shape.required else '?'}: {self.write(value)}"
+            json.dumps(key, ensure_ascii=False)
+            + (": " if key in shape.required else "?: ")
+            + self.write(value)
             for key, value in shape.fields.items()
         )
         return self.define(f"{{{fields}}}", shape.name) if shape.name else f"{{{fields}}}"
@@ -106,8 +109,8 @@ class _StubWriter(_Writer):
         return _QUALIFIED.get(shape.kind, shape.kind)
 
     def literal(self, shape: Shape) -> str:
-        # Kept wide: a script may compare the result with other values, or replace it.
-        return " | ".join(dict.fromkeys("None" if v is None else type(v).__name__ for v in shape.values))
+        # Kept wide, since a script may replace the value.
+        return " | ".join(sorted(shape.kinds))
 
     def fixed(self, shape: Shape, members: list[str]) -> str:
         return super().fixed(shape, members) if shape.name == "tuple" else "list[_typing_.Any]"

@@ -2,7 +2,11 @@
 
 import ast
 import re
+import sys
+import threading
 import warnings
+
+from . import fstrings
 
 MAX_CHARACTERS = 2_000_000
 MAX_LINES = 50_000
@@ -10,6 +14,7 @@ MAX_LINES = 50_000
 _PIECE = 20_000  # Characters parsed at a time: the parser keeps every other thread waiting while it runs.
 _STATEMENT_START = re.compile(r"\n(?!else\b|elif\b|except\b|finally\b)(?=[A-Za-z_])")
 _FILENAME = "<codeact script>"
+_parsing = threading.Lock()  # Before Python 3.11.8, two threads in the parser can corrupt its depth count.
 
 # A script's odd escapes and comparisons are no concern of the host's log.
 warnings.filterwarnings("ignore", module=re.escape(_FILENAME))
@@ -27,7 +32,12 @@ def parse(code: str) -> list[ast.stmt]:
     """The script's statements, on their own lines. Raises SyntaxError."""
     code = code.replace("\r\n", "\n").replace("\r", "\n")
     try:
-        return _parse_in_pieces(code)
+        try:
+            return _parse_in_pieces(code)
+        except SyntaxError:
+            if sys.version_info >= (3, 12):
+                raise
+            return fstrings.parse(code, _parse_in_pieces)
     except (ValueError, MemoryError, RecursionError) as error:
         raise SyntaxError("The script cannot be parsed.") from error
 
@@ -39,7 +49,8 @@ def _parse_in_pieces(code: str) -> list[ast.stmt]:
         boundary = _STATEMENT_START.search(code, start + size)
         end = boundary.end() if boundary else len(code)
         try:
-            statements += ast.parse("\n" * lines + code[start:end], _FILENAME).body
+            with _parsing:
+                statements += ast.parse("\n" * lines + code[start:end], _FILENAME).body
         except SyntaxError:
             if not boundary:
                 raise

@@ -3,6 +3,7 @@
 import base64
 import inspect
 import json
+import math
 from collections.abc import Iterable
 from decimal import Decimal
 from itertools import islice
@@ -16,11 +17,13 @@ from pydantic_monty import MontyClassProxy
 from . import signatures
 from .caching import per_tool
 from .conversion import MAX_DEPTH, SECRETS
+from .errors import ToolError
 from .rendering import BASE64_KEY, to_json
 from .shapes import ANY, Shape
 
 MAX_PROBLEMS = 5
-MAX_VALUES = 2_000_000  # A small script can build a list that holds another many times over.
+MAX_MEGABYTES = 64  # Written out in full: a small script can build a list that holds another many times over.
+_VALUE_BYTES = 64
 _MASK = "**********"
 
 
@@ -31,11 +34,14 @@ def validate_arguments(tool: FunctionTool, raw: dict[str, Any]) -> dict[str, Any
         fields = model.model_fields if model else {}
         if unknown := [name for name in raw if name not in declared.fields and name not in fields]:
             raise _invalid(tool, (unknown_name(name, declared) for name in unknown))
-    plain = {name: _Unwrapper(tool).plain(value, 0) for name, value in raw.items()}
+    unwrapper = _Unwrapper(tool)
+    plain = {name: unwrapper.plain(value, 0) for name, value in raw.items()}
     try:
         return _by_model(tool, model, plain) if model else _by_schema(tool, plain)
     except _Invalid as invalid:
         raise _invalid(tool, invalid.args) from invalid.__cause__
+    except ToolError as error:
+        raise _invalid(tool, [str(error)]) from error
     except Exception as error:  # The tool's own validator or schema is at fault; its text may hold secrets.
         raise _invalid(tool, ["they could not be validated"]) from error
 
@@ -58,16 +64,16 @@ class _Unwrapper:
 
     def __init__(self, tool: FunctionTool) -> None:
         self.tool = tool
-        self.room = MAX_VALUES
+        self.room = MAX_MEGABYTES * 1_000_000
 
     def plain(self, value: Any, depth: int) -> Any:
         if isinstance(value, MontyClassProxy):
             value = value.attributes
+        self.room -= _VALUE_BYTES + (len(value) if isinstance(value, str | bytes) else 0)
+        if depth > MAX_DEPTH or self.room < 0:
+            raise _invalid(self.tool, [f"they exceed {MAX_DEPTH} levels of nesting or {MAX_MEGABYTES} MB"])
         if not isinstance(value, dict | list | tuple):
             return value
-        self.room -= len(value)
-        if depth > MAX_DEPTH or self.room < 0:
-            raise _invalid(self.tool, [f"more than {MAX_DEPTH} levels deep or {MAX_VALUES:,} values"])
         if not isinstance(value, dict):
             items = [self.plain(item, depth + 1) for item in value]
             return tuple(items) if isinstance(value, tuple) else items
@@ -76,6 +82,7 @@ class _Unwrapper:
                 return base64.b64decode(encoded, validate=True)
             except ValueError:
                 raise _invalid(self.tool, [f"{BASE64_KEY} must hold Base64 text"]) from None
+        self.room -= sum(len(key) for key in value if isinstance(key, str))
         return {key: self.plain(item, depth + 1) for key, item in value.items()}
 
 
@@ -101,7 +108,7 @@ def _by_model(tool: FunctionTool, model: type[BaseModel], raw: dict[str, Any]) -
 
 def _problem(problem: Any) -> str:
     # A validator's own message is the text of a host exception.
-    private = problem["type"] in ("value_error", "assertion_error")
+    private = isinstance(problem.get("ctx", {}).get("error"), Exception)
     return _at(problem["loc"], "the tool refused this value" if private else problem["msg"])
 
 
@@ -137,7 +144,10 @@ def _with_numbers(value: Any, shape: Shape) -> Any:
         kinds = {option.kind for option in shape.options}
         if isinstance(value, Decimal) and "str" in kinds:
             return str(value)
-        return int(value) if "int" in kinds and float(value).is_integer() else float(value)
+        if not math.isfinite(value):
+            return float(value)
+        whole = value == int(value) and ("int" in kinds or isinstance(value, Decimal))
+        return int(value) if whole else float(value)
     if isinstance(value, dict):
         inner = next((option for option in shape.options if option.kind in ("record", "dict")), ANY)
         other = inner.members[1] if inner.members else ANY
