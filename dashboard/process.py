@@ -11,12 +11,15 @@ from django.conf import settings
 from django.db import connection
 
 from codeact_app import examples
-from codeact_app.engine import lifecycle
+from codeact_app.engine import context, housekeeping, lifecycle
+from dashboard import tracing
 
 logger = logging.getLogger(__name__)
 
 
-def prepare() -> None:
+def prepare(run_agents: bool) -> None:
+    if run_agents:
+        tracing.start()
     (settings.CODEACT_DATA_DIR / "mounts").mkdir(exist_ok=True)
     examples.install()
     connection.close()
@@ -34,6 +37,10 @@ async def engine_running(run_agents: bool) -> AsyncIterator[asyncio.Event]:
     for number in (signal.SIGTERM, signal.SIGINT):
         asyncio.get_running_loop().add_signal_handler(number, asked_to_stop.set)
     await lifecycle.start(run_agents=run_agents)
+    if settings.CODEACT_CLUSTER:
+        from codeact_app.engine import cluster
+
+        context.spawn(housekeeping.every(1, cluster.refresh_pool))
     try:
         yield asked_to_stop
     finally:

@@ -35,7 +35,8 @@ class BoundedRequest(WebRequest):
         self._too_large = f"A request without files may be at most {self._limit // MEGABYTE} MB."
         if (self.getHeader(b"content-type") or b"").lower().startswith(b"multipart/form-data"):
             self._limit += settings.CODEACT_MAX_UPLOAD_BYTES
-            self._too_large = f"The files of one request may total at most {settings.CODEACT_MAX_UPLOAD_BYTES // MEGABYTE} MB."
+            megabytes = settings.CODEACT_MAX_UPLOAD_BYTES // MEGABYTE
+            self._too_large = f"The files of one request may total at most {megabytes} MB."
         super().gotLength(length)
         if length and length > self._limit:
             self.requestHeaders.removeHeader(b"expect")

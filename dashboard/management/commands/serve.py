@@ -36,7 +36,7 @@ class Command(BaseCommand):
             lines.append(f"Data folder: {settings.CODEACT_DATA_DIR}")
             if path := first_admin_link():
                 lines.append(f"Create the first admin with this one-time link: {links.absolute(path)}")
-            process.prepare()
+            process.prepare(run_agents=not settings.CODEACT_CLUSTER)
             server = WebServer(application, listener)
             server.run_during(self._serve(server, "\n".join(lines)))
 

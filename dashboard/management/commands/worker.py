@@ -1,0 +1,33 @@
+import asyncio
+from typing import Any
+
+from django.conf import settings
+from django.core.management import BaseCommand
+
+from codeact_app.errors import SetupError
+from dashboard import process
+
+
+class Command(BaseCommand):
+    help = "Run the agents, on PostgreSQL."
+    requires_system_checks = []
+
+    def handle(self, **options: Any) -> None:
+        if not settings.CODEACT_CLUSTER:
+            raise SetupError(
+                "A worker needs PostgreSQL and Redis: set DATABASE_URL and REDIS_URL. "
+                "On SQLite, `codeact serve` runs the agents itself."
+            )
+        process.prepare(run_agents=True)
+        asyncio.run(self._work())
+
+    async def _work(self) -> None:
+        from codeact_app.engine import cluster
+
+        async with process.engine_running(run_agents=True) as asked_to_stop:
+            taking_jobs = asyncio.create_task(cluster.work())
+            self.stdout.write(f"The worker is ready for {settings.CODEACT_MAX_ACTIVE_RUNS} runs at once.")
+            self.stdout.flush()
+            await asked_to_stop.wait()
+            taking_jobs.cancel()
+            await asyncio.wait([taking_jobs], timeout=5)
