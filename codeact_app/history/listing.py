@@ -1,5 +1,6 @@
 """The list of runs, for pages and the API."""
 
+from dataclasses import dataclass
 from datetime import date, datetime, time
 
 from django.db.models import Exists, OuterRef, Q, QuerySet
@@ -39,6 +40,25 @@ def filter_runs(
     if until:
         runs = runs.filter(created_at__lte=_moment(until, time.max))
     return search.matching(runs, q) if q.strip() else runs
+
+
+@dataclass(frozen=True)
+class Page:
+    runs: list[Run]
+    newer: str | None  # The `after` of the page before this one.
+    older: str | None  # The `before` of the next.
+
+
+def page(runs: QuerySet[Run], size: int, before: str = "", after: str = "") -> Page:
+    """Pages by id, so that a deep page costs what the first does, and new runs shift nothing."""
+    if after:
+        rows = list(runs.filter(id__gt=after).order_by("id")[: size + 1])
+        if len(rows) > size:
+            return Page(rows[size - 1 :: -1], newer=rows[size - 1].id, older=rows[0].id)
+        before = ""  # The top is within reach: show a full first page.
+    rows = list((runs.filter(id__lt=before) if before else runs)[: size + 1])
+    newer = (rows[0].id if rows else before) if before else None
+    return Page(rows[:size], newer, older=rows[size - 1].id if len(rows) > size else None)
 
 
 def _named(link: str, holder: QuerySet, name: str) -> Q:

@@ -1,0 +1,121 @@
+"""Totals over the runs that a person sees and that started in a period."""
+
+from collections import Counter, defaultdict
+from dataclasses import dataclass
+from datetime import date, timedelta
+
+from django.db.models import OuterRef, QuerySet, Subquery, Sum
+from django.db.models.functions import Coalesce
+
+from codeact_app import permissions
+from codeact_app.history import index, measures
+from codeact_app.models import Agent, Approval, Role, Run, Tally, User
+
+_BY_AGENT = ("runs", "failed", "input_tokens", "output_tokens", "cost")
+
+
+@dataclass(frozen=True)
+class Step:
+    since: date
+    until: date
+    runs: int
+    failed: int
+
+
+@dataclass(frozen=True)
+class AgentTotals:
+    name: str
+    runs: int
+    failed: int
+    input_tokens: int
+    output_tokens: int
+    cost: float
+
+    @property
+    def tokens(self) -> int:
+        return self.input_tokens + self.output_tokens
+
+
+@dataclass(frozen=True)
+class Overview:
+    steps: list[Step]
+    agents: list[AgentTotals]  # The dearest first.
+    total: AgentTotals
+    tools: list[tuple[str, int]]  # The most called first.
+    waits: list[tuple[str, int]]
+    decisions: int  # By people, as are the waits: rules and expiry would hide how people decide.
+    rejected: int
+    mean_wait_seconds: float | None
+    complete: bool  # False while a backlog of runs is still being counted.
+
+
+def summarize(user: User, since: date, until: date, step_days: int = 1) -> Overview:
+    backlog = index.catch_up()
+    tallies = _tallies_for(user).filter(day__range=(since, until))
+    totals = Counter({measure: int(total) for measure, total in _sums(tallies, "measure")})
+    tools = [
+        (measure.removeprefix(measures.TOOL), calls)
+        for measure, calls in totals.items()
+        if measure.startswith(measures.TOOL) and calls
+    ]
+    decisions = totals[Approval.Status.APPROVED] + totals[Approval.Status.REJECTED]
+    return Overview(
+        steps=_steps(tallies, since, until, step_days),
+        agents=_agents(tallies),
+        total=_agent_totals("All agents", totals),
+        tools=sorted(tools, key=lambda tool: (-tool[1], tool[0])),
+        waits=[(band, totals[measures.wait_band(number)]) for number, band in enumerate(measures.WAIT_BANDS)],
+        decisions=decisions,
+        rejected=totals[Approval.Status.REJECTED],
+        mean_wait_seconds=totals["wait_ms"] / decisions / 1000 if decisions else None,
+        complete=not backlog,
+    )
+
+
+def tools_used(user: User) -> list[str]:
+    used = _tallies_for(user).filter(measure__startswith=measures.TOOL, value__gt=0)
+    names = used.values_list("measure", flat=True).distinct()
+    return sorted(measure.removeprefix(measures.TOOL) for measure in names)
+
+
+def _tallies_for(user: User) -> QuerySet[Tally]:
+    tallies = Tally.objects.filter(permissions.run_filter(user))
+    return tallies if user.role == Role.REQUESTER else tallies.filter(requester_id=Tally.EVERYONE)
+
+
+def _sums(tallies: QuerySet[Tally], *by: str) -> QuerySet:
+    return tallies.values_list(*by).annotate(total=Sum("value"))
+
+
+def _steps(tallies: QuerySet[Tally], since: date, until: date, step_days: int) -> list[Step]:
+    counts: Counter[tuple[str, int]] = Counter()
+    for measure, day, total in _sums(tallies.filter(measure__in=("runs", "failed")), "measure", "day"):
+        counts[measure, (day - since).days // step_days] += int(total)
+    starts = [since + timedelta(days) for days in range(0, (until - since).days + 1, step_days)]
+    return [
+        Step(start, min(start + timedelta(step_days - 1), until), counts["runs", n], counts["failed", n])
+        for n, start in enumerate(starts)
+    ]
+
+
+def _agents(tallies: QuerySet[Tally]) -> list[AgentTotals]:
+    totals: dict[int, Counter[str]] = defaultdict(Counter)
+    for measure, agent_id, total in _sums(tallies.filter(measure__in=_BY_AGENT), "measure", "agent_id"):
+        totals[agent_id][measure] = int(total)
+    names = _agent_names([agent_id for agent_id, sums in totals.items() if sums["runs"]])
+    agents = [_agent_totals(name, totals[agent_id]) for agent_id, name in names.items()]
+    return sorted(agents, key=lambda agent: (-agent.cost, -agent.tokens, -agent.runs, agent.name))
+
+
+def _agent_names(agent_ids: list[int]) -> dict[int, str]:
+    """A deleted agent goes by the name in its last run."""
+    current = Agent.objects.filter(id=OuterRef("agent_id")).values("name")
+    last = Run.objects.filter(agent_id=OuterRef("agent_id")).order_by("-id").values("agent_name")[:1]
+    counted = Tally.objects.filter(requester_id=Tally.EVERYONE, measure="runs", agent_id__in=agent_ids)
+    named = counted.values("agent_id").annotate(name=Coalesce(Subquery(current), Subquery(last)))
+    return dict(named.values_list("agent_id", "name").distinct())
+
+
+def _agent_totals(name: str, sums: Counter[str]) -> AgentTotals:
+    cost = sums["cost"] / measures.COST_UNITS
+    return AgentTotals(name, sums["runs"], sums["failed"], sums["input_tokens"], sums["output_tokens"], cost)

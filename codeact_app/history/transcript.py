@@ -1,0 +1,137 @@
+"""A run's events as Markdown. What a person, model or tool wrote is fenced, so it stays text."""
+
+import json
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from codeact_app.models import Run
+
+_FILE_CHANGES = {
+    "artifact.created": "Wrote",
+    "artifact.deleted": "Deleted",
+    "artifact.preserved": "Kept the earlier content of",
+    "artifact.restored": "Restored",
+}
+
+
+def heading(run: Run) -> str:
+    facts = {
+        "Agent": _span(run.agent_name) + (" (scripted, not a model)" if run.scripted else ""),
+        "Asked by": _span(run.requester_name),
+        "Started": run.created_at.isoformat(timespec="seconds"),
+        "Status": run.status,
+        "Tokens": f"{run.input_tokens:,} in, {run.output_tokens:,} out",
+    }
+    return f"# Run {run.id}\n\n" + "".join(f"- {name}: {value}\n" for name, value in facts.items()) + "\n"
+
+
+class Transcript:
+    """Takes events in order, and gives the text that each one completes."""
+
+    def __init__(self) -> None:
+        self._unfinished: list[str] = []
+        self._output: list[str] = []
+
+    def add(self, event: dict[str, Any]) -> str:
+        kind, data = event["type"], event["data"]
+        if kind == "message.delta":
+            self._unfinished.append(data["text"])
+        elif kind == "execution.output":
+            self._output.append(data["text"])
+        elif kind in ("message.completed", "message.discarded"):
+            self._unfinished.clear()
+        blocks = list(_blocks(kind, event["at"], data))
+        return self.flush() + _joined(blocks) if blocks else ""
+
+    def flush(self) -> str:
+        """The printed output and the part of an answer that are still held back."""
+        blocks = []
+        for label, parts in (("Printed:", self._output), ("Unfinished answer:", self._unfinished)):
+            if parts:
+                blocks += [label, _fence("".join(parts))]
+                parts.clear()
+        return _joined(blocks)
+
+
+def _blocks(kind: str, at: str, data: dict[str, Any]) -> Iterator[str]:
+    match kind:
+        case "prompt":
+            yield from (f"## Prompt from {_span(data['by'])}", at, _fence(data["text"]))
+            yield from (f"Uploaded {_file(file)}." for file in data["files"])
+        case "message.completed" if data["text"]:
+            yield from ("## Answer", _fence(data["text"]))
+        case "execution.proposed":
+            yield from (f"## Script {data['number']}", _fence(data["code"], "python"))
+            for fault in data["diagnostics"]:
+                yield f"The check found, at line {fault['line']}: {_span(fault['message'])}"
+        case "approval.decided":
+            yield from _decision(at, data)
+        case "call.started":
+            yield from (f"Call {data['index']}, to {_span(data['tool'])}:", _json(data["arguments"]))
+        case "call.finished" if data["error"] is None:
+            yield from (f"Call {data['index']} returned:", _fence(data["result"] or "null", "json"))
+        case "call.finished":
+            yield from (f"Call {data['index']} failed:", _fence(data["error"]))
+        case "call.refused":
+            yield f"Call {data['index']}, to {_span(data['tool'])}, was refused: {_span(data['reason'])}"
+        case "execution.finished":
+            yield f"Script status: **{data['status']}**."
+            if data["error"]:
+                yield _fence(data["error"]["message"])
+            if data["value"] is not None:
+                yield from ("Result:", _fence(str(data["value"])))
+        case "run.status" if data["status"] in (Run.Status.FAILED, Run.Status.CANCELLED):
+            yield f"Run status: **{data['status']}**{_by(data.get('by'))}, at {at}."
+            if data.get("error"):
+                yield _fence(data["error"])
+        case "run.retried":
+            yield f"Retried{_by(data['by'])}, at {at}."
+        case _ if kind in _FILE_CHANGES:
+            yield f"{_FILE_CHANGES[kind]} {_file(data)}{_by(data.get('by'))}."
+
+
+def _decision(at: str, approval: dict[str, Any]) -> Iterator[str]:
+    subject = approval.get("tool") or approval.get("path")
+    what = f"Request for {_span(subject)}" if subject else "Request to run the script"
+    who = f"{_by(approval['decided_by'])} ({approval['decided_via']})"
+    yield f"{what}: **{approval['status']}**{who}, at {at}."
+    if approval["reason"]:
+        yield from ("Reason:", _fence(approval["reason"]))
+    if editor := approval.get("edited_by"):
+        edit = (
+            _fence(approval["code"], "python") if approval["kind"] == "code" else _json(approval["arguments"])
+        )
+        yield from (f"As edited{_by(editor)}:", edit)
+
+
+def _file(artifact: dict[str, Any]) -> str:
+    content = f" ({artifact['size']:,} bytes, SHA-256 {artifact['sha256']})" if artifact["sha256"] else ""
+    return _span(artifact["path"]) + content
+
+
+def _by(name: str | None) -> str:
+    return f" by {_span(name)}" if name else ""
+
+
+def _json(value: Any) -> str:
+    return _fence(json.dumps(value, ensure_ascii=False), "json")
+
+
+def _fence(text: str, language: str = "text") -> str:
+    ticks = _ticks(text, at_least=3)
+    body = text.removesuffix("\n")
+    return f"{ticks}{language}\n{body}\n{ticks}"
+
+
+def _span(text: str) -> str:
+    ticks, line = _ticks(text, at_least=1), " ".join(text.splitlines())
+    return f"{ticks} {line} {ticks}" if "`" in line else f"{ticks}{line}{ticks}"
+
+
+def _ticks(text: str, at_least: int) -> str:
+    return "`" * max([at_least, *(len(ticks) + 1 for ticks in re.findall("`+", text))])
+
+
+def _joined(blocks: list[str]) -> str:
+    return "".join(f"{block}\n\n" for block in blocks)

@@ -1,0 +1,124 @@
+"""A run's files: look at one, compare its versions, download it or put it back."""
+
+from typing import Any
+
+from django.contrib import messages
+from django.db.models import F
+from django.http import HttpResponse, StreamingHttpResponse
+from django.shortcuts import redirect, render
+from django.urls import reverse
+from django.views.decorators.http import require_POST, require_safe
+
+from codeact_app import permissions
+from codeact_app.actions import restoration
+from codeact_app.errors import NotFound
+from codeact_app.models import Agent, Artifact, Run
+from codeact_app.monty.text import DEFAULT_LEGACY_ENCODING
+from dashboard import downloads, file_preview
+
+_VIEWS = {
+    ".csv": ["table", "text"],
+    ".tsv": ["table", "text"],
+    ".xlsx": ["table"],
+    ".xlsm": ["table"],
+    ".md": ["formatted", "text"],
+    ".markdown": ["formatted", "text"],
+    **{suffix: ["image"] for suffix in downloads.IMAGE_TYPES},
+    ".svg": ["image", "text"],
+}
+
+
+@require_safe
+def artifact_page(request: Any, artifact_id: str) -> HttpResponse:
+    artifact = permissions.get_artifact(request.user, artifact_id)
+    same_path = Artifact.objects.filter(run_id=artifact.run_id, path=artifact.path)
+    versions = list(same_path.annotate(script=F("execution__number")).order_by("id"))
+    place = versions.index(artifact)
+    against = request.GET.get("against")
+    other = next((each for each in versions if each.id == against), versions[place - 1] if place else None)
+
+    views = _VIEWS.get(file_preview.suffix(artifact), ["text"])
+    comparable = other is not None and "text" in views
+    views = [*(views if artifact.kind != Artifact.Kind.DELETED else []), *(["changes"] if comparable else [])]
+    view = next((each for each in (request.GET.get("view"), *views) if each in views), None)
+    context = {
+        "artifact": versions[place],
+        "number": place + 1,
+        "versions": versions,
+        "views": views,
+        "view": view,
+        "comparable": "changes" in views or (len(versions) > 1 and "text" in views),
+        "can_restore": permissions.can_decide(request.user) and restoration.is_restorable(artifact),
+    }
+    try:
+        if view == "changes" and other:
+            older, newer = sorted((versions.index(other), place))
+            context |= _changes(versions[older], versions[newer]) | {"older": older + 1, "newer": newer + 1}
+        elif view:
+            context |= _preview(artifact, view, request.GET.get("sheet"))
+    except (file_preview.NoPreview, NotFound) as error:
+        context["problem"] = str(error)
+    return render(request, "history/artifact.html", context)
+
+
+def _preview(artifact: Artifact, view: str, sheet: str | None) -> dict[str, Any]:
+    downloads.require_content(artifact)
+    if not artifact.size:
+        raise file_preview.NoPreview("This file is empty.")
+    if view == "image":
+        return {}
+    if view == "table":
+        return {"table": file_preview.first_rows(artifact, _encoding(artifact.run), sheet), "sheet": sheet}
+    shown = file_preview.first_lines(artifact, _encoding(artifact.run))
+    files = _latest_files(artifact.run) if view == "formatted" else []
+    return {"shown": shown, "links": {file.path: reverse("artifact", args=[file.id]) for file in files}}
+
+
+def _changes(older: Artifact, newer: Artifact) -> dict[str, Any]:
+    for version in (older, newer):
+        if version.kind != Artifact.Kind.DELETED:
+            downloads.require_content(version)
+    encoding = _encoding(newer.run)
+    return {
+        "before": file_preview.whole_text(older, encoding),
+        "after": file_preview.whole_text(newer, encoding),
+    }
+
+
+def _encoding(run: Run) -> str:
+    """The one in which the run's scripts read the file."""
+    agent = Agent.objects.filter(id=run.agent_id).values_list("legacy_encoding", flat=True)
+    return agent.first() or DEFAULT_LEGACY_ENCODING
+
+
+def _latest_files(run: Run) -> list[Artifact]:
+    versions = run.artifacts.exclude(kind=Artifact.Kind.EARLIER).order_by("id")
+    latest = {artifact.path: artifact for artifact in versions}
+    return [artifact for _, artifact in sorted(latest.items()) if artifact.kind != Artifact.Kind.DELETED]
+
+
+@require_safe
+def download(request: Any, artifact_id: str) -> StreamingHttpResponse:
+    return downloads.attachment(permissions.get_artifact(request.user, artifact_id))
+
+
+@require_safe
+def image(request: Any, artifact_id: str) -> StreamingHttpResponse:
+    return downloads.inline_image(permissions.get_artifact(request.user, artifact_id))
+
+
+@require_safe
+def run_zip(request: Any, run_id: str) -> StreamingHttpResponse:
+    run = permissions.get_run(request.user, run_id)
+    if not (files := _latest_files(run)):
+        raise NotFound("This run has no files.")
+    return downloads.archive(files, f"run-{run.id}.zip")
+
+
+@require_POST
+def restore(request: Any, artifact_id: str) -> HttpResponse:
+    if restoration.restore_artifact(request.user, artifact_id):
+        messages.success(request, "Restored. Whatever the file held before is kept as a version below.")
+    else:
+        messages.info(request, "The file in the mount already has this content.")
+    return redirect("artifact", artifact_id)
