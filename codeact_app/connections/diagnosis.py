@@ -1,5 +1,6 @@
 """Reads what the OpenAI SDK raised, or what a service put in its stream."""
 
+import json
 import re
 import ssl
 from collections.abc import Callable, Iterator, Mapping
@@ -52,7 +53,7 @@ def diagnose(error: BaseException, connection: Connection, scrub: Callable[[str]
         if isinstance(cause, SetupError):
             return ModelFailure(str(cause))
     for cause in causes:
-        if isinstance(cause, openai.APIConnectionError | httpx2.TransportError):
+        if isinstance(cause, openai.APIConnectionError | httpx2.TransportError | json.JSONDecodeError):
             return _network_failure(causes, connection)
         if hasattr(cause, "code") and hasattr(cause, "message"):
             return _refusal(cause, connection, scrub)

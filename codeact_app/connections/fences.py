@@ -16,7 +16,7 @@ def python_blocks(text: str) -> list[str]:
     for line in re.split(r"\r?\n", text):
         if opening is None:
             opening, lines = _OPENING.search(line), []
-        elif line.rstrip().endswith(opening[1]):
+        elif line.rstrip().endswith(opening[1]) and "#" not in line:
             lines.append(line.rstrip().rstrip(opening[1][0]))
             code = textwrap.dedent("\n".join(lines)).strip("\n")
             if opening[2].lower() in _PYTHON and code:

@@ -1,0 +1,57 @@
+import json
+
+import pytest
+from agent_framework import Agent, Content, Message
+
+from codeact_app.connections import explain_failure, options_for
+from codeact_app.connections.clients import new_client
+from codeact_app.connections.failures import ModelError
+from codeact_app.errors import SetupError
+
+
+def only(*kinds):
+    return pytest.mark.parametrize("kind", kinds)
+
+
+def execute_code(code: str):
+    """Runs Python."""
+    raise AssertionError("A client must never run a tool.")
+
+
+class Talk:
+    """Uses a client as the engine does: a turn at a time, with the history stored as JSON in between."""
+
+    def __init__(self, connection, history=()):
+        self.connection, self.history, self.client = connection, list(history), None
+
+    async def say(self, prompt):
+        return await self._turn(Message("user", [prompt]))
+
+    async def report(self, *results):
+        pairs = zip(self.calls, results, strict=True)
+        outputs = [
+            Content.from_function_result(call_id=call.call_id, result=result) for call, result in pairs
+        ]
+        return await self._turn(Message("tool", outputs))
+
+    async def failure(self):
+        with pytest.raises((ModelError, SetupError)) as raised:
+            await self.say("Hello")
+        self.error = raised.value
+        return explain_failure(raised.value, self.connection)
+
+    async def _turn(self, message):
+        self.client = self.client or await new_client(self.connection)
+        agent = Agent(
+            self.client, "Be brief.", tools=[execute_code], default_options=options_for(self.connection)
+        )
+        self.history.append(message)
+        stream = agent.run(self.history, stream=True)
+        contents = [content async for update in stream for content in update.contents]
+        self.streamed = "".join(c.text for c in contents if c.type == "text" and c.merge_mode != "replace")
+        self.response = await stream.get_final_response()
+        stored = [Message.from_dict(json.loads(json.dumps(m.to_dict()))) for m in self.response.messages]
+        self.history += stored
+        self.calls = [c for m in stored for c in m.contents if c.type == "function_call"]
+        self.scripts = [call.parse_arguments()["code"] for call in self.calls]
+        return self.response.text
