@@ -51,3 +51,7 @@ class InvalidFields(Invalid):
 
 class SetupError(Exception):
     """An agent's configuration cannot be used. The message names the cause and the fix."""
+
+
+class RunFailure(Exception):
+    """Fails the run with this message, which names the cause and the fix."""

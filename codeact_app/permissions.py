@@ -1,12 +1,12 @@
 """Who may see and do what. Pages, sockets, downloads and the API all ask here."""
 
+from collections.abc import Callable
 from typing import TypeVar
 
 from django.db.models import Model, Q, QuerySet
 
 from codeact_app.errors import NotFound, NotPermitted
-from codeact_app.models import Agent, AgentGroup, Approval, Artifact, Role, Run, User
-from codeact_app.models.fields import storable
+from codeact_app.models import Agent, AgentGroup, Approval, Artifact, Role, Run, User, rows
 
 M = TypeVar("M", bound=Model)
 
@@ -64,19 +64,47 @@ def artifacts_for(user: User) -> QuerySet[Artifact]:
     return Artifact.objects.filter(run_filter(user, "run__"))
 
 
+def get_agent(user: User, name: str) -> Agent:
+    return _one(agents_for, user, "name", name, "agent")
+
+
 def get_run(user: User, run_id: str) -> Run:
-    return _one(runs_for(user), run_id)
+    return _one(runs_for, user, "pk", run_id, "run")
 
 
 def get_approval(user: User, approval_id: str) -> Approval:
-    return _one(approvals_for(user), approval_id)
+    return _one(approvals_for, user, "pk", approval_id, "approval")
 
 
 def get_artifact(user: User, artifact_id: str) -> Artifact:
-    return _one(artifacts_for(user), artifact_id)
+    return _one(artifacts_for, user, "pk", artifact_id, "file")
 
 
-def _one(rows: QuerySet[M], pk: str) -> M:
-    for row in rows.filter(pk=storable(pk)):
-        return row
-    raise NotFound(f"There is no such {rows.model._meta.verbose_name}.")
+def _one(visible: Callable[[User], QuerySet[M]], user: User, field: str, value: str, noun: str) -> M:
+    if has_access(user):
+        for row in _matching(user.pk, value, visible=visible, role=user.role, field=field):
+            return row
+    raise NotFound(f"There is no such {noun}.")
+
+
+@rows.prepared
+def _matching(
+    user_id: int, value: str, *, visible: Callable[[User], QuerySet[M]], role: str, field: str
+) -> QuerySet[M]:
+    return visible(User(pk=user_id, role=role)).filter(**{field: value})
+
+
+def why_not_decide(user: User, approval: Approval) -> str | None:
+    """Why a person cannot approve a request. Those who can decide at all can always reject."""
+    run = approval.run
+    return why_not_approve(user, approval, run, Agent.objects.filter(pk=run.agent_id).first())
+
+
+def why_not_approve(user: User, approval: Approval, run: Run, agent: Agent | None) -> str | None:
+    if not can_decide(user):
+        return "An operator or an admin has to decide this."
+    if agent and not agent.allow_self_approval and user.pk in run.prompter_ids:
+        return "This agent needs approval from someone other than the person who asked."
+    if any(vote["id"] == user.pk for vote in approval.votes):
+        return "You have already approved this. It is waiting for another approver."
+    return None

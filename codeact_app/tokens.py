@@ -2,7 +2,9 @@
 
 import hashlib
 
-from codeact_app.models import User
+from django.db.models import QuerySet
+
+from codeact_app.models import User, rows
 
 
 def token_digest(token: str) -> str:
@@ -10,7 +12,14 @@ def token_digest(token: str) -> str:
 
 
 def user_for_token(token: str) -> User | None:
-    holders = User.objects.filter(
-        tokens__sha256=token_digest(token), tokens__revoked_at__isnull=True, is_active=True
-    )
-    return next(iter(holders), None)
+    return next(iter(_holders(token_digest(token))), None)
+
+
+def bearer_token(authorization: str) -> str | None:
+    scheme, _, token = authorization.partition(" ")
+    return token.strip() if scheme.lower() == "bearer" else None
+
+
+@rows.prepared
+def _holders(sha256: str) -> QuerySet[User]:
+    return User.objects.filter(tokens__sha256=sha256, tokens__revoked_at__isnull=True, is_active=True)

@@ -11,6 +11,7 @@ from servestatic import ServeStaticASGI
 
 from dashboard import api, sockets
 
+API_PAGES = ("/api/v1/docs", "/api/v1/openapi.json")
 UNKNOWN_HOST = (
     b"This server does not answer to the name in this address. "
     b"Start it with CODEACT_PUBLIC_URL set to the address that people use.\n"
@@ -44,7 +45,7 @@ async def application(scope: Any, receive: Any, send: Any) -> None:
         await _refuse_host(scope, send)
     elif scope["type"] == "websocket":
         await sockets.application(scope, receive, send)
-    elif scope["path"].startswith("/api/"):
+    elif scope["path"].startswith("/api/") and scope["path"] not in API_PAGES:
         await api.application(scope, receive, send)
     elif scope["path"].startswith(settings.STATIC_URL):
         await static_files(scope, receive, send)

@@ -38,7 +38,8 @@ class Run(models.Model):
     # Raised whenever the run changes hands. A worker's writes are conditional on the value it claimed.
     epoch = models.PositiveIntegerField(default=0)
     heartbeat_at = models.DateTimeField(null=True)
-    turns = models.PositiveIntegerField(default=0)  # Model answers saved.
+    turn = models.PositiveIntegerField(default=0)  # Numbers the model's next or unfinished answer.
+    turn_seq = models.PositiveIntegerField(default=0)  # That answer's events all come after this one.
     execution_count = models.PositiveIntegerField(default=0)
     grants = JsonText(default=list)  # Effects that a reviewer allowed for the rest of this run.
 

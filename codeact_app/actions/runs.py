@@ -1,0 +1,149 @@
+"""What people do to a run: start, continue, cancel and retry it."""
+
+from collections.abc import Sequence
+
+from agent_framework import Message
+from django.conf import settings
+from django.core.files import File
+from django.db import IntegrityError, transaction
+
+from codeact_app import folders, permissions, wire
+from codeact_app.actions import artifacts, endings, transcript, uploads
+from codeact_app.actions.artifacts import Version
+from codeact_app.blobs import Blob
+from codeact_app.engine import budgets, dispatch, events, reports
+from codeact_app.engine.change import Change, changing
+from codeact_app.errors import Conflict, Invalid, TooLarge
+from codeact_app.models import Agent, Artifact, Run, User
+from codeact_app.models.fields import storable
+
+_TITLE_CHARS = 200
+
+
+def start_run(
+    user: User, agent_name: str, prompt: str, files: Sequence[File] = (), idempotency_key: str | None = None
+) -> Run:
+    permissions.require(permissions.can_start(user), "start runs")
+    _validate(prompt)
+    agent = permissions.get_agent(user, agent_name)
+    return _start(user, agent, prompt, uploads.store_uploads(files, agent.max_disk_bytes), idempotency_key)
+
+
+def run_again(user: User, run_id: str) -> Run:
+    """Start a new run with an earlier one's first prompt and files."""
+    earlier = _controlled(user, run_id)
+    prompt = events.read(earlier.pk, limit=1, types=["prompt"])[0]["data"]
+    files = [
+        Version(Artifact.Kind.UPLOADED, file["path"], folders.INPUT, Blob(file["sha256"], file["size"]))
+        for file in prompt["files"]
+    ]
+    return _start(user, _agent_of(earlier), prompt["text"], files, None)
+
+
+def _start(user: User, agent: Agent, prompt: str, files: list[Version], idempotency_key: str | None) -> Run:
+    run = Run(
+        agent_id=agent.pk,
+        agent_name=agent.name,
+        requester_id=user.pk,
+        requester_name=user.username,
+        title=" ".join(prompt[: _TITLE_CHARS * 10].split())[:_TITLE_CHARS],
+    )
+    if idempotency_key:
+        run.idempotency_key = wire.digest(idempotency_key)
+        run.request_digest = wire.digest([agent.pk, prompt, [(file.path, file.blob) for file in files]])
+        if repeated := _already_started(run):
+            return repeated
+    uploads.place_uploads(run.pk, files)
+    try:
+        with transaction.atomic():
+            change = Change(run)
+            _prompt(change, user, prompt, files)
+            change.save()
+    except IntegrityError:  # The same request, at the same moment.
+        if idempotency_key and (repeated := _already_started(run)):
+            return repeated
+        raise
+    return run
+
+
+def _already_started(run: Run) -> Run | None:
+    earlier = Run.objects.filter(requester_id=run.requester_id, idempotency_key=run.idempotency_key).first()
+    if earlier and earlier.request_digest != run.request_digest:
+        raise Conflict("This Idempotency-Key was already used for a different request.")
+    return earlier
+
+
+def continue_run(user: User, run_id: str, prompt: str, files: Sequence[File] = ()) -> Run:
+    run = _controlled(user, run_id)
+    _validate(prompt)
+    stored = uploads.store_uploads(files, _agent_of(run).max_disk_bytes - run.disk_bytes)
+    with changing(run.pk) as change:
+        if not change.run.ended:
+            raise Conflict(f"This run is still {change.run.status}. Wait for it to end, or cancel it.")
+        try:
+            uploads.place_uploads(run.pk, stored)
+        except IsADirectoryError:
+            raise Conflict(
+                "The run has a folder with the name of one of these files. Rename the file."
+            ) from None
+        endings.abandon_open(change, "the user sent a new message instead.")
+        transcript.report_results(change)
+        _prompt(change, user, prompt, stored)
+    return change.run
+
+
+def cancel_run(user: User, run_id: str) -> Run:
+    with changing(_controlled(user, run_id).pk) as change:
+        if change.run.ended:
+            raise Conflict(f"This run has already ended: it is {change.run.status}.")
+        endings.abandon_open(change, "the run was cancelled.")
+        change.run.epoch += 1
+        change.set_status(Run.Status.CANCELLED, by=user.username)
+        dispatch.interrupt(run_id, change.run.epoch)
+    return change.run
+
+
+def retry_run(user: User, run_id: str) -> Run:
+    with changing(_controlled(user, run_id).pk) as change:
+        if change.run.status != Run.Status.FAILED:
+            raise Conflict(f"Only a failed run can be retried; this one is {change.run.status}.")
+        change.run.error = ""
+        change.emit("run.retried", {"by": user.username})
+        change.set_status(Run.Status.QUEUED)
+    return change.run
+
+
+def _controlled(user: User, run_id: str) -> Run:
+    run = permissions.get_run(user, run_id)
+    permissions.require(permissions.can_start(user), "start, continue or stop runs")
+    return run
+
+
+def _agent_of(run: Run) -> Agent:
+    try:
+        return run.agent
+    except Agent.DoesNotExist:
+        raise Conflict("This run's agent was deleted. Start a new run with another agent.") from None
+
+
+def _validate(prompt: str) -> None:
+    if len(prompt) > settings.CODEACT_MAX_PROMPT_CHARS:
+        limit = settings.CODEACT_MAX_PROMPT_CHARS
+        raise TooLarge(f"A prompt can have at most {limit:,} characters. Attach long text as a file.")
+    if not prompt.strip():
+        raise Invalid("The prompt is empty.")
+
+
+def _prompt(change: Change, user: User, text: str, files: list[Version]) -> None:
+    run = change.run
+    text = storable(text)
+    uploaded = [artifacts.record(change, file) for file in files]
+    change.emit("prompt", {"text": text, "by": user.username, "files": [*map(wire.artifact_json, uploaded)]})
+    if uploaded:
+        text += f"\n\nFiles uploaded with this message:\n{reports.file_list(uploaded)}"
+    transcript.remember(change, Message("user", [text]))
+    run.prompter_ids = sorted({*run.prompter_ids, user.pk})
+    run.budget_base = budgets.totals(run)
+    run.answer = run.error = ""
+    change.begin_turn()
+    change.set_status(Run.Status.QUEUED)

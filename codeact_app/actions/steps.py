@@ -1,0 +1,110 @@
+"""Decides, from a run's rows alone, what its worker does next."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from django.db.models import QuerySet
+from django.utils import timezone
+
+from codeact_app.actions import approvals, endings, transcript
+from codeact_app.engine import budgets
+from codeact_app.engine.change import Change
+from codeact_app.engine.setup import AgentSetup, Sandbox, load_setup
+from codeact_app.errors import SetupError
+from codeact_app.models import Approval, Execution, Run, rows
+
+Status = Execution.Status
+
+
+@dataclass(frozen=True)
+class AskModel:
+    run: Run
+    setup: AgentSetup
+    sandbox: Sandbox
+
+
+@dataclass(frozen=True)
+class RunScript:
+    run: Run
+    setup: AgentSetup
+    sandbox: Sandbox
+    execution: Execution
+    approvals: list[Approval]
+
+
+@dataclass(frozen=True)
+class Salvage:
+    """Store the files of an execution that was cut off."""
+
+    execution: Execution
+
+
+Step = AskModel | RunScript | Salvage
+
+
+@rows.prepared
+def unsalvaged(run_id: str) -> QuerySet[Execution]:
+    return Execution.objects.filter(run_id=run_id, unsalvaged=True)
+
+
+def first_step(change: Change) -> Step | None:
+    """An execution that is `executing` when a worker claims its run was cut off: it never starts again."""
+    cut_off: list[Any] = [each for each in change.executions if each.status == Status.EXECUTING]
+    if cut_off := cut_off or (change.run.execution_count and unsalvaged(change.run.pk)):
+        return Salvage(cut_off[0])
+    return next_step(change)
+
+
+def next_step(change: Change) -> Step | None:
+    """None when the run now waits or has ended."""
+    if change.run.status != Run.Status.RUNNING:
+        return None
+    try:
+        setup = load_setup(change.run.agent_id)
+        return _next_step(change, setup)
+    except SetupError as error:
+        endings.fail_run(change, str(error))
+        return None
+
+
+def _next_step(change: Change, setup: AgentSetup) -> Step | None:
+    run = change.run
+    for execution in change.executions:
+        _ask_if_needed(change, execution, setup)
+    ready = next((each for each in change.executions if each.status == Status.APPROVED), None)
+    if ready is None and any(each.status in Execution.OPEN for each in change.executions):
+        change.set_status(Run.Status.WAITING)
+        return None
+    if budgets.seconds_left(run, setup.agent) <= 0:
+        endings.fail_run(change, budgets.out_of_time(setup.agent))
+        return None
+    sandbox = setup.sandbox(run.pk)
+    if ready:
+        # Made under the run's lock and committed before any code runs: this is what makes it at most once.
+        ready.status = Status.EXECUTING
+        change.emit("execution.started", {"execution": ready.pk, "resumed": ready.started_at is not None})
+        ready.started_at = ready.started_at or timezone.now()
+        return RunScript(run, setup, sandbox, ready, change.approvals(ready))
+    transcript.report_results(change)
+    if error := budgets.blocks_model_call(run, setup.agent):
+        endings.fail_run(change, error)
+        return None
+    run.scripted = run.scripted or setup.agent.connection.scripted
+    return AskModel(run, setup, sandbox)
+
+
+def _ask_if_needed(change: Change, execution: Execution, setup: AgentSetup) -> None:
+    """Ask where no approval covers what would run now, or where a failure withdrew the request."""
+    started = execution.started_at is not None
+    if execution.status == Status.APPROVED:
+        if execution.capabilities is None:
+            if setup.asks_before_running and not started:
+                approvals.ask_for_code(change, execution, setup)
+            return
+        if execution.capabilities == setup.capabilities:
+            return
+        execution.status = Status.PAUSED if started else Status.WAITING
+    if execution.status in (Status.WAITING, Status.PAUSED) and not change.pending(execution):
+        latest = {approval.key: approval for approval in change.approvals(execution)}
+        for key in execution.held if started else [approvals.CODE_KEY]:
+            approvals.ask_again(change, execution, setup, latest[key])

@@ -1,0 +1,38 @@
+"""Executions, tokens and active time are budgeted for each prompt, across its pauses and retries."""
+
+from codeact_app.models import Agent, Run
+
+
+def totals(run: Run) -> dict[str, float]:
+    return {
+        "executions": run.execution_count,
+        "tokens": run.input_tokens + run.output_tokens,
+        "seconds": run.active_seconds,
+    }
+
+
+def spent(run: Run, what: str) -> float:
+    return totals(run)[what] - run.budget_base[what]
+
+
+def seconds_left(run: Run, agent: Agent) -> float:
+    return agent.max_active_seconds - spent(run, "seconds")
+
+
+def out_of_time(agent: Agent) -> str:
+    return _used_up(f"{agent.max_active_seconds:,} seconds of active time")
+
+
+def blocks_model_call(run: Run, agent: Agent) -> str | None:
+    if spent(run, "executions") > agent.max_executions:
+        return _used_up(f"{agent.max_executions:,} executions")
+    if spent(run, "tokens") >= agent.max_tokens:
+        return _used_up(f"{agent.max_tokens:,} tokens")
+    return None
+
+
+def _used_up(budget: str) -> str:
+    return (
+        f"The run used up its budget of {budget}. Send a follow-up to go on with a fresh budget, "
+        "or have an admin raise the agent's budget and then retry."
+    )

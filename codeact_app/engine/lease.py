@@ -1,0 +1,41 @@
+"""A worker's hold on one run. Every write through it fails once the run has changed hands."""
+
+import time
+from collections.abc import Callable
+from typing import TypeVar
+
+from codeact_app.engine import events
+from codeact_app.engine.change import Change, changing
+from codeact_app.engine.database import db
+from codeact_app.engine.journal import Journal
+
+T = TypeVar("T")
+
+LEASE_SECONDS = 15
+
+
+class Lease:
+    def __init__(self, run_id: str, epoch: int) -> None:
+        self.run_id = run_id
+        self.epoch = epoch
+        self.journal = Journal(run_id, epoch)
+        self._confirmed_at = self._counted_until = time.monotonic()
+
+    async def commit(self, work: Callable[[Change], T]) -> T:
+        """Run an action in one transaction with the unwritten events and the time spent so far."""
+        drafts = await self.journal.take()
+        now = time.monotonic()
+        seconds, self._counted_until = now - self._counted_until, now
+        return await db(self._commit, work, drafts, seconds)
+
+    def _commit(self, work: Callable[[Change], T], drafts: list[events.Draft], seconds: float) -> T:
+        with changing(self.run_id, self.epoch) as change:
+            change.drafts += drafts
+            change.run.active_seconds += seconds
+            return work(change)
+
+    async def confirm(self) -> None:
+        """Before an effect that the database does not see: a process that was stalled must check first."""
+        if (now := time.monotonic()) - self._confirmed_at > 1:
+            await self.journal.flush()
+            self._confirmed_at = now

@@ -1,0 +1,33 @@
+"""Starting and stopping the engine on a server's or a worker's event loop."""
+
+import asyncio
+
+from django.conf import settings
+
+from codeact_app.engine import context, housekeeping, runner
+from codeact_app.monty import checker, pool
+
+
+async def start(run_agents: bool) -> None:
+    context.loop = asyncio.get_running_loop()
+    if not run_agents:
+        return
+    runner.accepting = True
+    chores = [
+        (2, housekeeping.recover),
+        (1, housekeeping.expire_approvals),
+        (3, housekeeping.index_history),
+    ]
+    if settings.CODEACT_CLUSTER:
+        chores += [(2, housekeeping.renew_leases), (0.25, housekeeping.stop_superseded)]
+    for seconds, chore in chores:
+        context.spawn(housekeeping.every(seconds, chore))
+    context.spawn(pool.warm())
+
+
+async def stop(drain_seconds: float = 25) -> None:
+    await runner.drain(drain_seconds)
+    await context.cancel_all()
+    await checker.close()
+    await pool.close()
+    context.loop = None

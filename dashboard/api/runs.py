@@ -1,0 +1,140 @@
+from collections.abc import Sequence
+from datetime import date
+from typing import Annotated, Any, TypeVar
+
+from django.core.files.uploadedfile import UploadedFile
+from django.http import HttpResponse
+from ninja import Router
+from pydantic import Field
+
+from codeact_app import permissions, receipts, wire
+from codeact_app.actions import runs
+from codeact_app.engine import events
+from codeact_app.engine.database import db, db_aside
+from codeact_app.history.listing import filter_runs
+from codeact_app.models.fields import storable
+from dashboard.api import schemas
+from dashboard.api.answers import Limit, answer, gives, paged
+
+router = Router(tags=["runs"])
+
+Body = TypeVar("Body", bound=schemas.FollowUp)
+
+
+def _json_or_form(body: type[schemas.FollowUp]) -> dict[str, Any]:
+    schema = body.model_json_schema()
+    files = {"files": {"type": "array", "items": {"type": "string", "format": "binary"}}}
+    content = {
+        "application/json": {"schema": schema},
+        "multipart/form-data": {"schema": schema | {"properties": schema["properties"] | files}},
+    }
+    return {"requestBody": {"required": True, "content": content}}
+
+
+async def _read(request: Any, body: type[Body]) -> tuple[Body, Sequence[UploadedFile]]:
+    if request.content_type != "multipart/form-data":
+        return body.model_validate_json(request.body), ()
+    fields = await db_aside(lambda: request.POST.dict())
+    return body.model_validate(fields), [file for _, files in request.FILES.lists() for file in files]
+
+
+_IDEMPOTENCY_KEY = {
+    "name": "Idempotency-Key",
+    "in": "header",
+    "schema": {"type": "string"},
+    "description": "The same request with the same key returns the run that the first one started.",
+}
+
+
+@router.get("/agents", response=gives(schemas.Page[schemas.Agent]))
+async def list_agents(request: Any) -> HttpResponse:
+    agents = await db_aside(lambda: list(permissions.agents_for(request.auth).select_related("connection")))
+    items = [
+        {"name": each.name, "description": each.description, "scripted": each.connection.scripted}
+        for each in agents
+    ]
+    return answer({"items": items, "next": None})
+
+
+@router.post(
+    "/runs",
+    response=gives(schemas.Run, 201),
+    openapi_extra=_json_or_form(schemas.NewRun) | {"parameters": [_IDEMPOTENCY_KEY]},
+)
+async def start_run(request: Any) -> HttpResponse:
+    body, files = await _read(request, schemas.NewRun)
+    key = request.META.get("HTTP_IDEMPOTENCY_KEY")
+    run = await (db_aside if files else db)(runs.start_run, request.auth, body.agent, body.prompt, files, key)
+    return answer(wire.run_json(run), 201)
+
+
+@router.get("/runs", response=gives(schemas.Page[schemas.Run]))
+async def list_runs(
+    request: Any,
+    agent: str = "",
+    status: schemas.RunStatus | None = None,
+    person: str = "",
+    tool: str = "",
+    since: date | None = None,
+    until: date | None = None,
+    q: str = "",
+    before: str = "",
+    limit: Limit = 100,
+) -> HttpResponse:
+    """Newest first."""
+
+    def find() -> list[Any]:
+        found = filter_runs(
+            request.auth,
+            agent=agent,
+            status=status or "",
+            person=person,
+            tool=tool,
+            since=since,
+            until=until,
+            q=q,
+        )
+        return list((found.filter(id__lt=storable(before)) if before else found)[: limit + 1])
+
+    return paged(request, await db_aside(find), limit, wire.run_json, "before")
+
+
+@router.get("/runs/{run_id}", response=gives(schemas.Run))
+async def get_run(request: Any, run_id: str) -> HttpResponse:
+    return answer(wire.run_json(await db(permissions.get_run, request.auth, run_id)))
+
+
+@router.post(
+    "/runs/{run_id}/messages", response=gives(schemas.Run), openapi_extra=_json_or_form(schemas.FollowUp)
+)
+async def continue_run(request: Any, run_id: str) -> HttpResponse:
+    """Continues a run that has ended, in any status."""
+    body, files = await _read(request, schemas.FollowUp)
+    run = await (db_aside if files else db)(runs.continue_run, request.auth, run_id, body.prompt, files)
+    return answer(wire.run_json(run))
+
+
+@router.post("/runs/{run_id}/cancel", response=gives(schemas.Run))
+async def cancel_run(request: Any, run_id: str) -> HttpResponse:
+    return answer(wire.run_json(await db(runs.cancel_run, request.auth, run_id)))
+
+
+@router.post("/runs/{run_id}/retry", response=gives(schemas.Run))
+async def retry_run(request: Any, run_id: str) -> HttpResponse:
+    """Continues a failed run from its last saved point."""
+    return answer(wire.run_json(await db(runs.retry_run, request.auth, run_id)))
+
+
+@router.get("/runs/{run_id}/events", response=gives(schemas.Page[schemas.Event]))
+async def list_events(
+    request: Any, run_id: str, after: Annotated[int, Field(ge=0, lt=2**31)] = 0, limit: Limit = 1000
+) -> HttpResponse:
+    def find() -> list[dict[str, Any]]:
+        return events.read(permissions.get_run(request.auth, run_id).pk, after, limit + 1)
+
+    return paged(request, await db_aside(find), limit, dict, "after", "seq")
+
+
+@router.get("/runs/{run_id}/receipt", response=gives(schemas.Receipt))
+async def get_receipt(request: Any, run_id: str) -> HttpResponse:
+    return await db_aside(lambda: answer(receipts.run_receipt(permissions.get_run(request.auth, run_id))))

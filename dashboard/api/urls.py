@@ -1,0 +1,73 @@
+"""The API's routes, its sign-in and its errors."""
+
+import logging
+from typing import Any
+
+import pydantic
+from django.core.exceptions import RequestDataTooBig, SuspiciousOperation, TooManyFilesSent
+from django.http import HttpRequest, HttpResponse
+from django.http.multipartparser import MultiPartParserError
+from django.urls import path
+from ninja import NinjaAPI
+from ninja.errors import AuthenticationError, HttpError, ValidationError
+from ninja.security import HttpBearer
+
+from codeact_app import disk, permissions
+from codeact_app.engine.database import db
+from codeact_app.errors import Refusal
+from codeact_app.models import User
+from codeact_app.tokens import user_for_token
+from dashboard.api import approvals, artifacts, runs
+from dashboard.api.answers import answer
+
+logger = logging.getLogger(__name__)
+
+
+class Token(HttpBearer):
+    async def authenticate(self, request: HttpRequest, token: str) -> User | None:
+        user = await db(user_for_token, token)
+        if user:
+            permissions.require(permissions.has_access(user), "use the API")
+        return user
+
+
+# The document and its page are served with the site's pages, by dashboard.views.api_docs.
+api = NinjaAPI(title="CodeAct Dashboard", version="1", auth=Token(), openapi_url=None, docs_url=None)
+for module in (runs, approvals, artifacts):
+    api.add_router("", module.router)
+
+
+def _problem(request: HttpRequest, error: Any) -> HttpResponse:
+    match error:
+        case Refusal():
+            status, detail = error.status, str(error)
+        case AuthenticationError():
+            response = answer({"detail": "Send a valid token as `Authorization: Bearer TOKEN`."}, 401)
+            response["WWW-Authenticate"] = "Bearer"
+            return response
+        case ValidationError() | pydantic.ValidationError():
+            faults: Any = error.errors if isinstance(error, ValidationError) else error.errors()
+            places = ((fault["loc"][-1] if fault["loc"] else "body", fault["msg"]) for fault in faults)
+            status, detail = 422, " ".join(f"{place}: {message}." for place, message in places)
+        case RequestDataTooBig() | TooManyFilesSent():
+            status, detail = 413, "The request is too large."
+        case HttpError() | MultiPartParserError() | SuspiciousOperation():
+            status, detail = 422, "The request's body cannot be read."
+        case _:
+            logger.error("An API request failed", exc_info=error)
+            full = disk.explain_full_disk(error)
+            status, detail = (
+                (507, full) if full else (500, "An internal error; the server's log has the details.")
+            )
+    return answer({"detail": detail}, status)
+
+
+for kind in (Exception, AuthenticationError, ValidationError, HttpError):
+    api.add_exception_handler(kind, _problem)
+
+
+def handler404(request: HttpRequest, exception: Exception) -> HttpResponse:
+    return answer({"detail": "There is no such endpoint. See /api/v1/docs."}, 404)
+
+
+urlpatterns = [path("api/v1/", api.urls)]

@@ -1,0 +1,33 @@
+import asyncio
+import json
+
+from django.db.models import Count, Max, Sum
+
+from codeact_app import permissions
+from codeact_app.engine import broadcast
+from codeact_app.engine.database import db_aside
+from codeact_app.models import Approval
+from dashboard.sockets.watcher import Watcher
+
+_COALESCE_SECONDS = 0.2
+
+
+class InboxWatcher(Watcher):
+    """Sends the number of pending approvals whenever those that this person sees may have changed."""
+
+    group = broadcast.INBOX_GROUP
+    shown: dict[str, object] | None = None
+
+    async def catch_up(self) -> None:
+        self.poll_due = False
+        state = await db_aside(self._read)
+        await self.admit()
+        if state != self.shown:
+            self.shown = state
+            await self.send(json.dumps({"pending": state["pending"]}))
+        await asyncio.sleep(_COALESCE_SECONDS)
+
+    def _read(self) -> dict[str, object]:
+        pending = permissions.approvals_for(self.signed_in_user()).filter(status=Approval.Status.PENDING)
+        # A vote or an edit changes a card without changing the count, but it always adds an event.
+        return pending.aggregate(pending=Count("id"), newest=Max("id"), events=Sum("run__last_seq"))

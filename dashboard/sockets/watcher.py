@@ -1,0 +1,124 @@
+"""A socket that follows the database, and uses the channel layer only to hear of changes sooner."""
+
+import asyncio
+import logging
+import random
+from contextlib import suppress
+from typing import Any
+
+from channels.generic.websocket import AsyncWebsocketConsumer
+from channels.layers import get_channel_layer
+
+from codeact_app import permissions
+from codeact_app.engine import context
+from codeact_app.engine.broadcast import LAYER_TIMEOUT
+from codeact_app.errors import NotPermitted, Refusal
+from codeact_app.models import User
+from dashboard.sockets import identity
+
+logger = logging.getLogger(__name__)
+
+POLL_SECONDS = 2.0
+
+
+class SignedOut(Refusal):
+    status = 401
+
+
+class LeanConsumer(AsyncWebsocketConsumer):
+    # Watchers listen to the layer themselves, so that they outlive its failures.
+    channel_layer_alias = "unused"
+
+    async def dispatch(self, message: dict[str, Any]) -> None:
+        # Channels' own would hop to a thread for each message, to tidy connections that are not used here.
+        await getattr(self, message["type"].replace(".", "_"))(message)
+
+
+class NoSuchSocket(LeanConsumer):
+    async def connect(self) -> None:
+        await self.close()
+
+
+class Watcher(LeanConsumer):
+    """Subclasses name a group, note its messages in `heard`, and send in `catch_up`."""
+
+    group: str
+
+    async def __call__(self, *args: Any) -> None:
+        self.wake = asyncio.Event()
+        self.poll_due = True
+        self._accepted = False
+        self._tasks: list[asyncio.Task[None]] = []
+        self._timer: asyncio.TimerHandle | None = None
+        try:
+            await super().__call__(*args)
+        finally:
+            for each in [*self._tasks, self._timer]:
+                if each:
+                    each.cancel()
+
+    async def connect(self) -> None:
+        self._tasks = [context.spawn(self._listen()), context.spawn(self._follow())]
+
+    def heard(self, message: dict[str, Any]) -> None:
+        """Must not wait: a slow client would otherwise let the layer's queue grow."""
+
+    async def catch_up(self) -> None:
+        """Send what is new. When `poll_due` is set, check access and ask the database."""
+        raise NotImplementedError
+
+    def signed_in_user(self) -> User:
+        user = identity.current_user(self.scope)
+        if user is None:
+            raise SignedOut
+        if not permissions.has_access(user):
+            raise NotPermitted
+        return user
+
+    async def admit(self) -> None:
+        if not self._accepted:
+            self._accepted = True
+            await self.accept()
+
+    async def _follow(self) -> None:
+        self._schedule_poll()
+        try:
+            while True:
+                self.wake.clear()
+                await self.catch_up()
+                await self.wake.wait()
+        except Refusal as refusal:
+            await self.close(4000 + refusal.status)
+        except Exception:
+            logger.exception("A socket failed; its client will reconnect")
+            await self.close(4500)
+
+    def _schedule_poll(self) -> None:
+        # Spread out, or sockets that opened together would poll together for ever.
+        self._timer = asyncio.get_running_loop().call_later(POLL_SECONDS * random.uniform(0.7, 1), self._poll)
+
+    def _poll(self) -> None:
+        self.poll_due = True
+        self.wake.set()
+        self._schedule_poll()
+
+    async def _listen(self) -> None:
+        layer = get_channel_layer()
+        while True:
+            channel = None
+            try:
+                async with asyncio.timeout(LAYER_TIMEOUT):
+                    channel = await layer.new_channel()
+                    await layer.group_add(self.group, channel)
+                if not self.poll_due:  # The first read was made before this subscription.
+                    self.poll_due = True
+                    self.wake.set()
+                while True:
+                    self.heard(await layer.receive(channel))
+                    self.wake.set()
+            except Exception as error:
+                logger.debug("The channel layer is away (%r); polling meanwhile.", error)
+            finally:
+                with suppress(Exception):
+                    await asyncio.wait_for(layer.group_discard(self.group, channel), LAYER_TIMEOUT)
+            await asyncio.sleep(POLL_SECONDS)

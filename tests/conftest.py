@@ -1,0 +1,122 @@
+"""Django on a scratch data folder: SQLite, or PostgreSQL and Redis with CODEACT_TEST_CLUSTER=1."""
+
+import asyncio
+import importlib
+import os
+import tempfile
+from contextlib import ExitStack
+
+import pytest
+
+from tests.support import services
+
+_resources = ExitStack()
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_configure(config):
+    for name in list(os.environ):
+        if name.startswith(("CODEACT_", "FOUNDRY_", "DATABASE_URL", "REDIS_URL")) and "TEST" not in name:
+            del os.environ[name]
+    scratch = {"CODEACT_DATA_DIR": _resources.enter_context(tempfile.TemporaryDirectory(prefix="codeact-"))}
+    if os.environ.get("CODEACT_TEST_CLUSTER"):
+        scratch["DATABASE_URL"] = _resources.enter_context(services.postgres())
+        scratch["REDIS_URL"] = _resources.enter_context(services.redis())
+    # Tests may use the ORM directly in async code; the servers that they start may not.
+    with pytest.MonkeyPatch.context() as patch:
+        for name, value in scratch.items():
+            patch.setenv(name, str(value))
+        patch.setenv("DJANGO_SETTINGS_MODULE", "tests.settings")
+        import django
+
+        django.setup()
+
+
+def pytest_unconfigure(config):
+    _resources.close()
+
+
+@pytest.fixture(scope="session")
+def django_db_setup(django_db_blocker):
+    """The scratch database is used as it is: the engine's threads keep their connections to it."""
+    from django.core.management import call_command
+    from django.db import connection
+
+    with django_db_blocker.unblock():
+        call_command("migrate", verbosity=0)
+        # Emptying tables between tests would trip the audit log's triggers.
+        importlib.import_module("codeact_app.migrations.0002_audit_is_append_only").drop(connection)
+
+
+def _person(name, role):
+    @pytest.fixture(name=name)
+    def person(transactional_db):
+        from codeact_app.models import User
+
+        return User.objects.create(username=name, role=role)
+
+    return person
+
+
+admin = _person("admin", "admin")
+operator = _person("operator", "operator")
+teammate = _person("teammate", "operator")
+requester = _person("requester", "requester")
+viewer = _person("viewer", "viewer")
+
+
+@pytest.fixture
+def make_agent(transactional_db):
+    from codeact_app.models import Agent, Connection
+
+    def make(name="reporter", tools=(), mounts=(), **fields):
+        if "connection" not in fields:
+            fields["connection"] = Connection.objects.get_or_create(name="offline", kind="offline")[0]
+        agent = Agent.objects.create(name=name, **fields)
+        agent.tools.set(tools)
+        agent.mounts.set(mounts)
+        return agent
+
+    return make
+
+
+@pytest.fixture
+def orm_in_async(monkeypatch):
+    """Lets an async test use the ORM directly."""
+    monkeypatch.setenv("DJANGO_ALLOW_ASYNC_UNSAFE", "1")
+
+
+@pytest.fixture
+async def engine(transactional_db, orm_in_async, settings):
+    """Runs agents in this process, on the test's event loop."""
+    from django.db import connections
+
+    from codeact_app.engine import lifecycle
+
+    await lifecycle.start(run_agents=True)
+    yield
+    await lifecycle.stop(drain_seconds=0)
+    connections.close_all()
+
+
+@pytest.fixture
+def settle(engine):
+    """Waits until a run is neither queued nor running, and returns it fresh."""
+    from codeact_app.engine.database import db
+
+    async def wait(run, seconds=60):
+        async with asyncio.timeout(seconds):
+            while True:
+                await db(run.refresh_from_db)
+                if run.status not in ("queued", "running"):
+                    return run
+                await asyncio.sleep(0.01)
+
+    return wait
+
+
+@pytest.fixture
+def desk(settings, tmp_path, make_agent, settle, operator):
+    from tests.support.desk import Desk
+
+    return Desk(settings, tmp_path, make_agent, settle, operator)
