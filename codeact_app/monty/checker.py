@@ -84,6 +84,7 @@ def _faults(
     literals = CallChecker(tools, {})
     found = chain(
         faults.import_faults(script, mounts, partial(_lacks, worker)),
+        faults.member_faults(script, partial(_lacks, worker)),
         faults.name_faults(script, tools),
         faults.feature_faults(script),
         *map(literals.faults, calls),

@@ -1,8 +1,7 @@
 """Host values as the sandbox receives them."""
 
 import dataclasses
-from collections import deque
-from collections.abc import Iterator, Mapping, MappingView, Sequence, Set
+from collections.abc import ItemsView, Iterator, KeysView, Mapping, Sequence, Set, ValuesView
 from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 from enum import Enum
@@ -22,6 +21,7 @@ MAX_DEPTH = 100
 MAX_LAZY_ITEMS = 1_000_000  # An iterator may never end.
 
 _NATIVE = frozenset({type(None), bool, int, float, complex, str, bytes, date, datetime, timedelta, Decimal})
+_PLAIN_BASES: tuple[Any, ...] = (int, float, Decimal, tuple, frozenset)
 SECRETS = (Secret, SecretBytes, SecretStr)  # Their text is a mask.
 _AS_TEXT = (UUID, PurePath, AnyUrl, Fraction, IPv4Address, IPv4Network, IPv6Address, IPv6Network, *SECRETS)
 
@@ -102,7 +102,7 @@ def simplify(value: Any) -> Any:
             return temporal.fromisoformat(temporal.isoformat(value))  # type: ignore[arg-type]
     if isinstance(value, timedelta):
         return timedelta(value.days, value.seconds, value.microseconds)
-    for base in (int, float, Decimal, tuple, frozenset):
+    for base in _PLAIN_BASES:
         if isinstance(value, base):
             return base(value)
     if isinstance(value, Mapping):
@@ -111,8 +111,8 @@ def simplify(value: Any) -> Any:
         if len(items := list(islice(value, MAX_LAZY_ITEMS + 1))) > MAX_LAZY_ITEMS:
             raise TypeError(f"The result yields more than {MAX_LAZY_ITEMS:,} items.")
         return items
-    if isinstance(value, Sequence | deque | MappingView):
-        return list(value)  # type: ignore[call-overload]
+    if isinstance(value, Sequence | ItemsView | KeysView | ValuesView):
+        return list(value)
     if isinstance(value, Set):
         return set(value)
     for method in ("to_dict", "tolist"):  # The framework's own objects, and arrays and frames.

@@ -49,8 +49,11 @@ def import_faults(
         for module in modules:
             if module not in MODULES and not _may_be_mounted(module.partition(".")[0], script.code, mounts):
                 yield at(node, with_hint(f"ModuleNotFoundError: No module named {module!r}"))
+
+
+def member_faults(script: Script, lacks: Callable[[str, str], bool]) -> Iterator[Diagnostic]:
     for node in script.all(ast.Attribute):
-        module = script.origin(node.value)
+        module = script.origin(node.value) or ""
         if (
             module in MODULES
             and (module == "asyncio" or not _is_free(script, node.value))

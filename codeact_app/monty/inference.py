@@ -87,7 +87,7 @@ def _probed_source(
         # Monty ignores annotations, so a value need not be what its annotation says.
         if isinstance(node, ast.AnnAssign):
             return copy(ast.Assign([node.target], node.value, None)) if node.value else ast.Pass()
-        twin = swaps.get(node) or type(node)(
+        twin: Any = swaps.get(node) or type(node)(
             *[
                 None if name in ("annotation", "returns") else copy(getattr(node, name))
                 for name in node._fields

@@ -65,14 +65,17 @@ def build_instructions(
     """The tools' details are in `tool_description`, which the model gets too, so they are not repeated."""
     parts = [_GUIDE]
     if tools:
-        parts.append(
-            "The tools in the description of `execute_code` may also be offered to you directly. "
-            "Call one directly for a single step, and from a script to combine several."
+        names = ", ".join([f"`{tool.name}`" for tool in tools])
+        reach = (
+            "You may also be offered them directly: use a direct call for one step, and a script for several."
             if tools_visible_to_model
-            else "The tools in the description of `execute_code` can be called only from a script."
+            else "They can be called only from a script."
         )
+        parts.append(f"The description of `execute_code` details its tools: {names}. {reach}")
     if mounts:
-        parts.append("Use absolute paths in the folders that it lists, with `open` or `pathlib.Path`.")
+        parts.append(
+            "Use absolute paths in the folders that `execute_code` lists, with `open` or `pathlib.Path`."
+        )
     return "\n\n".join(parts)
 
 

@@ -21,7 +21,15 @@ _MAX_INT_BITS = 14_000  # Python refuses to write longer integers in decimal.
 
 def to_json(value: Any) -> Any:
     """A view that `json.dumps` accepts, for display and storage. Arguments can be read back from it."""
+    if type(value) is dict and all(map(_is_json_field, value.items())):  # Most calls' arguments.
+        return dict(value)
     return _View(sys.maxsize).of(value)
+
+
+def _is_json_field(field: tuple[Any, Any]) -> bool:
+    key, value = field
+    plain = (type(value) is int and value.bit_length() < 64) or (type(value) is str and value.isascii())
+    return plain and type(key) is str and key.isascii()
 
 
 def render(value: Any, limit: int) -> str:

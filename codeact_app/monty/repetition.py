@@ -13,7 +13,8 @@ class Repetition:
 
     def __init__(self, script: Script) -> None:
         self.script = script
-        functions = {node.name for node in script.all(ast.FunctionDef, ast.AsyncFunctionDef)}
+        functions = {node.name for node in script.all(ast.FunctionDef)}
+        functions |= {node.name for node in script.all(ast.AsyncFunctionDef)}
         uses: list[tuple[str, ast.expr]] = [(n.id, n) for n in script.all(ast.Name) if n.id in script.bound]
         uses += [(node.attr, node) for node in script.all(ast.Attribute) if node.attr in functions]
         reaches: defaultdict[str, set[str]] = defaultdict(set)

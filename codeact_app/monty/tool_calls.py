@@ -26,7 +26,7 @@ class ToolCall:
 def find_calls(script: Script, tools: Mapping[str, FunctionTool]) -> list[ToolCall]:
     calls = []
     for node in script.all(ast.Call):
-        origin = script.origin(node.func)
+        origin = script.origin(node.func) or ""
         if origin == "call_tool":
             match node.args:
                 case [ast.Constant(str(name)), *rest]:

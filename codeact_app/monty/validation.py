@@ -24,6 +24,7 @@ from .shapes import ANY, Shape
 MAX_PROBLEMS = 5
 MAX_MEGABYTES = 64  # Written out in full: a small script can build a list that holds another many times over.
 _VALUE_BYTES = 64
+_SMALL = frozenset({type(None), bool, int, float})
 _MASK = "**********"
 
 
@@ -34,8 +35,7 @@ def validate_arguments(tool: FunctionTool, raw: dict[str, Any]) -> dict[str, Any
         fields = model.model_fields if model else {}
         if unknown := [name for name in raw if name not in declared.fields and name not in fields]:
             raise _invalid(tool, (unknown_name(name, declared) for name in unknown))
-    unwrapper = _Unwrapper(tool)
-    plain = {name: unwrapper.plain(value, 0) for name, value in raw.items()}
+    plain = _Unwrapper(tool).arguments(raw)
     try:
         return _by_model(tool, model, plain) if model else _by_schema(tool, plain)
     except _Invalid as invalid:
@@ -66,6 +66,9 @@ class _Unwrapper:
         self.tool = tool
         self.room = MAX_MEGABYTES * 1_000_000
 
+    def arguments(self, raw: dict[str, Any]) -> dict[str, Any]:
+        return {name: value if type(value) in _SMALL else self.plain(value, 0) for name, value in raw.items()}
+
     def plain(self, value: Any, depth: int) -> Any:
         if isinstance(value, MontyClassProxy):
             value = value.attributes
@@ -77,7 +80,7 @@ class _Unwrapper:
         if not isinstance(value, dict):
             items = [self.plain(item, depth + 1) for item in value]
             return tuple(items) if isinstance(value, tuple) else items
-        if len(value) == 1 and isinstance(encoded := value.get(BASE64_KEY), str):
+        if self.tool.input_model and len(value) == 1 and isinstance(encoded := value.get(BASE64_KEY), str):
             try:
                 return base64.b64decode(encoded, validate=True)
             except ValueError:
@@ -99,10 +102,12 @@ def _by_model(tool: FunctionTool, model: type[BaseModel], raw: dict[str, Any]) -
         except ValidationError:
             raise _Invalid(*map(_problem, problems)) from error
     wanted = parsed.model_fields_set | _defaults_only_in_model(tool)
-    arguments = {name: value for name, value in parsed if name in wanted}
-    for name, value in arguments.items():
-        if isinstance(value, SECRETS) and raw.get(name) == _MASK:
-            raise _Invalid(f"{name}: give the value itself, not its mask")
+    fields = vars(parsed) | (parsed.model_extra or {})
+    arguments = {name: value for name, value in fields.items() if name in wanted}
+    if _MASK in raw.values():
+        for name, value in arguments.items():
+            if isinstance(value, SECRETS) and value.get_secret_value() in (_MASK, _MASK.encode()):
+                raise _Invalid(f"{name}: give the value itself, not its mask")
     return arguments
 
 

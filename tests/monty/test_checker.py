@@ -160,6 +160,10 @@ async def test_code_past_a_limit_is_refused(code, expected):
     assert expected in (await check(code)).text
 
 
+async def test_nesting_just_below_the_limit_is_checked():
+    assert "expected float" in (await check("await add(a=" + "{'k': " * 190 + "1" + "}" * 190 + ")")).text
+
+
 async def test_code_that_stalls_the_type_checker_passes_and_checking_goes_on():
     started = time.monotonic()
     assert (await check("x = 1\n" + "x = (x, x)\n" * 40 + "await add(a=len(x))")).ok
