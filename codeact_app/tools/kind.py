@@ -7,7 +7,9 @@ from typing import Generic, TypeVar
 from agent_framework import FunctionTool
 from pydantic import BaseModel, ConfigDict
 
+from codeact_app import vault
 from codeact_app.errors import SetupError
+from codeact_app.models import Tool
 
 
 class Strict(BaseModel):
@@ -27,10 +29,14 @@ class Spec:
     """The parts of a row that every kind shares."""
 
     name: str
-    description: str
     timeout_seconds: float
     max_result_bytes: int
     secrets: Mapping[str, str] = field(repr=False)
+
+    @classmethod
+    def of(cls, row: Tool) -> "Spec":
+        secrets = {name: value.strip() for name, value in vault.unseal(row.sealed_secrets).items()}
+        return cls(row.name.replace("-", "_"), row.timeout_seconds, row.max_result_bytes, secrets)
 
     def secret(self, name: str) -> str:
         if not self.secrets.get(name):
@@ -54,3 +60,7 @@ class Kind(Generic[C]):
     secret_names: Callable[[C], list[str]] = lambda config: []
     # Where the secrets go. When this changes, they must be entered again.
     destination: Callable[[C], str] = lambda config: ""
+    # For kinds that take a connection or a process for each call: further calls wait their turn.
+    at_once: int | None = None
+    # Whether a row's description goes before the function's own, which explains its use, or replaces it.
+    explains_itself: Callable[[C], bool] = lambda config: True

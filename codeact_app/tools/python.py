@@ -82,4 +82,10 @@ def _functions(spec: Spec, config: Config) -> dict[str, FunctionTool]:
     return {spec.name: _load(config)}
 
 
-KIND = Kind(Config, check=_load, functions=_functions, may_change_things=lambda config: True)
+KIND = Kind(
+    Config,
+    check=_load,
+    functions=_functions,
+    may_change_things=lambda config: True,
+    explains_itself=lambda config: False,
+)

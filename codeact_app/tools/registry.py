@@ -9,9 +9,9 @@ import pydantic
 from agent_framework import FunctionTool
 from django.core.exceptions import ValidationError
 
-from codeact_app import vault
 from codeact_app.errors import SetupError
 from codeact_app.models import Tool
+from codeact_app.models.configuration import ApprovalMode
 from codeact_app.monty import values
 from codeact_app.monty.errors import ToolError
 from codeact_app.tools import http, mcp, python, sql
@@ -19,6 +19,16 @@ from codeact_app.tools.guard import GuardedTool
 from codeact_app.tools.kind import BadSetting, Kind, Spec
 
 KINDS: dict[str, Kind[Any]] = {"python": python.KIND, "http": http.KIND, "sql": sql.KIND, "mcp": mcp.KIND}
+BUILT_FROM = (
+    "name",
+    "kind",
+    "description",
+    "approval_mode",
+    "timeout_seconds",
+    "max_result_bytes",
+    "config",
+    "sealed_secrets",
+)
 
 
 def validate(row: Tool) -> None:
@@ -39,16 +49,8 @@ def validate(row: Tool) -> None:
 
 def build(row: Tool) -> list[FunctionTool]:
     """The row's functions, each with its timeout, size cap and scrubbing. Raises SetupError."""
-    fields = (
-        row.name,
-        row.kind,
-        row.description,
-        row.approval_mode,
-        row.timeout_seconds,
-        row.max_result_bytes,
-    )
     try:
-        return list(_build(*fields, json.dumps(row.config), row.sealed_secrets))
+        return list(_build(json.dumps({field: getattr(row, field) for field in BUILT_FROM})))
     except ValidationError as error:
         problems = " ".join(f"{key}: {' '.join(messages)}" for key, messages in error.message_dict.items())
         raise SetupError(f"The tool {row.name} cannot be used. {problems}") from None
@@ -57,21 +59,21 @@ def build(row: Tool) -> list[FunctionTool]:
 
 
 @lru_cache(maxsize=1024)
-def _build(
-    name: str,
-    kind: str,
-    description: str,
-    approval_mode: str,
-    timeout: float,
-    cap: int,
-    config: str,
-    sealed: str,
-) -> tuple[FunctionTool, ...]:
-    validate(Tool(kind=kind, config=json.loads(config)))
-    spec = Spec(name.replace("-", "_"), description, timeout, cap, vault.unseal(sealed))
-    functions = KINDS[kind].functions(spec, KINDS[kind].Config.model_validate_json(config))
-    asks = approval_mode == "always_require"
-    return tuple(GuardedTool(called, function, spec, asks) for called, function in functions.items())
+def _build(fields: str) -> tuple[FunctionTool, ...]:
+    """Keyed by content, so that a row which is edited but not yet saved can be tried."""
+    validate(row := Tool(**json.loads(fields)))
+    kind, spec = KINDS[row.kind], Spec.of(row)
+    config = kind.Config.model_validate(row.config)
+
+    def guarded(name: str, function: FunctionTool) -> FunctionTool:
+        own = function.description if kind.explains_itself(config) or not row.description else ""
+        description = f"{row.description}\n{own}".strip()
+        asks = row.approval_mode == ApprovalMode.ALWAYS
+        return GuardedTool(
+            function, spec, name=name, description=description, asks=asks, at_once=kind.at_once
+        )
+
+    return tuple(guarded(name, function) for name, function in kind.functions(spec, config).items())
 
 
 async def try_call(row: Tool, function_name: str, arguments: Mapping[str, Any]) -> Any:

@@ -2,12 +2,12 @@
 
 import base64
 import html.entities
+import logging
 import re
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from typing import Any
-
-from codeact_app.monty.errors import ToolError
 
 MASK = "[secret]"
 # A shorter secret is masked only as a whole word, or it would eat letters out of ordinary data.
@@ -45,14 +45,34 @@ class Scrubber:
             return type(value)(map(self.value, value))
         return MASK if type(value) is int and value in self._numbers else value
 
-    def error(self, error: Exception) -> Exception:
-        if isinstance(error, ToolError):
-            return ToolError(self.text(str(error)))
-        return RuntimeError(self.text(f"{type(error).__name__}: {error}"))
+    @contextmanager
+    def over_logs(self) -> Iterator[None]:
+        """Scrubs what any library logs on behalf of the current task: clients log the replies they get."""
+        token = _logging_for.set(self)
+        try:
+            yield
+        finally:
+            _logging_for.reset(token)
+
+
+_logging_for: ContextVar[Scrubber | None] = ContextVar("logging_for", default=None)
+_make_record = logging.getLogRecordFactory()
+
+
+def _scrubbed_record(*args: Any, **kwargs: Any) -> logging.LogRecord:
+    record = _make_record(*args, **kwargs)
+    if scrubber := _logging_for.get():
+        record.msg, record.args, record.exc_info = scrubber.text(logging.Formatter().format(record)), (), None
+        record.exc_text = None
+        record.message = record.msg
+    return record
+
+
+logging.setLogRecordFactory(_scrubbed_record)
 
 
 def _parts(secret: str) -> Iterator[str]:
-    """The secret, and what a server may cut out of it: a scheme's token, a Basic password, a cookie's value."""
+    """The secret, and what a server may cut from it: a bare token, a Basic password, a cookie's value."""
     yield secret
     if match := re.fullmatch(r"([A-Za-z-]+) +(\S+)", secret):
         scheme, token = match.groups()
@@ -80,7 +100,7 @@ def _pattern(text: str) -> str:
 
 
 def _any_spelling(character: str) -> str:
-    """Encoders differ in which characters they escape, so each may be plain, or escaped for URLs, JSON or HTML."""
+    """Encoders differ in what they escape, so each character may be plain or in URL, JSON or HTML form."""
     if character.isascii() and character.isalnum():
         return character
     code, units = ord(character), character.encode("utf-16-be").hex(" ", 2).split()

@@ -1,6 +1,7 @@
 """The settings of an MCP server, with its enabled tools as they were when reviewed."""
 
 import hashlib
+import json
 
 from pydantic import Field
 
@@ -18,7 +19,10 @@ class ReviewedTool(Strict):
 
     @property
     def fingerprint(self) -> str:
-        return hashlib.sha256(self.model_dump_json().encode()).hexdigest()
+        schemas = [json.loads(text or "null") for text in (self.input_schema, self.output_schema)]
+        return hashlib.sha256(
+            json.dumps([self.name, self.description, schemas], sort_keys=True).encode()
+        ).hexdigest()
 
 
 class Config(Strict):
