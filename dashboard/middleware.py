@@ -6,6 +6,7 @@ from django.shortcuts import render
 from django.utils.deprecation import MiddlewareMixin
 
 from codeact_app import permissions
+from codeact_app.disk import explain_full_disk
 from codeact_app.errors import NotPermitted, Refusal
 
 
@@ -20,7 +21,10 @@ class RefusalMiddleware(MiddlewareMixin):
         return None
 
     def process_exception(self, request: HttpRequest, exception: Exception) -> HttpResponse | None:
-        if not isinstance(exception, Refusal):
+        if isinstance(exception, Refusal):
+            message, status = str(exception), exception.status
+        elif full_disk := explain_full_disk(exception):
+            message, status = full_disk, 507
+        else:
             return None
-        context = {"message": str(exception), "status": exception.status}
-        return render(request, "refusal.html", context, status=exception.status)
+        return render(request, "refusal.html", {"message": message, "status": status}, status=status)

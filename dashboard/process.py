@@ -10,7 +10,7 @@ from contextlib import asynccontextmanager, suppress
 from django.conf import settings
 from django.db import connection
 
-from codeact_app import examples
+from codeact_app import backups, examples
 from codeact_app.engine import context, housekeeping, lifecycle
 from dashboard import tracing
 
@@ -21,6 +21,7 @@ def prepare(run_agents: bool) -> None:
     if run_agents:
         tracing.start()
     (settings.CODEACT_DATA_DIR / "mounts").mkdir(exist_ok=True)
+    backups.settle_restored()
     examples.install()
     connection.close()
     # Every run and watcher holds descriptors, and the usual allowance is 1,024 or fewer.

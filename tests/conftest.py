@@ -94,6 +94,10 @@ async def engine(transactional_db, orm_in_async, settings):
     from codeact_app.engine import lifecycle
 
     await lifecycle.start(run_agents=True)
+    if settings.CODEACT_CLUSTER:
+        from codeact_app.engine import cluster, context
+
+        context.spawn(cluster.work())
     yield
     await lifecycle.stop(drain_seconds=0)
     connections.close_all()

@@ -8,6 +8,7 @@ from django.utils.crypto import constant_time_compare
 from django.views.decorators.http import require_safe
 
 from codeact_app.engine.database import ping
+from codeact_app.tokens import bearer_token
 
 
 def _text(message: str, status: int = 200, **headers: str) -> HttpResponse:
@@ -37,8 +38,8 @@ def readyz(request: HttpRequest) -> HttpResponse:
 def metrics(request: HttpRequest) -> HttpResponse:
     if not settings.CODEACT_METRICS_TOKEN:
         return _text("Set CODEACT_METRICS_TOKEN to turn metrics on.", 404)
-    scheme, _, token = request.headers.get("Authorization", "").partition(" ")
-    if scheme.lower() != "bearer" or not constant_time_compare(token.strip(), settings.CODEACT_METRICS_TOKEN):
+    token = bearer_token(request.headers.get("Authorization", ""))
+    if not constant_time_compare(token or "", settings.CODEACT_METRICS_TOKEN):
         return _text("Send CODEACT_METRICS_TOKEN as the bearer token.", 401, **{"WWW-Authenticate": "Bearer"})
     from dashboard.metrics import CONTENT_TYPE, exposition
 

@@ -1,4 +1,5 @@
 from contextlib import AbstractContextManager, nullcontext
+from importlib import import_module
 from typing import Any
 
 from django.conf import settings
@@ -37,6 +38,9 @@ class Command(BaseCommand):
             if path := first_admin_link():
                 lines.append(f"Create the first admin with this one-time link: {links.absolute(path)}")
             process.prepare(run_agents=not settings.CODEACT_CLUSTER)
+            import_module(
+                settings.ROOT_URLCONF
+            )  # A fault in the pages stops the start, and not each request.
             server = WebServer(application, listener)
             server.run_during(self._serve(server, "\n".join(lines)))
 

@@ -1,0 +1,25 @@
+from typing import Any
+
+from django.core.management import BaseCommand, CommandError, CommandParser
+
+from dashboard import doctor
+
+
+class Command(BaseCommand):
+    help = "Check the installation, and say how to fix what is wrong."
+    requires_system_checks = []
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("--probe", action="store_true", help="Also send each model one small request.")
+
+    def handle(self, probe: bool, **options: Any) -> None:
+        styles = {"ok": self.style.SUCCESS, "note": self.style.WARNING, "FAULT": self.style.ERROR}
+        faults = []
+        for finding in doctor.examine(probe):
+            self.stdout.write(
+                f"{styles[finding.level](f'{finding.level:<5}')}  {finding.subject}: {finding.text}"
+            )
+            if finding.level == "FAULT":
+                faults.append(f"{finding.subject}: {finding.text}")
+        if faults:
+            raise CommandError("\n  ".join(["Fix this first:", *faults]))
