@@ -145,15 +145,36 @@ def _gaps(script: Script) -> Iterator[tuple[ast.AST, str]]:
             yield call, "next"
         elif origin == "asyncio.gather" and "return_exceptions" in named:
             yield call, "gather keywords"
-        elif origin == "open":
-            mode = argument(call, 1, "mode")
-            if isinstance(mode, ast.Constant) and set(str(mode.value)) & set("x+"):
-                yield call, "file mode"
+        elif origin == "open" and (gap := _open_gap(call)) and not _may_not_run(script, call):
+            yield call, gap
+        elif origin == "re.sub" and isinstance(argument(call, 1, "repl"), ast.Lambda):
+            yield call, "replacement"
+        elif _has_text_options(script, call):
+            yield call, "text options"
         elif origin == "print" and "file" in named and _is_opened(script, named["file"]):
             yield call, "print file"
     for attribute in script.all(ast.Attribute):
         if not script.called_at(attribute) and _is_builtin_method(script, attribute):
             yield attribute, "method value"
+
+
+def _open_gap(call: ast.Call) -> str | None:
+    mode, encoding, errors = (
+        given.value if isinstance(given := argument(call, position, name), ast.Constant) else None
+        for position, name in ((1, "mode"), (3, "encoding"), (4, "errors"))
+    )
+    if set(str(mode)) & set("x+"):
+        return "file mode"
+    if encoding is not None and str(encoding).lower() not in ("utf-8", "utf8"):
+        return "encoding"
+    return None if errors is None else "text options"
+
+
+def _has_text_options(script: Script, call: ast.Call) -> bool:
+    match call.func:
+        case ast.Attribute(_, "read_text" | "write_text" as method) if method not in script.bound:
+            return any(keyword.arg in ("encoding", "errors", "newline") for keyword in call.keywords)
+    return False
 
 
 def _certain_value(script: Script, node: ast.AST) -> ast.AST | None:

@@ -151,10 +151,29 @@ GAPS = {
         "use `r`, `w` or `a`",
         r"exclusive creation mode|update modes",
     ),
+    "text options": Gap(
+        "`encoding=` or other options in `Path.read_text` and `write_text`, or `errors=` in `open`",
+        "leave them out",
+        r"(read|write)_text\(\) takes (no|exactly one)|'errors' argument is not",
+    ),
     "encoding": Gap(
-        "writing or encoding text in legacy code pages",
-        "use UTF-8; files that you read as text are decoded for you",
+        "naming an encoding such as `utf-8-sig` or `latin-1`",
+        "leave it out; text files, Excel's included, are decoded for you and written as UTF-8",
         "unknown encoding|'encoding' argument is not",
+    ),
+    "replacement": Gap(
+        "a function as the replacement in `re.sub`",
+        "use a replacement string, or build the text in a loop over `re.finditer`",
+        "callable replacement is not",
+    ),
+    "exception arguments": Gap(
+        "exceptions made from anything but one string", "pass an f-string", "zero or one string argument"
+    ),
+    "class attribute": Gap("`x.__class__`", "use `type(x)`", "has no attribute '__class__'"),
+    "date method": Gap(
+        "`datetime.utcnow` or `isocalendar`",
+        "use `datetime.now(timezone.utc)` or `strftime('%G-%V')`",
+        "has no attribute '(utcnow|isocalendar)'",
     ),
     "environment": Gap(
         "environment variables",

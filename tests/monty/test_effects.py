@@ -5,8 +5,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from codeact_app.monty import fstrings
+from codeact_app.monty import FileMount, MontyExecuteCodeTool, fstrings
 from codeact_app.monty.effects import EffectSummary, summarise
+from tests.monty.recorder import Recorder
 
 TOOLS = ["send", "fetch", "fx-rate", "sum"]
 IMPORTS = "import os; from pathlib import Path\n"
@@ -162,6 +163,23 @@ def test_a_relative_path_is_unknown_without_a_working_folder():
 def test_a_computed_part_stays_within_one_name(path, named):
     summary = summarise("open(f'/out/r[1]-{x}.csv', 'w'); open('/out/read.csv')", TOOLS)
     assert summary.names_write(path) is named
+
+
+async def test_the_summary_names_each_write_that_the_sandbox_then_reports(tmp_path):
+    code = """
+os.makedirs("/out/a/b")
+for n in range(2):
+    with open(os.path.join("a", f"part-{n}.csv"), "w") as file:
+        file.write("x")
+for part in Path("/out/a").glob("*.csv"):
+    part.rename(part.with_suffix(".txt"))
+Path("/out/a/b").rmdir()
+"""
+    tool, recorder = MontyExecuteCodeTool(file_mounts=FileMount(tmp_path, "/out", "read-write")), Recorder()
+    assert (await tool.execute(IMPORTS + code, recorder)).error is None
+    written = {access.path for access in recorder.accesses if access.writes}
+    assert len(written) == 5
+    assert all(map(tool.summarise(IMPORTS + code).names_write, written))
 
 
 def test_a_long_script_is_read_to_its_end():

@@ -37,11 +37,19 @@ EXAMPLES = {
     ),
     "file mode": ("open('/m/a', 'x')", "open('/m/a', 'a')"),
     "encoding": ("'é'.encode('cp1252')", "'é'.encode('utf-8')"),
+    "text options": ("Path('/m/a').write_text('é', encoding='utf-8')", "Path('/m/a').write_text('é')"),
+    "replacement": ("re.sub('a', lambda m: 'b', 'a')", "[m.span() for m in re.finditer('a', 'a')]"),
+    "exception arguments": ("ValueError('bad', 1)", "ValueError(f'bad {1}')"),
+    "class attribute": ("KeyError('a').__class__", "type(KeyError('a'))"),
+    "date method": (
+        "datetime.utcnow()",
+        "datetime.now(timezone.utc)\nassert datetime(2021, 1, 3).strftime('%G-%V') == '2020-53'",
+    ),
     "environment": ("os.getenv('HOME')", "os.getcwd()"),
     "path method": ("Path('/m/a').relative_to('/m')", "os.path.relpath(Path('/m/a').parent, '/m')"),
     "translate": ("'a'.translate({})", "'a'.replace('a', 'b')"),
 }
-IMPORTS = "import asyncio, os\nfrom pathlib import Path\n"
+IMPORTS = "import asyncio, os, re\nfrom datetime import datetime, timezone\nfrom pathlib import Path\n"
 
 
 def test_the_listed_modules_are_exactly_those_that_import(monty):

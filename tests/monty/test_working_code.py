@@ -138,6 +138,11 @@ row = {"name": "a", "width": 6}
 print(f"{row["name"]!r:>{row["width"]}} {", ".join(f"{key}" for key in row)} {"\n".join(row)}")
 await add(a=row["width"])
 ---
+try:
+    text = open("/data/sales.csv", encoding="UTF8", errors=None).read()
+except UnicodeDecodeError:
+    text = open("/data/sales.csv", encoding="latin-1").read()
+---
 from math import *
 exec("made = 2")
 await add(a=floor(pi) + made)
