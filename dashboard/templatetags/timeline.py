@@ -1,0 +1,86 @@
+"""Tags for the run page and its cards."""
+
+import json
+import zlib
+from pathlib import PurePosixPath
+from typing import Any
+
+from django import template
+from django.utils.html import format_html
+from django.utils.safestring import SafeString
+
+from codeact_app.models.fields import storable
+from dashboard.downloads import IMAGE_TYPES
+from dashboard.timeline import blocks, effects, values
+from dashboard.timeline.blocks import Data, Script
+from dashboard.timeline.cards import Card, cards_for
+
+register = template.Library()
+
+register.filter("as_json", values.as_json)
+
+
+@register.simple_block_tag  # type: ignore[attr-defined]
+def part(content: SafeString, *id_parts: Any, css: str = "") -> SafeString:
+    """A piece of a live page, which static/js/patch.js replaces only when its content has changed."""
+    html = SafeString(storable(content).strip())
+    if not html:
+        return html
+    element_id, version = "-".join(map(str, id_parts)), zlib.crc32(html.encode())
+    return format_html('<div id="{}" class="{}" data-version="{}">{}</div>', element_id, css, version, html)
+
+
+@register.simple_tag(takes_context=True)
+def cards_of(context: template.Context, script: Script) -> list[Card]:
+    return cards_for(context["user"], context["run"], script, script.shown_approvals)
+
+
+@register.filter
+def decidable_inside(cards: list[Card]) -> list[Card]:
+    """The requests from inside a running script that this person can decide together."""
+    return [card for card in cards if card.can_decide and card.approval["kind"] != "code"]
+
+
+@register.inclusion_tag("approvals/effects.html")
+def effect_summary(summary: Data, capabilities: Data | None, anchor: str, new_tools: Any = ()) -> Data:
+    groups = effects.grouped(summary, capabilities or {}, new_tools)
+    return {"groups": groups, "unknowns": summary["unknowns"], "anchor": anchor}
+
+
+@register.filter
+def in_brief(arguments: Data | None) -> str:
+    written = (f"{name}={json.dumps(value, ensure_ascii=False)}" for name, value in (arguments or {}).items())
+    return clip(", ".join(written), 200)
+
+
+@register.filter
+def clip(text: str, length: int) -> str:
+    return text if len(text) <= length else f"{text[:length]}…"
+
+
+@register.filter
+def is_image(file: Data) -> bool:
+    return (
+        file["kind"] in ("written", "uploaded") and PurePosixPath(file["path"]).suffix.lower() in IMAGE_TYPES
+    )
+
+
+@register.filter
+def pairs(mapping: Data) -> list[tuple[str, Any]]:
+    """A template's `mapping.items` would find a tool that is named "items"."""
+    return list(mapping.items())
+
+
+@register.filter
+def only(item: Any) -> list[Any]:
+    return [item]
+
+
+@register.simple_tag
+def output_limit() -> int:
+    return blocks.SHOWN_OUTPUT_CHARS
+
+
+@register.filter
+def arguments(given: Data | None) -> list[values.Argument]:
+    return values.listed(given or {})

@@ -1,0 +1,81 @@
+"""An effect summary, joined with what the agent's tools and mounts allow."""
+
+from dataclasses import dataclass
+
+from codeact_app.models import Approval
+from dashboard.timeline.blocks import Data
+
+SHOWN_LINES = 6
+
+Badge = tuple[str, str]  # Its words and its tone.
+SHARED = ("shared folder", "warn")
+
+
+@dataclass
+class Effect:
+    name: str
+    all_lines: list[int]
+    badges: list[Badge]
+
+    @property
+    def lines(self) -> list[int]:
+        return self.all_lines[:SHOWN_LINES]
+
+    @property
+    def more_lines(self) -> int:
+        return len(self.all_lines[SHOWN_LINES:])
+
+
+def grouped(summary: Data, capabilities: Data, new_tools: list[str]) -> dict[str, list[Effect]]:
+    """The groups that are not empty, by their heading."""
+    tools, mounts = capabilities.get("tools", {}), capabilities.get("mounts", {})
+    groups = {
+        "Calls": [
+            Effect(use["name"], use["lines"], _tool_badges(use, tools.get(use["name"]), new_tools))
+            for use in summary["tools"]
+        ],
+        "Reads": [Effect(use["path"], use["lines"], []) for use in summary["reads"]],
+        "Writes": [
+            Effect(use["path"], use["lines"], _write_badges(use["path"], mounts)) for use in summary["writes"]
+        ],
+    }
+    return {heading: effects for heading, effects in groups.items() if effects}
+
+
+def changes_things(approval: Approval) -> bool:
+    """Whether it asks to change something outside its own run, as far as reading tells."""
+    subject, capabilities = approval.subject, approval.capabilities
+    read_only = {name for name, tool in capabilities["tools"].items() if tool["read_only"]}
+    if approval.kind == Approval.Kind.CALL:
+        return subject["tool"] not in read_only
+    if approval.kind == Approval.Kind.FILE:
+        return subject["operation"] != "read"
+    summary = subject["summary"]
+    return any(use["name"] not in read_only for use in summary["tools"]) or any(
+        SHARED in _write_badges(use["path"], capabilities["mounts"]) for use in summary["writes"]
+    )
+
+
+def _tool_badges(use: Data, tool: Data | None, new_tools: list[str]) -> list[Badge]:
+    badges = []
+    if tool:
+        badges.append(("read-only", "") if tool["read_only"] else ("can change things", "warn"))
+        if tool["asks"]:
+            badges.append(("asks at each call", ""))
+    if use["in_loop"]:
+        badges.append(("in a loop", "" if tool and tool["read_only"] else "warn"))
+    if use["name"] in new_tools:
+        badges.append(("new in this attempt", "danger"))
+    return badges
+
+
+def _write_badges(path: str, mounts: Data) -> list[Badge]:
+    holders = [mount_path for mount_path in mounts if f"{path}/".startswith(f"{mount_path}/")]
+    if not holders:
+        return []
+    mount = mounts[max(holders, key=len)]
+    if mount["mode"] == "read-only":
+        return [("read-only folder: this will fail", "")]
+    if mount["mode"] == "overlay":
+        return [("vanishes when the script ends", "")]
+    return [SHARED if mount["shared"] else ("this run's folder", "")]

@@ -1,0 +1,133 @@
+from collections.abc import Iterable
+from typing import TypeVar
+from urllib.parse import quote
+
+from django.urls import reverse
+
+from dashboard.timeline.blocks import Answer, Block, Data, Note, Prompt, Script
+
+B = TypeVar("B", bound=Block)
+
+PAGE_ROWS = 900
+
+
+class Timeline:
+    def __init__(self, events: Iterable[Data]) -> None:
+        self.blocks: list[Block] = []
+        self.scripts: dict[str, Script] = {}
+        self.seq = 0
+        self._at = ""
+        self._answer: Answer | None = None
+        self._last_attempt: Script | None = None
+        self._files: dict[str, str] = {}
+        for event in events:
+            self.seq, self._at = event["seq"], event["at"]
+            self._apply(event["type"], event["data"])
+
+    @property
+    def open_scripts(self) -> list[Script]:
+        return [script for script in self.scripts.values() if script.outcome is None]
+
+    def page_start(self, end: int) -> int:
+        """Where a page of blocks starts, if it ends before `end`. A long run opens on its last page."""
+        start, rows = end, 0
+        while start > 0 and rows < PAGE_ROWS:
+            start -= 1
+            rows += self.blocks[start].rows
+        return min([start, *(script.number for script in self.open_scripts)])
+
+    def _apply(self, type: str, data: Data) -> None:
+        match type:
+            case "message.delta":
+                self._open_answer(data["turn"]).pieces.append(data["text"])
+            case "message.discarded":
+                self._open_answer(data["turn"]).pieces.clear()
+                self._close_answer()
+            case "message.completed":
+                answer = self._open_answer(data["turn"])
+                answer.pieces, answer.scripted = [data["text"]], data["scripted"]
+                self._close_answer()
+            case "prompt":
+                self._close_answer()
+                self._add(Prompt(at=self._at, text=data["text"], by=data["by"], files=data["files"]))
+                self._files |= {file["path"]: file["id"] for file in data["files"]}
+            case "run.status" if data["status"] in ("failed", "cancelled"):
+                self._close_answer()
+                self._add(Note(at=self._at, type=f"run.{data['status']}", data=data))
+            case "run.retried" | "run.granted" | "model.retry" | "artifact.restored":
+                self._add(Note(at=self._at, type=type, data=data))
+            case "execution.proposed":
+                self._propose(data)
+            case _ if script := self.scripts.get(data.get("execution", "")):
+                script.seq = self.seq
+                self._apply_to(script, type, data)
+
+    def _apply_to(self, script: Script, type: str, data: Data) -> None:
+        match type:
+            case "call.started" | "call.finished":
+                script.calls.setdefault(data["index"], {}).update(data)
+            case "call.refused":
+                asked = script.asked_calls.get(data["index"], {"arguments": {}})
+                script.calls[data["index"]] = asked | data | {"error": data["reason"], "refused": True}
+            case "execution.output":
+                script.printed.append(data["text"])
+                script.printed_seq = self.seq
+            case "execution.started":
+                script.status = "executing"
+            case "execution.paused":
+                script.status = "paused"
+            case "execution.finished":
+                script.status, script.outcome = data["status"], data
+                # People compare with what they last saw, and nobody saw a script that failed the check.
+                if script.status != "invalid":
+                    self._last_attempt = script
+            case "approval.requested" | "approval.updated" | "approval.decided":
+                self._record_approval(script, data)
+            case "artifact.created" | "artifact.deleted" | "artifact.preserved":
+                script.files[data["id"]] = data
+                if data["kind"] == "written":
+                    self._files[data["path"]] = data["id"]
+            case "preview.ran":
+                script.previews.append(data | {"at": self._at})
+
+    def _record_approval(self, script: Script, approval: Data) -> None:
+        script.approvals[approval["id"]] = approval
+        script.capabilities = approval["capabilities"]
+        if approval["kind"] == "call":
+            script.asked_calls[approval["index"]] = {key: approval[key] for key in ("arguments", "line")}
+        elif approval["kind"] == "code":
+            script.code, script.summary = approval["code"], approval["summary"]
+            if script.outcome is None:
+                script.status = "approved" if approval["status"] == "approved" else "waiting"
+
+    def _propose(self, data: Data) -> None:
+        script = Script(
+            at=self._at,
+            id=data["execution"],
+            ordinal=data["number"],
+            code=data["code"],
+            summary=data["summary"],
+            diagnostics=data["diagnostics"],
+            previous=self._last_attempt,
+        )
+        self.scripts[script.id] = self._add(script)
+
+    def _add(self, block: B) -> B:
+        block.number, block.seq = len(self.blocks), self.seq
+        self.blocks.append(block)
+        return block
+
+    def _open_answer(self, turn: int) -> Answer:
+        self._answer = self._answer or self._add(Answer(at=self._at, turn=turn))
+        self._answer.seq = self.seq
+        return self._answer
+
+    def _close_answer(self) -> None:
+        if answer := self._answer:
+            answer.streaming, answer.seq, self._answer = False, self.seq, None
+            text = answer.text
+            answer.links = {
+                path: reverse("artifact", args=[artifact_id])
+                for path, artifact_id in self._files.items()
+                if path in text or quote(path) in text
+            }

@@ -1,0 +1,100 @@
+"""Starting a run, watching it, and what people can do to it. An action's page learns its result live."""
+
+from typing import Any
+
+from django.conf import settings
+from django.http import HttpResponse
+from django.shortcuts import redirect, render
+from django.views.decorators.cache import never_cache
+from django.views.decorators.http import require_http_methods, require_POST, require_safe
+
+from codeact_app import permissions
+from codeact_app.actions import runs
+from codeact_app.errors import NotFound
+from dashboard.rendering.code import unix_newlines
+from dashboard.timeline import timeline_of
+from dashboard.views.parameters import whole_number
+
+RECENT_RUNS = 5
+
+
+@require_http_methods(["GET", "HEAD", "POST"])
+def home(request: Any) -> HttpResponse:
+    user = request.user
+    if request.method == "POST":
+        agent = request.POST.get("agent", "")
+        run = runs.start_run(user, agent, _prompt(request), request.FILES.getlist("files"))
+        return redirect("run", run.id)
+    if not permissions.can_start(user):
+        return redirect("runs")
+    agents = list(permissions.agents_for(user).select_related("connection"))
+    recent = permissions.runs_for(user).filter(requester=user).defer("answer").order_by("-id")[:RECENT_RUNS]
+    wanted = [request.GET.get("agent"), *(run.agent_name for run in recent), *(a.name for a in agents)]
+    chosen = next((agent for name in wanted for agent in agents if agent.name == name), None)
+    return render(request, "home.html", {"agents": agents, "chosen": chosen, "recent": recent, **_limits()})
+
+
+@require_safe
+@never_cache
+def run_page(request: Any, run_id: str) -> HttpResponse:
+    return render(request, "run/page.html", _run_context(request, run_id) | _limits())
+
+
+@require_safe
+@never_cache
+def run_changes(request: Any, run_id: str) -> HttpResponse:
+    """The page's header, and the blocks that events after `?after=` have touched."""
+    return render(request, "run/live.html", _run_context(request, run_id))
+
+
+def _run_context(request: Any, run_id: str) -> dict[str, Any]:
+    run = permissions.get_run(request.user, run_id)
+    timeline = timeline_of(run)
+    count = len(timeline.blocks)
+    start = min(count, whole_number(request.GET, "from", timeline.page_start(count)))
+    after = whole_number(request.GET, "after", 0)
+    return {
+        "run": run,
+        "timeline": timeline,
+        "blocks": [block for block in timeline.blocks[start:] if block.seq > after],
+        "start": start,
+        "earlier_start": timeline.page_start(start),
+        "has_files": run.artifacts.exists(),
+        "can_act": permissions.can_start(request.user),
+        "has_workers": settings.CODEACT_CLUSTER,
+        "tokens": run.input_tokens + run.output_tokens,
+    }
+
+
+@require_safe
+def output(request: Any, run_id: str, execution_id: str) -> HttpResponse:
+    script = timeline_of(permissions.get_run(request.user, run_id)).scripts.get(execution_id)
+    if script is None:
+        raise NotFound("There is no such script in this run.")
+    return HttpResponse(script.output.encode(errors="replace"), content_type="text/plain; charset=utf-8")
+
+
+@require_POST
+def follow_up(request: Any, run_id: str) -> HttpResponse:
+    runs.continue_run(request.user, run_id, _prompt(request), request.FILES.getlist("files"))
+    return HttpResponse(status=204)
+
+
+@require_POST
+def cancel(request: Any, run_id: str) -> HttpResponse:
+    runs.cancel_run(request.user, run_id)
+    return HttpResponse(status=204)
+
+
+@require_POST
+def retry(request: Any, run_id: str) -> HttpResponse:
+    runs.retry_run(request.user, run_id)
+    return HttpResponse(status=204)
+
+
+def _prompt(request: Any) -> str:
+    return unix_newlines(request.POST.get("prompt", ""))
+
+
+def _limits() -> dict[str, int]:
+    return {"max_files": settings.CODEACT_MAX_UPLOAD_FILES, "max_bytes": settings.CODEACT_MAX_UPLOAD_BYTES}

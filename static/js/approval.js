@@ -1,0 +1,3 @@
+import { keepDetailLive } from "./detail.js";
+
+keepDetailLive();

@@ -1,0 +1,136 @@
+// What the buttons of an approval card do. A card announces "card:decided" once its decision is stored.
+import { attach } from "./editor.js";
+import { attempt, coalesced, parse, Refused, send, showProblem } from "./requests.js";
+import { catchUp, isChanged } from "./steady.js";
+
+const CHECK_AFTER_MS = 400;
+const editors = new WeakMap();
+
+const find = (form, name) => form.querySelector(`[data-${name}]`);
+const button = (form, action) => form.querySelector(`[data-do=${action}]`);
+const approveButton = (form) => form.querySelector("[value=approve]");
+
+const actions = {
+  reject(form) {
+    showRejection(form, true);
+    form.elements.reason.focus();
+  },
+  back(form) {
+    showRejection(form, false);
+    button(form, "reject").focus();
+  },
+  edit(form) {
+    showFields(form, true);
+    if (form.elements.code && !editors.has(form)) editors.set(form, startEditor(form));
+    find(form, "fields").querySelector("textarea").focus({ preventScroll: true });
+  },
+  reset(form) {
+    for (const field of find(form, "fields").elements) {
+      field.value = field.defaultValue;
+      field.dispatchEvent(new Event("input", { bubbles: true }));
+    }
+    showFields(form, false);
+    button(form, "edit").focus();
+  },
+  async preview(form) {
+    const trigger = button(form, "preview"), result = find(form, "preview-result");
+    if (trigger.ariaBusy) return;
+    trigger.ariaBusy = "true";
+    const previewed = form.elements.code.value;
+    await attempt(form, async () => {
+      const { text } = await send(form.dataset.preview, new FormData(form));
+      if (previewed !== form.elements.code.value) return;
+      result.replaceChildren(parse(text));
+      result.scrollIntoView({ block: "nearest" });
+    });
+    trigger.ariaBusy = null;
+  },
+  "catch-up": (form) => catchUp(form, { force: true }),
+};
+
+function showRejection(form, shown) {
+  find(form, "rejection").hidden = !shown;
+  find(form, "choices").hidden = shown;
+}
+
+function showFields(form, shown) {
+  const fields = find(form, "fields");
+  fields.hidden = fields.disabled = button(form, "reset").hidden = !shown;
+  find(form, "source").hidden = button(form, "edit").hidden = shown;
+}
+
+// An edited script can be approved only once the summary on the card is the summary of that text.
+function startEditor(form) {
+  const field = form.elements.code, result = find(form, "check-result");
+  const editor = attach(field);
+  const allow = (allowed) => (approveButton(form).disabled = !allowed || "stale" in form.dataset);
+  const check = coalesced(async () => {
+    const checked = field.value;
+    if (!isChanged(field) || !form.isConnected || "stale" in form.dataset) return;
+    let answer;
+    if (!(await attempt(form, async () => (answer = await send(form.dataset.check, new FormData(form)))))) {
+      throw new Refused();
+    }
+    if (checked !== field.value) return;
+    result.replaceChildren(parse(answer.text));
+    const faults = find(result, "faults");
+    editor.markFaults(faults?.dataset.faults.trim().split(" ").map(Number) ?? []);
+    allow(!faults);
+  });
+  let timer;
+  field.addEventListener("input", () => {
+    allow(!isChanged(field));
+    find(form, "preview-result").replaceChildren();
+    if (!isChanged(field)) result.replaceChildren();
+    clearTimeout(timer);
+    timer = setTimeout(check, CHECK_AFTER_MS);
+  });
+  return editor;
+}
+
+async function decide(form, submitter) {
+  if ("busy" in form.dataset || "decided" in form.dataset) return;
+  if (form.elements.card && submitter.value === "approve" && form.closest(".script").querySelector("[data-edited]")) {
+    return showProblem(form, "You are editing one of these calls. Decide that one first, or discard the edit.");
+  }
+  if (submitter.value === "approve" && form.elements.allow_next?.reportValidity() === false) return;
+  form.dataset.busy = "";
+  const stored = await attempt(form, () => send(form.action, new FormData(form, submitter)));
+  delete form.dataset.busy;
+  form.toggleAttribute("data-refused", !stored);
+  form.toggleAttribute("data-decided", stored);
+  if (stored) form.dispatchEvent(new CustomEvent("card:decided", { bubbles: true, detail: submitter.value }));
+  catchUp(form);
+}
+
+function onCard(type, handle) {
+  document.addEventListener(type, (event) => {
+    const form = event.target.closest?.("form.decision");
+    if (form) handle(form, event);
+  });
+}
+
+onCard("submit", (form, event) => {
+  event.preventDefault();
+  decide(form, event.submitter);
+});
+
+onCard("click", (form, event) => {
+  actions[event.target.closest("[data-do]")?.dataset.do]?.(form);
+  const line = event.target.closest("a")?.hash.match(/-L(\d+)$/)?.[1];
+  if (line && editors.has(form) && !find(form, "fields").hidden) {
+    event.preventDefault();
+    editors.get(form).goTo(Number(line));
+  }
+});
+
+onCard("input", (form, { target }) => {
+  const fields = target.closest("[data-fields]");
+  if (fields) form.toggleAttribute("data-edited", [...fields.elements].some(isChanged));
+});
+
+onCard("keydown", (form, event) => {
+  if (event.target.name !== "reason") return;
+  if (event.key === "Escape") actions.back(form);
+  if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) form.querySelector("[value=reject]").click();
+});

@@ -1,0 +1,122 @@
+// The inbox: a live list beside one open request. Only the reviewer changes which one is open.
+import { detail, keepDetailLive } from "./detail.js";
+import { listenForKeys } from "./keys.js";
+import { offerNotifications } from "./notify.js";
+import { patch } from "./patch.js";
+import { coalesced, parse, Refused, send } from "./requests.js";
+import { hasDraft, steadily, underPointer } from "./steady.js";
+import { showTimes } from "./times.js";
+
+const [inbox, queue, pane, note] = ["inbox", "queue", "pane", "last-decision"].map((id) => document.getElementById(id));
+const drafts = new Map(); // Requests that were left half-answered, by id.
+let openId = detail().dataset.approval;
+
+const rows = () => [...queue.querySelectorAll("a[data-approval]")];
+const isWaiting = (row) => !row.closest(".gone");
+
+function address(changes) {
+  const url = new URL(location);
+  url.hash = "";
+  for (const [name, value] of Object.entries(changes)) {
+    if (value) url.searchParams.set(name, value);
+    else url.searchParams.delete(name);
+  }
+  return url;
+}
+
+function markOpen() {
+  for (const row of rows()) row.ariaCurrent = row.dataset.approval === openId ? "true" : null;
+}
+
+// With no row, it closes the open request. On a phone, `reading` shows the request in place of the list.
+async function open(row, { reading = true } = {}) {
+  const id = (openId = row?.dataset.approval);
+  markOpen();
+  row?.scrollIntoView({ block: "nearest" });
+  detail().inert = true; // Keys that come before the next card is there must not reach this one.
+  let next = drafts.get(id) ?? Object.assign(document.createElement("div"), { id: "detail" });
+  try {
+    if (row && !drafts.has(id)) next = parse((await send(`${row.href}?part`)).text).getElementById("detail");
+  } catch (error) {
+    if (!(error instanceof Refused)) throw error;
+    note.textContent = error.message;
+  }
+  if (id !== openId) return;
+  const shown = detail();
+  if (hasDraft(shown)) drafts.set(shown.dataset.approval, shown);
+  const resumed = drafts.delete(id);
+  next.inert = false;
+  showTimes(next);
+  steadily(() => {
+    if (next !== shown) shown.replaceWith(next);
+    inbox.classList.toggle("reading", reading && Boolean(row));
+    pane.scrollTop = 0;
+  }, pane);
+  history.replaceState(null, "", address({ open: reading && id }));
+  if (reading) pane.focus();
+  if (resumed) refreshDetail();
+}
+
+function neighbour(step) {
+  const ordered = step > 0 ? rows() : rows().reverse();
+  const beyond = (row) => !openId || (step > 0 ? row.dataset.approval > openId : row.dataset.approval < openId);
+  return ordered.find((row) => isWaiting(row) && beyond(row));
+}
+
+const refreshList = coalesced(async () => {
+  const { text } = await send(address({ part: "list", open: null }));
+  patch(queue, parse(text).getElementById("queue"));
+  markOpen();
+  const first = rows().find(isWaiting);
+  if (!openId && first) open(first, { reading: false });
+});
+
+// Rows keep their places while the pointer is over the list: one that was decided is only struck out.
+queue.addEventListener("part:leaving", (event) => {
+  if (event.detail.incoming || !event.target.matches(".queue-row") || !underPointer(queue)) return;
+  event.preventDefault();
+  event.target.classList.add("gone");
+});
+queue.addEventListener("pointerleave", () => queue.querySelectorAll(".gone").forEach((row) => row.remove()));
+
+queue.addEventListener("click", (event) => {
+  const row = event.target.closest("a[data-approval]");
+  if (!row || event.ctrlKey || event.metaKey || event.shiftKey) return;
+  event.preventDefault();
+  open(row);
+});
+
+document.addEventListener("card:decided", ({ target, detail: decision }) => {
+  const run = document.getElementById("open-run");
+  const link = Object.assign(document.createElement("a"), { href: run.href, textContent: run.dataset.title });
+  note.replaceChildren(decision === "approve" ? "You approved: " : "You rejected: ", link);
+  const together = [...target.querySelectorAll("[name=card]")].map(({ value }) => value.split(":")[0]);
+  const decided = [target.closest(".approval")?.id.replace("approval-", ""), ...together];
+  if (!decided.includes(openId)) return;
+  const left = rows().filter((row) => isWaiting(row) && !decided.includes(row.dataset.approval));
+  open(left.find((row) => row.dataset.approval > openId) ?? left[0]);
+});
+
+function showCount(pending) {
+  document.title = `${pending ? `(${pending}) ` : ""}Inbox · CodeAct`;
+}
+
+document.addEventListener("inbox:changed", ({ detail: pending }) => {
+  showCount(pending);
+  refreshList();
+});
+
+document.getElementById("filters").addEventListener("change", ({ target }) => {
+  location.assign(address({ [target.name]: target.value, page: null, open: null }));
+});
+
+document.getElementById("to-list").addEventListener("click", () => {
+  inbox.classList.remove("reading");
+  history.replaceState(null, "", address({ open: null }));
+});
+
+const refreshDetail = keepDetailLive(pane);
+listenForKeys((step) => neighbour(step) && open(neighbour(step)));
+offerNotifications(document.getElementById("notify"));
+showCount(Number(document.getElementById("inbox-count").textContent));
+markOpen();
