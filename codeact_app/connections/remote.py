@@ -18,8 +18,6 @@ from codeact_app.connections.validation import is_loopback, secret_of
 from codeact_app.errors import SetupError
 from codeact_app.models import Connection
 
-_CUT_OFF = "\n\n[The answer was cut off at the model's output limit.]"
-
 
 def sdk_client(
     connection: Connection, *, base_url: str = "", token: Callable[[], Awaitable[str]] | None = None
@@ -90,12 +88,8 @@ class RemoteTurns(StreamedTurns):
             self._failed(error)
             scrub = Redactor(self.client.api_key).whole
             raise ModelError(diagnosis.diagnose(error, self.connection, scrub)) from None
-        tail = redactor.held
-        if response.finish_reason == "length" and contents[-1].type == "text":
-            tail += _CUT_OFF
-            contents[-1].text = f"{contents[-1].text}{_CUT_OFF}"
-        if tail:
-            yield delta(tail)
+        if redactor.held:
+            yield delta(redactor.held)
         if response.usage_details:
             contents.append(Content.from_usage(response.usage_details))
         yield ChatResponseUpdate(

@@ -1,7 +1,5 @@
 import pytest
 
-from codeact_app import vault
-from codeact_app.models import Connection
 from tests.support.azure_cli import AzureCli
 from tests.support.model_server import ModelServer
 
@@ -30,6 +28,9 @@ def kind(request):
 @pytest.fixture
 def connection(kind, server, az):
     """An unsaved connection to the scripted server. Its key, or its Entra token, is `server.api_key`."""
+    from codeact_app import vault
+    from codeact_app.models import Connection
+
     secrets = {} if kind == "foundry" else {"api_key": KEY}
     return Connection(
         name="live",

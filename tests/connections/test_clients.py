@@ -64,8 +64,13 @@ async def test_calls_get_ids_of_their_own_when_a_server_repeats_or_omits_them(co
 
 async def test_options_reach_the_service_in_its_own_spelling(connection, server, kind):
     connection.options = {
-        "temperature": 0.2, "max_tokens": 99, "reasoning_effort": "low", "parallel_tool_calls": False,
-        "verbosity": "low", "timeout_seconds": 50, "extra_body": {"top_k": 5},
+        "temperature": 0.2,
+        "max_tokens": 99,
+        "reasoning_effort": "low",
+        "parallel_tool_calls": False,
+        "verbosity": "low",
+        "timeout_seconds": 50,
+        "extra_body": {"top_k": 5},
     }
     await Talk(connection).say("Hello")
     expected = {"temperature": 0.2, "top_k": 5, "parallel_tool_calls": False}
@@ -75,13 +80,6 @@ async def test_options_reach_the_service_in_its_own_spelling(connection, server,
         expected |= {"max_output_tokens": 99, "reasoning": {"effort": "low"}, "text": {"verbosity": "low"}}
         expected |= {"include": ["reasoning.encrypted_content"]}
     assert {name: server.requests[0].body.get(name) for name in expected} == expected
-
-
-async def test_an_answer_that_hit_the_output_limit_says_so(connection, server):
-    server.script(Reply("The total is", cut_off=True))
-    talk = Talk(connection)
-    assert await talk.say("Hello") == talk.streamed
-    assert talk.streamed == "The total is\n\n[The answer was cut off at the model's output limit.]"
 
 
 async def test_nothing_from_the_environment_is_sent_or_followed(connection, server, monkeypatch):

@@ -1,0 +1,140 @@
+"""The offline connection and the example agent, through the engine."""
+
+import json
+import shutil
+
+import pytest
+from django.core.files.base import ContentFile
+
+from codeact_app import blobs, examples
+from codeact_app.actions import runs
+from codeact_app.engine.database import db
+from codeact_app.errors import SetupError
+from codeact_app.examples.prompts import SCRIPTS
+from codeact_app.models import Agent, Connection, Tool
+from tests.support.desk import fenced, pending, printed
+
+USERS, REPORT, REMINDERS = list(SCRIPTS)[:3]
+
+
+@pytest.fixture(autouse=True)
+def first_start(settings, transactional_db):
+    shutil.rmtree(settings.CODEACT_DATA_DIR / "examples", ignore_errors=True)
+    (settings.CODEACT_DATA_DIR / "outbox.jsonl").unlink(missing_ok=True)
+
+
+@pytest.fixture
+def ask(desk):
+    async def ask(prompt, **files):
+        await db(examples.install)
+        uploads = [ContentFile(data, name=f"{name} (1).csv") for name, data in files.items()]
+        return await desk.settle(await db(runs.start_run, desk.operator, "example", prompt, uploads))
+
+    return ask
+
+
+def report_of(run):
+    with blobs.open_blob(run.artifacts.get(path="/output/report.md").sha256) as file:
+        return file.read().decode()
+
+
+async def test_any_other_prompt_is_told_how_to_connect_a_model(ask):
+    run = await ask("What is the capital of France?")
+    assert "not a model" in run.answer and "Connections" in run.answer
+    assert not run.executions.exists()
+
+
+async def test_each_block_is_a_call_and_the_real_results_are_reported(ask, desk):
+    run = await ask(fenced("open('/output/a.txt', 'w').write('hi')\nprint(6 * 7)", "print('never')", "1 / 0"))
+    first, second, third = pending(run)
+    await desk.decide(third)
+    await desk.decide(second, False, reason="Too loud")
+    await desk.decide(first)
+    answer = (await desk.settle(run)).answer
+    assert all(
+        words in answer for words in ("not a model", "42", "/output/a.txt", "Too loud", "ZeroDivision")
+    )
+    assert "never" not in printed(run)
+
+
+async def test_the_users_example_prints_users_admins_and_the_product(ask, desk):
+    run = await desk.approve(await ask(f" {USERS.lower()}.\n"))
+    assert printed(run).splitlines()[1:] == ["Admins: owner, operator", "7 * (3 * 2) = 42"]
+
+
+async def test_the_email_example_asks_at_each_call(ask, desk, settings):
+    run = await desk.approve(await ask(REMINDERS))
+    assert pending(run)[0].subject["arguments"]["to"] == "owner@example.com"
+    await desk.reject(run, "On leave")
+    assert (await desk.approve(run)).status == "completed" and "On leave" in run.answer
+    outbox = (settings.CODEACT_DATA_DIR / "outbox.jsonl").read_text().splitlines()
+    assert [json.loads(line)["to"] for line in outbox] == ["operator@example.com"]
+
+
+async def test_the_report_example_totals_the_sample(ask, desk):
+    run = await desk.approve(await ask(REPORT))
+    assert "| East | 2,511.00 |" in report_of(run) and "**7,519.50**" in report_of(run)
+
+
+SAVED = {
+    "clean": b"region,revenue\nNorth,1200.5\nSouth,-20\nNorth,34",
+    "German Excel": "Q1\r\n\r\nRegion;Revenue (€)\r\nNorth;1.200,50 €\r\nSouth;-20\r\n;\r\nNorth;34".encode(
+        "cp1252"
+    ),
+    "Unicode text": "REGION \tAmount\nNorth\t1 200,5\nSouth\t20-\nnorth \t34\n".encode("utf-16"),
+    "accounting": b'\xef\xbb\xbfregion,sales\nNorth,"$1,200.50"\nSouth,($20.00)\nNorth,34\nTotal,"1,214.50"',
+    "subtotals": b"region,revenue\nNorth,1200.5\nNorth,34\nNorth Total,1234.5\nSouth,-20\n,1214.5",
+}
+
+
+@pytest.mark.parametrize("form", SAVED)
+async def test_the_report_example_totals_an_upload_however_it_was_saved(ask, desk, form):
+    report = report_of(await desk.approve(await ask(REPORT, sales=SAVED[form])))
+    assert "| North | 1,234.50 |\n| South | -20.00 |\n| **Total** | **1,214.50** |" in report
+
+
+async def test_the_report_example_adds_up_several_uploads(ask, desk):
+    run = await desk.approve(await ask(REPORT, first=SAVED["clean"], second=SAVED["German Excel"]))
+    assert "**2,429.00**" in report_of(run)
+
+
+@pytest.mark.parametrize(
+    ("data", "words"),
+    [
+        (b"region;revenue\nNorth;1.234", "may be 1.234 or 1234"),
+        (b"region,revenue\nNorth,5\nSouth,n/a", "Row 3: 'n/a' is not a number"),
+        (b"region,revenue\nNorth,1,234.50", "Row 2 has more cells"),
+        (b"region,revenue\nNorth,$5\nSouth,5 EUR", "mix $ and EUR"),
+        (b"name,age\nNorth,5", "No header has a region column"),
+    ],
+)
+async def test_the_report_example_says_why_it_cannot_total_a_file(ask, desk, data, words):
+    run = await desk.approve(await ask(REPORT, sales=data))
+    assert words in run.answer
+    assert not run.artifacts.filter(path="/output/report.md").exists()
+
+
+def test_deleted_examples_stay_deleted():
+    examples.install()
+    Agent.objects.get(name="example").delete()
+    examples.install()
+    assert not Agent.objects.exists()
+
+
+def test_the_example_agent_is_not_given_a_tool_that_only_shares_a_name():
+    Tool.objects.create(name="send_email", kind="python", config={"function": "company.mail:send"})
+    examples.install()
+    assert "send_email" not in Agent.objects.get(name="example").tools.values_list("name", flat=True)
+
+
+def test_the_foundry_variables_provide_a_connection_and_keep_it_current(monkeypatch):
+    monkeypatch.setenv("FOUNDRY_PROJECT_ENDPOINT", "https://models.invalid/api/projects/ops")
+    for model in ("first", "second"):
+        monkeypatch.setenv("FOUNDRY_MODEL", model)
+        examples.install()
+        connection = Agent.objects.get(name="example").connection
+        assert (connection.kind, connection.credential, connection.model) == ("foundry", "azure-cli", model)
+    monkeypatch.setenv("FOUNDRY_PROJECT_ENDPOINT", "models.invalid")
+    with pytest.raises(SetupError, match="FOUNDRY_PROJECT_ENDPOINT cannot be used"):
+        examples.install()
+    assert Connection.objects.get(name="foundry").endpoint.startswith("https://")
