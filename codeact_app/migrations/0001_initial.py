@@ -162,6 +162,57 @@ class Migration(migrations.Migration):
             },
         ),
         migrations.CreateModel(
+            name="Execution",
+            fields=[
+                (
+                    "id",
+                    models.CharField(
+                        default=codeact_app.models.fields.new_id,
+                        editable=False,
+                        max_length=23,
+                        primary_key=True,
+                        serialize=False,
+                    ),
+                ),
+                ("number", models.PositiveIntegerField()),
+                ("call_id", codeact_app.models.fields.AnyText()),
+                (
+                    "status",
+                    models.CharField(
+                        choices=[
+                            ("waiting", "Waiting"),
+                            ("approved", "Approved"),
+                            ("executing", "Executing"),
+                            ("paused", "Paused"),
+                            ("succeeded", "Succeeded"),
+                            ("failed", "Failed"),
+                            ("invalid", "Invalid"),
+                            ("rejected", "Rejected"),
+                            ("interrupted", "Interrupted"),
+                            ("cancelled", "Cancelled"),
+                        ],
+                        max_length=12,
+                    ),
+                ),
+                ("code", codeact_app.models.fields.AnyText()),
+                ("proposed_code", codeact_app.models.fields.AnyText(null=True)),
+                ("summary", codeact_app.models.fields.JsonText(null=True)),
+                ("capabilities", codeact_app.models.fields.JsonText(null=True)),
+                ("scope", codeact_app.models.fields.JsonText(null=True)),
+                ("pause", models.BinaryField(null=True)),
+                ("held", codeact_app.models.fields.JsonText(default=list)),
+                ("allowance_used", codeact_app.models.fields.JsonText(default=dict)),
+                ("output_chars", models.PositiveBigIntegerField(default=0)),
+                ("result", codeact_app.models.fields.AnyText(default="")),
+                ("reported", models.BooleanField(default=False)),
+                ("unsalvaged", models.BooleanField(default=False)),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("started_at", models.DateTimeField(null=True)),
+                ("ended_at", models.DateTimeField(null=True)),
+                ("seconds", models.FloatField(default=0)),
+            ],
+        ),
+        migrations.CreateModel(
             name="Mount",
             fields=[
                 (
@@ -189,6 +240,45 @@ class Migration(migrations.Migration):
                 ("write_bytes_limit", models.PositiveBigIntegerField(blank=True, null=True)),
             ],
             options={
+                "ordering": ["name"],
+                "abstract": False,
+            },
+        ),
+        migrations.CreateModel(
+            name="Receiver",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("name", models.SlugField(max_length=64, unique=True)),
+                ("updated_at", models.DateTimeField(auto_now=True)),
+                (
+                    "kind",
+                    models.CharField(
+                        choices=[
+                            ("email", "Email"),
+                            ("webhook", "Signed webhook"),
+                            ("slack", "Slack"),
+                            ("teams", "Microsoft Teams"),
+                        ],
+                        max_length=16,
+                    ),
+                ),
+                ("to", models.JSONField(blank=True, default=list)),
+                ("url", models.CharField(blank=True, max_length=1000)),
+                ("sealed_secrets", models.TextField(blank=True, editable=False)),
+                ("on_waiting", models.BooleanField(default=True)),
+                ("on_expiring", models.BooleanField(default=True)),
+                ("on_failed", models.BooleanField(default=True)),
+                ("agent_ids", models.JSONField(blank=True, default=list, editable=False)),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now, editable=False)),
+                ("scanned_at", models.DateTimeField(editable=False, null=True)),
+            ],
+            options={
+                "verbose_name": "notification receiver",
                 "ordering": ["name"],
                 "abstract": False,
             },
@@ -389,6 +479,87 @@ class Migration(migrations.Migration):
                 "verbose_name": "API token",
             },
         ),
+        migrations.CreateModel(
+            name="Approval",
+            fields=[
+                (
+                    "id",
+                    models.CharField(
+                        default=codeact_app.models.fields.new_id,
+                        editable=False,
+                        max_length=23,
+                        primary_key=True,
+                        serialize=False,
+                    ),
+                ),
+                (
+                    "kind",
+                    models.CharField(
+                        choices=[("code", "Code"), ("call", "Call"), ("file", "File")], max_length=4
+                    ),
+                ),
+                ("key", codeact_app.models.fields.AnyText()),
+                (
+                    "status",
+                    models.CharField(
+                        choices=[
+                            ("pending", "Pending"),
+                            ("approved", "Approved"),
+                            ("rejected", "Rejected"),
+                            ("cancelled", "Cancelled"),
+                            ("superseded", "Superseded"),
+                        ],
+                        default="pending",
+                        max_length=10,
+                    ),
+                ),
+                ("subject", codeact_app.models.fields.JsonText()),
+                ("capabilities", codeact_app.models.fields.JsonText()),
+                ("digest", models.CharField(max_length=64)),
+                ("required", models.PositiveSmallIntegerField(default=1)),
+                ("votes", codeact_app.models.fields.JsonText(default=list)),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("expires_at", models.DateTimeField()),
+                ("decided_at", models.DateTimeField(null=True)),
+                ("decided_by", codeact_app.models.fields.AnyText(default="")),
+                (
+                    "decided_via",
+                    models.CharField(
+                        blank=True,
+                        choices=[
+                            ("person", "Person"),
+                            ("rule", "Rule"),
+                            ("grant", "Grant"),
+                            ("allowance", "Allowance"),
+                            ("expiry", "Expiry"),
+                            ("system", "System"),
+                        ],
+                        max_length=10,
+                    ),
+                ),
+                ("reason", codeact_app.models.fields.AnyText(default="")),
+                ("allowance", models.PositiveIntegerField(default=0)),
+                (
+                    "decider",
+                    models.ForeignKey(
+                        db_constraint=False,
+                        db_index=False,
+                        null=True,
+                        on_delete=django.db.models.deletion.DO_NOTHING,
+                        related_name="+",
+                        to=settings.AUTH_USER_MODEL,
+                    ),
+                ),
+                (
+                    "execution",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="approvals",
+                        to="codeact_app.execution",
+                    ),
+                ),
+            ],
+        ),
         migrations.AddField(
             model_name="agent",
             name="connection",
@@ -498,65 +669,15 @@ class Migration(migrations.Migration):
                 ),
             ],
         ),
-        migrations.CreateModel(
-            name="Execution",
-            fields=[
-                (
-                    "id",
-                    models.CharField(
-                        default=codeact_app.models.fields.new_id,
-                        editable=False,
-                        max_length=23,
-                        primary_key=True,
-                        serialize=False,
-                    ),
-                ),
-                ("number", models.PositiveIntegerField()),
-                ("call_id", codeact_app.models.fields.AnyText()),
-                (
-                    "status",
-                    models.CharField(
-                        choices=[
-                            ("waiting", "Waiting"),
-                            ("approved", "Approved"),
-                            ("executing", "Executing"),
-                            ("paused", "Paused"),
-                            ("succeeded", "Succeeded"),
-                            ("failed", "Failed"),
-                            ("invalid", "Invalid"),
-                            ("rejected", "Rejected"),
-                            ("interrupted", "Interrupted"),
-                            ("cancelled", "Cancelled"),
-                        ],
-                        max_length=12,
-                    ),
-                ),
-                ("code", codeact_app.models.fields.AnyText()),
-                ("proposed_code", codeact_app.models.fields.AnyText(null=True)),
-                ("summary", codeact_app.models.fields.JsonText(null=True)),
-                ("capabilities", codeact_app.models.fields.JsonText(null=True)),
-                ("scope", codeact_app.models.fields.JsonText(null=True)),
-                ("pause", models.BinaryField(null=True)),
-                ("held", codeact_app.models.fields.JsonText(default=list)),
-                ("allowance_used", codeact_app.models.fields.JsonText(default=dict)),
-                ("output_chars", models.PositiveBigIntegerField(default=0)),
-                ("result", codeact_app.models.fields.AnyText(default="")),
-                ("reported", models.BooleanField(default=False)),
-                ("unsalvaged", models.BooleanField(default=False)),
-                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
-                ("started_at", models.DateTimeField(null=True)),
-                ("ended_at", models.DateTimeField(null=True)),
-                ("seconds", models.FloatField(default=0)),
-                (
-                    "run",
-                    models.ForeignKey(
-                        db_index=False,
-                        on_delete=django.db.models.deletion.CASCADE,
-                        related_name="executions",
-                        to="codeact_app.run",
-                    ),
-                ),
-            ],
+        migrations.AddField(
+            model_name="execution",
+            name="run",
+            field=models.ForeignKey(
+                db_index=False,
+                on_delete=django.db.models.deletion.CASCADE,
+                related_name="executions",
+                to="codeact_app.run",
+            ),
         ),
         migrations.CreateModel(
             name="Event",
@@ -578,6 +699,57 @@ class Migration(migrations.Migration):
                         on_delete=django.db.models.deletion.CASCADE,
                         related_name="events",
                         to="codeact_app.run",
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Delivery",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                (
+                    "event",
+                    models.CharField(
+                        choices=[
+                            ("approval.waiting", "Waiting"),
+                            ("approval.expiring", "Expiring"),
+                            ("run.failed", "Failed"),
+                        ],
+                        max_length=20,
+                    ),
+                ),
+                ("key", models.CharField(max_length=40)),
+                ("due_at", models.DateTimeField(null=True)),
+                ("attempts", models.PositiveSmallIntegerField(default=0)),
+                ("tried_at", models.DateTimeField(null=True)),
+                ("error", codeact_app.models.fields.AnyText(default="")),
+                (
+                    "approval",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="+",
+                        to="codeact_app.approval",
+                    ),
+                ),
+                (
+                    "receiver",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="deliveries",
+                        to="codeact_app.receiver",
+                    ),
+                ),
+                (
+                    "run",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="+", to="codeact_app.run"
                     ),
                 ),
             ],
@@ -632,94 +804,12 @@ class Migration(migrations.Migration):
                 ),
             ],
         ),
-        migrations.CreateModel(
-            name="Approval",
-            fields=[
-                (
-                    "id",
-                    models.CharField(
-                        default=codeact_app.models.fields.new_id,
-                        editable=False,
-                        max_length=23,
-                        primary_key=True,
-                        serialize=False,
-                    ),
-                ),
-                (
-                    "kind",
-                    models.CharField(
-                        choices=[("code", "Code"), ("call", "Call"), ("file", "File")], max_length=4
-                    ),
-                ),
-                ("key", codeact_app.models.fields.AnyText()),
-                (
-                    "status",
-                    models.CharField(
-                        choices=[
-                            ("pending", "Pending"),
-                            ("approved", "Approved"),
-                            ("rejected", "Rejected"),
-                            ("cancelled", "Cancelled"),
-                            ("superseded", "Superseded"),
-                        ],
-                        default="pending",
-                        max_length=10,
-                    ),
-                ),
-                ("subject", codeact_app.models.fields.JsonText()),
-                ("capabilities", codeact_app.models.fields.JsonText()),
-                ("digest", models.CharField(max_length=64)),
-                ("required", models.PositiveSmallIntegerField(default=1)),
-                ("votes", codeact_app.models.fields.JsonText(default=list)),
-                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
-                ("expires_at", models.DateTimeField()),
-                ("decided_at", models.DateTimeField(null=True)),
-                ("decided_by", codeact_app.models.fields.AnyText(default="")),
-                (
-                    "decided_via",
-                    models.CharField(
-                        blank=True,
-                        choices=[
-                            ("person", "Person"),
-                            ("rule", "Rule"),
-                            ("grant", "Grant"),
-                            ("allowance", "Allowance"),
-                            ("expiry", "Expiry"),
-                            ("system", "System"),
-                        ],
-                        max_length=10,
-                    ),
-                ),
-                ("reason", codeact_app.models.fields.AnyText(default="")),
-                ("allowance", models.PositiveIntegerField(default=0)),
-                (
-                    "decider",
-                    models.ForeignKey(
-                        db_constraint=False,
-                        db_index=False,
-                        null=True,
-                        on_delete=django.db.models.deletion.DO_NOTHING,
-                        related_name="+",
-                        to=settings.AUTH_USER_MODEL,
-                    ),
-                ),
-                (
-                    "execution",
-                    models.ForeignKey(
-                        on_delete=django.db.models.deletion.CASCADE,
-                        related_name="approvals",
-                        to="codeact_app.execution",
-                    ),
-                ),
-                (
-                    "run",
-                    models.ForeignKey(
-                        on_delete=django.db.models.deletion.CASCADE,
-                        related_name="approvals",
-                        to="codeact_app.run",
-                    ),
-                ),
-            ],
+        migrations.AddField(
+            model_name="approval",
+            name="run",
+            field=models.ForeignKey(
+                on_delete=django.db.models.deletion.CASCADE, related_name="approvals", to="codeact_app.run"
+            ),
         ),
         migrations.CreateModel(
             name="Rule",
@@ -829,6 +919,12 @@ class Migration(migrations.Migration):
         ),
         migrations.AddIndex(
             model_name="run",
+            index=models.Index(
+                condition=models.Q(("status", "failed")), fields=["status", "status_at"], name="run_failures"
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="run",
             index=models.Index(fields=["agent", "id"], name="run_by_agent"),
         ),
         migrations.AddIndex(
@@ -860,6 +956,18 @@ class Migration(migrations.Migration):
         migrations.AddConstraint(
             model_name="execution",
             constraint=models.UniqueConstraint(fields=("run", "number"), name="execution_numbers"),
+        ),
+        migrations.AddIndex(
+            model_name="delivery",
+            index=models.Index(fields=["receiver", "due_at"], name="delivery_by_due"),
+        ),
+        migrations.AddIndex(
+            model_name="delivery",
+            index=models.Index(fields=["receiver", "tried_at"], name="delivery_by_try"),
+        ),
+        migrations.AddConstraint(
+            model_name="delivery",
+            constraint=models.UniqueConstraint(fields=("receiver", "event", "key"), name="told_once"),
         ),
         migrations.AddIndex(
             model_name="approval",
