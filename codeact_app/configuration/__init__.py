@@ -2,13 +2,15 @@
 
 from codeact_app.configuration.agents import Agents, Rules
 from codeact_app.configuration.connections import Connections
+from codeact_app.configuration.receivers import Receivers
 from codeact_app.configuration.section import Entry, Section, Table
 from codeact_app.configuration.simple import Groups, Mounts
 from codeact_app.configuration.tools import Tools
 
 # In the order of saving: each may refer to those before it.
 SECTIONS: dict[str, Section] = {
-    section.key: section for section in (Groups(), Connections(), Tools(), Mounts(), Agents(), Rules())
+    section.key: section
+    for section in (Groups(), Connections(), Tools(), Mounts(), Agents(), Rules(), Receivers())
 }
 
 __all__ = ["SECTIONS", "Entry", "Section", "Table", "section_of"]

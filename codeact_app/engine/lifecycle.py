@@ -4,6 +4,7 @@ import asyncio
 
 from django.conf import settings
 
+from codeact_app import notifications
 from codeact_app.engine import context, housekeeping, runner
 from codeact_app.monty import checker, pool
 
@@ -17,6 +18,7 @@ async def start(run_agents: bool) -> None:
         (2, housekeeping.recover),
         (1, housekeeping.expire_approvals),
         (3, housekeeping.index_history),
+        (2, notifications.tick),
     ]
     if settings.CODEACT_CLUSTER:
         chores += [(2, housekeeping.renew_leases), (0.25, housekeeping.stop_superseded)]

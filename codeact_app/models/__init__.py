@@ -12,6 +12,7 @@ from codeact_app.models.configuration import (
 )
 from codeact_app.models.executions import Approval, Execution
 from codeact_app.models.history import RunDigest, Tally
+from codeact_app.models.notifications import Delivery, Receiver
 from codeact_app.models.people import ApiToken, Role, User
 from codeact_app.models.runs import Event, Message, Run, ToolUse
 
@@ -25,10 +26,12 @@ __all__ = [
     "Artifact",
     "AuditEntry",
     "Connection",
+    "Delivery",
     "Event",
     "Execution",
     "Message",
     "Mount",
+    "Receiver",
     "Role",
     "Rule",
     "Run",

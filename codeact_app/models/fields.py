@@ -4,6 +4,7 @@ import json
 import re
 import secrets
 import time
+from datetime import datetime
 from typing import Any
 
 from django.db import models
@@ -19,6 +20,11 @@ def storable(text: str) -> str:
 def new_id() -> str:
     """Sorts by creation time, so new rows land at the end of each index."""
     return f"{time.time_ns() // 1000:013x}{secrets.token_hex(5)}"
+
+
+def id_prefix(moment: datetime) -> str:
+    """Sorts before every id made since that moment."""
+    return f"{int(moment.timestamp() * 1e6):013x}"
 
 
 def id_field() -> "models.CharField[str, str]":

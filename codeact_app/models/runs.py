@@ -54,6 +54,9 @@ class Run(models.Model):
     class Meta:
         indexes = [
             models.Index(fields=["status", "id"], name="run_by_status"),
+            models.Index(
+                fields=["status", "status_at"], condition=models.Q(status="failed"), name="run_failures"
+            ),
             models.Index(fields=["agent", "id"], name="run_by_agent"),
             models.Index(fields=["requester", "id"], name="run_by_requester"),
             models.Index(

@@ -1,0 +1,74 @@
+import re
+
+from django.conf import settings
+from django.core.exceptions import ValidationError
+from django.core.validators import validate_email
+
+from codeact_app.configuration import secrets, values
+from codeact_app.configuration.section import Section, Table
+from codeact_app.models import Agent, Receiver
+from codeact_app.notifications import chat, courier, mail
+from codeact_app.notifications.notice import Undelivered
+
+
+class Receivers(Section):
+    key = "receivers"
+    model = Receiver
+    columns = ("kind", "url", "on_waiting", "on_expiring", "on_failed")
+    other_keys = ("to", "agents")
+
+    def dump_others(self, row: Receiver) -> Table:
+        return {"to": row.to, "agents": values.names_of(Agent.objects.filter(pk__in=row.agent_ids))}
+
+    def load_others(self, row: Receiver, table: Table) -> None:
+        row.to = _addresses(table.get("to", []))
+        agents = values.named("agents", Agent, table.get("agents", []))
+        row.agent_ids = sorted(agent.pk for agent in agents)
+        for key, kind in (("to", Receiver.Kind.EMAIL), ("url", Receiver.Kind.WEBHOOK)):
+            if row.kind == kind and not getattr(row, key):
+                values.refuse(key, "It is required.")
+            if row.kind != kind and getattr(row, key):
+                # Not under its own key, where the error would repeat a chat's secret URL.
+                values.refuse(
+                    "__all__", f"Only the kind {kind} has `{key}`. A chat's URL is the secret webhook_url."
+                )
+        if row.url:
+            from codeact_app.tools.origins import origin_of  # Slow to import.
+
+            try:
+                origin_of(row.url)
+            except ValueError as error:
+                values.refuse("url", str(error))
+
+    def link(self, row: Receiver, table: Table) -> None:
+        """The first point at which the row has its new secrets."""
+        if url := secrets.stored(row).get("webhook_url"):
+            try:
+                chat.parse(row.kind, url)
+            except Undelivered as error:
+                values.refuse(secrets.fault_key("webhook_url"), str(error))
+
+    def secret_names(self, row: Receiver) -> list[str]:
+        return [courier.SECRET_NAMES[row.kind]] if row.kind in courier.SECRET_NAMES else []
+
+    def destination(self, row: Receiver) -> str:
+        return row.kind  # A signing secret is never sent, so it may follow a webhook to a new URL.
+
+    def warnings(self, row: Receiver) -> list[str]:
+        found = [f"The secret {name} is not set, so nothing is sent." for name in secrets.missing(self, row)]
+        if row.kind == Receiver.Kind.EMAIL and not settings.CODEACT_SMTP:
+            found.append(mail.NO_SERVER)
+        latest = row.deliveries.filter(tried_at__gte=row.updated_at).order_by("-tried_at").first()
+        return found or ([f"The last notification failed. {latest.error}"] if latest and latest.error else [])
+
+
+def _addresses(given: object) -> list[str]:
+    """From a list, or from text with commas, semicolons or line breaks between them."""
+    text = given if isinstance(given, str) else ",".join(values.texts("to", given))
+    addresses = list(dict.fromkeys(filter(None, map(str.strip, re.split(r"[,;\n]", text)))))
+    for address in addresses:
+        try:
+            validate_email(address)
+        except ValidationError:
+            values.refuse("to", f"{address!r} is not a plain email address, such as team@example.com.")
+    return addresses

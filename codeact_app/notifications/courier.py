@@ -1,0 +1,99 @@
+"""Sends what is due. Each receiver has a task of its own, so a dead one holds up no other."""
+
+import asyncio
+import logging
+from concurrent.futures import ThreadPoolExecutor
+from datetime import timedelta
+
+from django.utils import timezone
+
+from codeact_app import vault
+from codeact_app.engine import context
+from codeact_app.engine.database import db_aside
+from codeact_app.errors import SetupError
+from codeact_app.models import Delivery, Receiver
+from codeact_app.notifications import due
+from codeact_app.notifications.notice import Notice, Undelivered, notice_for
+
+logger = logging.getLogger(__name__)
+
+SECRET_NAMES: dict[str, str] = {
+    Receiver.Kind.WEBHOOK: "signing_secret",
+    Receiver.Kind.SLACK: "webhook_url",
+    Receiver.Kind.TEAMS: "webhook_url",
+}
+RETRY_SECONDS = (5, 20, 60, 300, 900, 3600, 3600, 4 * 3600)
+TIMEOUT_SECONDS = 20
+# If the process dies while it sends, another tries again after this.
+CLAIM_SECONDS = 3 * TIMEOUT_SECONDS
+
+# Not the loop's own threads, which runs need.
+_threads = ThreadPoolExecutor(32, "notify")
+_sending: dict[int, asyncio.Task[None]] = {}
+
+
+async def tick() -> None:
+    for receiver_id in await db_aside(due.receivers_owed):
+        if receiver_id not in _sending or _sending[receiver_id].done():
+            _sending[receiver_id] = context.spawn(_send_due(receiver_id))
+
+
+async def send(receiver: Receiver, notice: Notice) -> None:
+    """Raises Undelivered."""
+    try:
+        async with asyncio.timeout(TIMEOUT_SECONDS):
+            await _send(receiver, notice)
+    except TimeoutError:
+        raise Undelivered(f"There was no answer in {TIMEOUT_SECONDS} seconds.") from None
+    except SetupError as error:
+        raise Undelivered(str(error)) from None
+
+
+async def _send(receiver: Receiver, notice: Notice) -> None:
+    from codeact_app.notifications import chat, mail, webhook
+
+    in_thread = asyncio.get_running_loop().run_in_executor
+    if receiver.kind == Receiver.Kind.EMAIL:
+        await in_thread(_threads, mail.send, receiver.to, notice)
+    elif not (secret := vault.unseal(receiver.sealed_secrets).get(SECRET_NAMES[receiver.kind])):
+        raise Undelivered(f"The secret {SECRET_NAMES[receiver.kind]} is not set.")
+    elif receiver.kind == Receiver.Kind.WEBHOOK:
+        await webhook.send(receiver.url, secret, notice)
+    else:
+        await in_thread(_threads, chat.send, receiver.kind, secret, notice)
+
+
+async def _send_due(receiver_id: int) -> None:
+    while claimed := await db_aside(_claim_next, receiver_id):
+        delivery, notice = claimed
+        context.current_run.set(delivery.run_id)
+        try:
+            await send(delivery.receiver, notice)
+        except Undelivered as error:
+            logger.warning(
+                "The receiver %s was not told (try %d): %s", delivery.receiver, delivery.attempts, error
+            )
+            await db_aside(_record, delivery, str(error))
+            return  # The rest wait for the next tick, so that a receiver in trouble is not hammered.
+        await db_aside(_record, delivery, "")
+
+
+def _claim_next(receiver_id: int) -> tuple[Delivery, Notice] | None:
+    now = timezone.now()
+    owed = Delivery.objects.filter(receiver=receiver_id, due_at__lte=now)
+    while delivery := owed.select_related("receiver", "run", "approval").order_by("due_at", "id").first():
+        # Conditional on what was read, so that of several processes only one sends it.
+        unclaimed = owed.filter(pk=delivery.pk, attempts=delivery.attempts)
+        delivery.attempts += 1
+        if not (notice := notice_for(delivery)):
+            unclaimed.delete()
+        elif unclaimed.update(attempts=delivery.attempts, due_at=now + timedelta(seconds=CLAIM_SECONDS)):
+            return delivery, notice
+    return None
+
+
+def _record(delivery: Delivery, error: str) -> None:
+    now = timezone.now()
+    again = error and delivery.attempts <= len(RETRY_SECONDS)
+    due_at = now + timedelta(seconds=RETRY_SECONDS[delivery.attempts - 1]) if again else None
+    Delivery.objects.filter(pk=delivery.pk).update(due_at=due_at, tried_at=now, error=error)

@@ -1,0 +1,68 @@
+"""Finds what a receiver has not been told yet, looking only at what is new since the last look."""
+
+from collections.abc import Iterator
+from datetime import datetime, timedelta
+
+from django.db.models import CharField, Exists, OuterRef, Q, Value
+from django.db.models.functions import Cast, Concat
+from django.utils import timezone
+
+from codeact_app.models import Approval, Delivery, Receiver, Run
+from codeact_app.models.fields import id_prefix
+
+Event = Delivery.Event
+
+# A row is stamped before its transaction commits, and machines' clocks differ.
+OVERLAP = timedelta(seconds=60)
+LONGEST_WARNING = timedelta(days=1)
+
+
+def receivers_owed() -> list[int]:
+    """Records the new deliveries, and returns the receivers that have one due."""
+    owed = []
+    for receiver in Receiver.objects.all():
+        now = timezone.now()
+        Delivery.objects.bulk_create(_new_deliveries(receiver, now), batch_size=500, ignore_conflicts=True)
+        if _was_changed(receiver) or _since(receiver) < now - 2 * OVERLAP:
+            Receiver.objects.filter(pk=receiver.pk, updated_at=receiver.updated_at).update(scanned_at=now)
+        if receiver.deliveries.filter(due_at__lte=now).exists():
+            owed.append(receiver.pk)
+    return owed
+
+
+def _was_changed(receiver: Receiver) -> bool:
+    return receiver.scanned_at is None or receiver.scanned_at < receiver.updated_at
+
+
+def _since(receiver: Receiver) -> datetime:
+    return max(receiver.created_at, (receiver.scanned_at or receiver.created_at) - OVERLAP)
+
+
+def _new_deliveries(receiver: Receiver, now: datetime) -> Iterator[Delivery]:
+    def untold(event: str, key: str, agent_column: str) -> Q:
+        told = receiver.deliveries.filter(event=event, key=OuterRef(key))
+        return Q(~Exists(told)) & (
+            Q(**{f"{agent_column}__in": receiver.agent_ids}) if receiver.agent_ids else Q()
+        )
+
+    pending = Approval.objects.filter(status=Approval.Status.PENDING)
+    recent = pending.filter(id__gte=id_prefix(_since(receiver)))
+    for event, wanted, approvals in (
+        (Event.WAITING, receiver.on_waiting, recent),
+        # A new receiver hears no old news, but does hear when an older request is about to expire.
+        (Event.EXPIRING, receiver.on_expiring, pending if _was_changed(receiver) else recent),
+    ):
+        new = approvals.filter(untold(event, "id", "run__agent_id")) if wanted else approvals.none()
+        for key, run_id, created_at, expires_at in new.values_list(
+            "id", "run_id", "created_at", "expires_at"
+        ):
+            warn_at = expires_at - min(LONGEST_WARNING, (expires_at - created_at) / 4)
+            due_at = now if event == Event.WAITING else warn_at
+            yield Delivery(
+                receiver=receiver, event=event, key=key, run_id=run_id, approval_id=key, due_at=due_at
+            )
+    if receiver.on_failed:
+        failed = Run.objects.filter(status=Run.Status.FAILED, status_at__gte=_since(receiver))
+        failures = failed.annotate(key=Concat("id", Value("."), Cast("epoch", CharField())))
+        for key, run_id in failures.filter(untold(Event.FAILED, "key", "agent_id")).values_list("key", "id"):
+            yield Delivery(receiver=receiver, event=Event.FAILED, key=key, run_id=run_id, due_at=now)
