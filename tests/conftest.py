@@ -124,3 +124,10 @@ def desk(settings, tmp_path, make_agent, settle, operator):
     from tests.support.desk import Desk
 
     return Desk(settings, tmp_path, make_agent, settle, operator)
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if {"db", "transactional_db"} & set(item.fixturenames) or item.get_closest_marker("django_db"):
+            item.add_marker("database")
