@@ -14,8 +14,9 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from codeact_app import permissions
-from codeact_app.actions import audit
+from codeact_app.actions import audit, configuration
 from codeact_app.actions.audit import Actor
+from codeact_app.configuration import Entry
 from codeact_app.errors import Conflict, InvalidFields, NotFound
 from codeact_app.models import ApiToken, AuditEntry, Role, User
 from codeact_app.models.fields import storable
@@ -58,6 +59,16 @@ def delete_person(actor: Actor, person: User) -> None:
         person.delete()
 
 
+def save_group(actor: Actor, entry: Entry, member_ids: Iterable[int]) -> Any:
+    """Each person who joins or leaves gets an audit entry of their own."""
+    with audit.administering(actor):
+        group = configuration.save(actor, entry).row
+        members = set(group.members.values_list("pk", flat=True))
+        for person in User.objects.filter(pk__in=members ^ set(member_ids)):
+            _save(actor, person, {*person.groups.all()} ^ {group})
+        return group
+
+
 def password_link(actor: Actor, person: User) -> str:
     """The path of a page where this person can set their password, once."""
     with audit.administering(actor):
@@ -89,9 +100,13 @@ def change_password(person: User, current: str, password: str) -> None:
         _store_password(person, hashed)
 
 
+def has_usable_admin() -> bool:
+    return _usable_admins().exists()
+
+
 def first_admin_link() -> str | None:
     """The path of a one-time page that creates an admin, while no admin can sign in."""
-    if _usable_admins().exists():
+    if has_usable_admin():
         return None
     return f"/accounts/first-admin/{_first_admin_signer().sign(secrets.token_hex(4)).replace(':', '~')}/"
 
@@ -101,7 +116,7 @@ def check_first_admin_link(token: str) -> None:
         _first_admin_signer().unsign(token.replace("~", ":"), max_age=FIRST_ADMIN_LINK_SECONDS)
     except signing.BadSignature:
         raise NotFound("This link has been used or has expired. Restart the server for a new one.") from None
-    if _usable_admins().exists():
+    if has_usable_admin():
         raise NotFound("This installation has an admin already. Sign in, or ask them for an account.")
 
 

@@ -19,6 +19,14 @@ def config_of(row: Tool) -> Any:
     return kinds()[row.kind].Config.model_validate(row.config)
 
 
+def read_only_by_default(row: Tool) -> bool:
+    return not kinds()[row.kind].may_change_things(config_of(row))
+
+
+def asks_by_default(row: Tool) -> str:
+    return (ApprovalMode.NEVER if row.read_only else ApprovalMode.ALWAYS).value
+
+
 def function_names(row: Tool) -> list[str]:
     from codeact_app.tools import build
 
@@ -53,12 +61,11 @@ class Tools(Section):
         # An MCP server's tools are reviewed in the admin panel, so a table need not repeat them.
         if earlier and row.kind == earlier.kind and self.destination(earlier) == self.destination(row):
             row.config.setdefault("tools", earlier.config.get("tools", []))
-        config = config_of(row)
-        row.config = config.model_dump(exclude_defaults=True)
+        row.config = config_of(row).model_dump(exclude_defaults=True)
         if "read_only" not in table:
-            row.read_only = not kinds()[row.kind].may_change_things(config)
+            row.read_only = read_only_by_default(row)
         if "approval_mode" not in table:
-            row.approval_mode = (ApprovalMode.NEVER if row.read_only else ApprovalMode.ALWAYS).value
+            row.approval_mode = asks_by_default(row)
 
     def secret_names(self, row: Tool) -> list[str]:
         return kinds()[row.kind].secret_names(config_of(row))

@@ -24,13 +24,14 @@ TIME_ZONE = env.str("CODEACT_TIME_ZONE", "UTC")
 INSTALLED_APPS = [
     "dashboard",
     "codeact_app",
-    "django.contrib.admin",
+    "django.contrib.admin.apps.SimpleAdminConfig",
     "django.contrib.auth",
     "django.contrib.contenttypes",
     "django.contrib.humanize",
     "django.contrib.messages",
     "django.contrib.sessions",
     "django.contrib.staticfiles",
+    "django.forms",
     "django_htmx",
     "ninja",
     *SIGNIN_APPS,
@@ -66,6 +67,8 @@ TEMPLATES = [
         },
     }
 ]
+
+FORM_RENDERER = "django.forms.renderers.TemplatesSetting"
 
 STATIC_URL = "/static/"
 STATICFILES_DIRS = [_ASSETS / "static"]

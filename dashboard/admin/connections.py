@@ -1,0 +1,127 @@
+from typing import Any
+
+from asgiref.sync import async_to_sync
+from django import forms
+from django.contrib import admin, messages
+from django.http import HttpResponse
+
+from codeact_app import connections
+from codeact_app.configuration import SECTIONS
+from codeact_app.models import Connection
+from dashboard.admin import fields
+from dashboard.admin.fields import F, when
+from dashboard.admin.forms import Part, TableForm
+from dashboard.admin.pages import ConfigurationAdmin, listed
+from dashboard.admin.panel import site
+
+Kind, Credential = Connection.Kind, Connection.Credential
+_KEYED = (Kind.OPENAI, Kind.OPENAI_CHAT)
+
+
+def _for_models(field: F) -> F:
+    return when("kind", Kind.FOUNDRY, *_KEYED, field=field)
+
+
+def _levels(label: str, *levels: str) -> forms.ChoiceField:
+    return _for_models(fields.choice(label, [("", "The model's default"), *((one, one) for one in levels)]))
+
+
+class ConnectionForm(TableForm):
+    section = SECTIONS["connections"]
+    not_keys = ("api_key", "client_secret", "remove_key")
+    layout = [
+        Part("Model", "name kind endpoint model fenced_code"),
+        Part("Sign-in", "credential tenant_id client_id client_secret api_key remove_key"),
+        Part("Prices", "input_price output_price", "For a million tokens, in any one currency.", folded=True),
+        Part(
+            "Model options",
+            "options__temperature options__top_p options__max_tokens options__timeout_seconds "
+            "options__reasoning_effort options__verbosity options__parallel_tool_calls options__extra_body",
+            "Leave a field empty for the model's own default.",
+            folded=True,
+        ),
+    ]
+
+    name = fields.name_field("azure")
+    kind = fields.choice("Kind", Kind.choices, required=True)
+    endpoint = _for_models(
+        fields.text(
+            "Endpoint",
+            "Foundry: https://RESOURCE.services.ai.azure.com/api/projects/PROJECT. "
+            "Others: the base URL, such as https://api.openai.com/v1.",
+        )
+    )
+    model = _for_models(fields.text("Model", "The name of the model, or of its deployment."))
+    fenced_code = _for_models(
+        fields.flag("The model has no function calling", "A fenced Python block in its answer is the script.")
+    )
+    credential = when("kind", Kind.FOUNDRY, field=fields.choice("Sign in with", Credential.choices))
+    tenant_id = when(
+        "credential",
+        *(Credential.AZURE_CLI, Credential.SERVICE_PRINCIPAL),
+        field=fields.text("Tenant ID", "Optional with the Azure CLI."),
+    )
+    client_id = when(
+        "credential",
+        *(Credential.MANAGED_IDENTITY, Credential.SERVICE_PRINCIPAL),
+        field=fields.text("Client ID", "Leave empty for a system-assigned identity."),
+    )
+    client_secret = when("credential", Credential.SERVICE_PRINCIPAL, field=fields.secret("Client secret"))
+    api_key = when("kind", *_KEYED, field=fields.secret("API key", "A local server may need none."))
+    remove_key = when("kind", *_KEYED, field=fields.flag("Remove the stored key"))
+    input_price = _for_models(fields.Number("Input price"))
+    output_price = _for_models(fields.Number("Output price"))
+    options__temperature = _for_models(fields.Number("Temperature", "From 0 to 2."))
+    options__top_p = _for_models(fields.Number("Top p", "Above 0, up to 1."))
+    options__max_tokens = _for_models(fields.whole("Tokens in one answer"))
+    options__timeout_seconds = _for_models(fields.Number("Timeout (seconds)", "300 if empty."))
+    options__reasoning_effort = _levels(
+        "Reasoning effort", "none", "minimal", "low", "medium", "high", "xhigh"
+    )
+    options__verbosity = _levels("Verbosity", "low", "medium", "high")
+    options__parallel_tool_calls = _for_models(
+        forms.TypedChoiceField(
+            label="Several scripts in one answer",
+            choices=[("", "The model's default"), ("True", "Allowed"), ("False", "Not allowed")],
+            coerce="True".__eq__,
+            required=False,
+        )
+    )
+    options__extra_body = _for_models(
+        fields.Json("Other request fields", 'What only this server knows, such as {"top_k": 40}.')
+    )
+
+    def __init__(self, data: Any = None, row: Any = None) -> None:
+        super().__init__(data, row)
+        self.describe_secret("api_key", remover="remove_key")
+        self.describe_secret("client_secret")
+
+    def secrets(self) -> dict[str, str]:
+        return self.typed_secret("api_key", remover="remove_key") | self.typed_secret("client_secret")
+
+
+@admin.register(Connection, site=site)
+class ConnectionAdmin(ConfigurationAdmin):
+    slug, title, noun, position = "connections", "Connections", "connection", 20
+    about = "The models that agents use, and how to reach them."
+    form_class = ConnectionForm
+    edit_template = "admin/connection.html"
+    list_display = ["name", "kind", "model_name", "used_by"]
+
+    def get_queryset(self, request: Any) -> Any:
+        return super().get_queryset(request).prefetch_related("agents")
+
+    @admin.display(description="Model")
+    def model_name(self, connection: Connection) -> str:
+        return connection.model
+
+    def used_by(self, connection: Connection) -> str:
+        return listed(connection.agents)
+
+    def submit(self, request: Any, form: Any) -> HttpResponse:
+        response = super().submit(request, form)
+        if "_test" in request.POST:
+            result = async_to_sync(connections.probe)(Connection.objects.get(name=form.cleaned_data["name"]))
+            level, verdict = (messages.SUCCESS, "passed") if result.ok else (messages.ERROR, "failed")
+            messages.add_message(request, level, f"The test {verdict}. {result.message}")
+        return response

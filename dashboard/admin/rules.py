@@ -1,0 +1,87 @@
+from typing import Any
+
+from django.contrib import admin
+from django.http import HttpResponse
+from django.utils.crypto import salted_hmac
+
+from codeact_app.actions import configuration
+from codeact_app.configuration import SECTIONS, values
+from codeact_app.configuration.agents import Rules
+from codeact_app.engine.rules import past_matches
+from codeact_app.errors import Invalid, SetupError
+from codeact_app.models import Agent, Approval, Rule
+from dashboard.admin import fields
+from dashboard.admin.agents import mount_choices, name_choices, tool_choices
+from dashboard.admin.forms import Part, TableForm
+from dashboard.admin.pages import ConfigurationAdmin, listed
+from dashboard.admin.panel import site
+
+MAX_SHOWN = 50
+
+
+class RuleForm(TableForm):
+    section = SECTIONS["rules"]
+    layout = [
+        Part("Rule", "name agent"),
+        Part(
+            "Approve a script that uses only",
+            "tools readable_mounts writable_mounts",
+            "A run's own /input and /output are always allowed. A tool that asks at each call still asks.",
+        ),
+    ]
+
+    name = fields.name_field("read-only-reports")
+    agent = fields.choice("Agent", [], required=True)
+    tools = fields.Checklist("These tools", empty="There are no tools yet.")
+    readable_mounts = fields.Checklist("Reading from these mounts", empty="There are no mounts yet.")
+    writable_mounts = fields.Checklist("Writing to these mounts", empty="There are no mounts yet.")
+
+    def __init__(self, data: Any = None, row: Any = None) -> None:
+        super().__init__(data, row)
+        self.offer("agent", name_choices(Agent))
+        self.offer("tools", tool_choices())
+        self.offer("readable_mounts", mounts := mount_choices())
+        self.offer("writable_mounts", mounts)
+
+
+@admin.register(Rule, site=site)
+class RuleAdmin(ConfigurationAdmin):
+    slug, title, noun, position = "rules", "Rules", "rule", 50
+    about = "Approve scripts automatically when they use only certain tools and mounts."
+    form_class = RuleForm
+    edit_template = "admin/rule.html"
+    list_display = ["name", "agent", "its_tools", "reads", "writes"]
+    list_select_related = ["agent"]
+
+    def get_queryset(self, request: Any) -> Any:
+        return super().get_queryset(request).prefetch_related(*Rules.relations)
+
+    @admin.display(description="Tools")
+    def its_tools(self, rule: Rule) -> str:
+        return listed(rule.tools)
+
+    def reads(self, rule: Rule) -> str:
+        return listed(rule.readable_mounts)
+
+    def writes(self, rule: Rule) -> str:
+        return listed(rule.writable_mounts)
+
+    def submit(self, request: Any, form: Any) -> HttpResponse:
+        """Saves only the very rule whose past requests the admin has been shown."""
+        entry = form.entry()
+        reviewed = salted_hmac("rule", repr(entry.table)).hexdigest()
+        if request.POST.get("reviewed") == reviewed:
+            return super().submit(request, form)
+        agent = configuration.save(request.user, entry, dry_run=True).row.agent
+        scope = [values.named(key, model, entry.table[key]) for key, model in Rules.relations.items()]
+        try:
+            matches = past_matches(agent, *scope, limit=MAX_SHOWN + 1)
+        except SetupError as error:
+            raise Invalid(str(error)) from None
+        refused = [
+            one
+            for one in matches
+            if one.status == Approval.Status.REJECTED and one.decided_via == Approval.Via.PERSON
+        ]
+        context = {"matches": matches[:MAX_SHOWN], "more": len(matches) > MAX_SHOWN, "refused": len(refused)}
+        return self.show_form(request, form, reviewed=reviewed, **context)

@@ -1,0 +1,44 @@
+from typing import Any
+
+from django.contrib import admin, messages
+from django.http import HttpResponse
+from django.shortcuts import redirect
+
+from codeact_app.actions import people
+from codeact_app.models import ApiToken
+from dashboard.admin.pages import ListAdmin, badge
+from dashboard.admin.panel import site
+from dashboard.templatetags.display import ago
+
+
+@admin.register(ApiToken, site=site)
+class TokenAdmin(ListAdmin):
+    slug, title, noun, position = "tokens", "API tokens", "token", 90
+    about = "People make their own on their account page. Any of them can be revoked here."
+    list_display = ["token", "person", "label", "made", "state"]
+    list_select_related = ["user"]
+    search_fields = ["user__username", "label", "hint"]
+    ordering = ["-id"]
+
+    def get_urls(self) -> list[Any]:
+        return [*super().get_urls(), self.route("<int:pk>/", self.revoke, "change")]
+
+    def token(self, token: ApiToken) -> str:
+        return f"{token.hint}…"
+
+    def person(self, token: ApiToken) -> str:
+        return token.user.username
+
+    def made(self, token: ApiToken) -> str:
+        return ago(token.created_at)
+
+    def state(self, token: ApiToken) -> str:
+        return badge("Revoked") if token.revoked_at else badge("Valid", "ok")
+
+    def revoke(self, request: Any, pk: int) -> HttpResponse:
+        token = self.row(pk)
+        if request.method != "POST":
+            return self.show(request, "admin/token.html", self.token(token), row=token)
+        people.revoke_token(request.user, token)
+        messages.success(request, "The token is revoked.")
+        return redirect(self.url())

@@ -1,0 +1,131 @@
+import json
+from typing import Any
+
+from asgiref.sync import async_to_sync
+from django.contrib import admin, messages
+from django.http import HttpResponse
+from django.shortcuts import redirect
+
+from codeact_app import tools
+from codeact_app.actions import configuration, trials
+from codeact_app.configuration import Entry
+from codeact_app.errors import Conflict, NotFound, SetupError
+from codeact_app.models import ApprovalMode, Tool
+from codeact_app.monty.descriptions import describe_tool
+from codeact_app.monty.errors import ToolError
+from dashboard.admin.pages import ConfigurationAdmin, badge, listed
+from dashboard.admin.panel import site
+from dashboard.admin.tools import importing
+from dashboard.admin.tools.forms import FORMS, ToolForm
+from dashboard.admin.tools.trial import TrialForm
+from dashboard.forms import posted
+
+MAX_RESULT_CHARS = 20_000
+
+
+@admin.register(Tool, site=site)
+class ToolAdmin(ConfigurationAdmin):
+    slug, title, noun, position = "tools", "Tools", "tool", 30
+    about = "Functions that scripts can call. They run on the server, and hold the credentials."
+    form_class = ToolForm
+    edit_template = "admin/tool.html"
+    list_display = ["name", "kind", "effect", "approval", "used_by"]
+
+    def get_urls(self) -> list[Any]:
+        return [
+            *super().get_urls(),
+            self.route("import/", self.import_openapi, "import"),
+            self.route("<int:pk>/try/", self.try_it, "try"),
+            self.route("<int:pk>/review/", self.review, "review"),
+        ]
+
+    def get_queryset(self, request: Any) -> Any:
+        return super().get_queryset(request).prefetch_related("agents")
+
+    def effect(self, tool: Tool) -> str:
+        return badge("Read-only") if tool.read_only else badge("May change things", "warn")
+
+    def approval(self, tool: Tool) -> str:
+        return "At each call" if tool.approval_mode == ApprovalMode.ALWAYS else "With the script"
+
+    def used_by(self, tool: Tool) -> str:
+        return listed(tool.agents)
+
+    def edit(self, request: Any, pk: int | None = None) -> HttpResponse:
+        if pk is None and request.GET.get("kind") not in FORMS:
+            kinds = [(kind, Tool.Kind(kind).label, form.about) for kind, form in FORMS.items()]
+            return self.show(request, "admin/tool_kinds.html", "Add tool", kinds=kinds)
+        return super().edit(request, pk)
+
+    def form_for(self, request: Any, row: Any) -> Any:
+        return FORMS[row.kind if row else request.GET["kind"]](posted(request), row=row)
+
+    def details(self, row: Tool) -> dict[str, Any]:
+        try:
+            functions = tools.build(row)
+        except SetupError as error:
+            return {"warnings": [str(error)]}
+        views = [(describe_tool(one, "compact"), describe_tool(one, "json")) for one in functions]
+        return super().details(row) | {"descriptions": views}
+
+    def try_it(self, request: Any, pk: int) -> HttpResponse:
+        row = self.row(pk)
+        try:
+            functions = {function.name: function for function in tools.build(row)}
+        except SetupError as error:
+            raise Conflict(str(error)) from None
+        name = request.GET.get("function") or next(iter(functions), "")
+        if name not in functions:
+            raise NotFound(f"{row} has no such function enabled.")
+        form = TrialForm(functions[name], posted(request))
+        context: dict[str, Any] = {
+            "row": row,
+            "form": form,
+            "function": functions[name],
+            "names": list(functions),
+        }
+        if form.is_valid():
+            try:
+                value = trials.try_tool(request.user, row, name, form.arguments())
+                text = json.dumps(value, indent=2, ensure_ascii=False)
+                context |= {"result": text[:MAX_RESULT_CHARS], "cut": len(text) > MAX_RESULT_CHARS}
+            except (ToolError, SetupError) as error:
+                context["failure"] = str(error)
+        return self.show(request, "admin/tool_try.html", f"Try {name}", **context)
+
+    def review(self, request: Any, pk: int) -> HttpResponse:
+        row = self.row(pk)
+        if row.kind != Tool.Kind.MCP:
+            raise NotFound("Only an MCP server has tools to review.")
+        title = f"Review the tools of {row}"
+        try:
+            offers = async_to_sync(tools.mcp.discover)(row)
+        except SetupError as error:
+            return self.show(request, "admin/tool_review.html", title, row=row, failure=str(error))
+        if request.method != "POST":
+            return self.show(request, "admin/tool_review.html", title, row=row, offers=offers)
+        ticked = request.POST.getlist("tool")
+        enabled = tools.mcp.enable(row, offers, ticked).get("tools", [])
+        section = ToolForm.section
+        configuration.save(
+            request.user, Entry(section, row.name, section.dump(row) | {"tools": enabled}, pk=pk)
+        )
+        if len(enabled) < len(set(ticked)):
+            messages.warning(
+                request, "A tool changed while you were reading, and stays off. Review it again."
+            )
+            return redirect(self.url("review", pk))
+        messages.success(request, f"Enabled tools: {len(enabled)}.")
+        return redirect(self.url("change", pk))
+
+    def import_openapi(self, request: Any) -> HttpResponse:
+        title = "Import from OpenAPI"
+        if "_import" in request.POST:
+            saved = configuration.apply(request.user, importing.chosen_entries(request.POST))
+            messages.success(request, f"Imported {', '.join(one.row.name for one in saved)}.")
+            return redirect(self.url())
+        form = importing.FileForm(posted(request), request.FILES or None)
+        if form.is_valid():
+            with form.showing_refusals():
+                return self.show(request, "admin/tool_operations.html", title, **form.choices())
+        return self.show(request, "admin/tool_import.html", title, form=form)

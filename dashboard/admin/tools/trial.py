@@ -1,0 +1,40 @@
+"""The "try it" form: a field for each parameter of a function."""
+
+from typing import Any
+
+from agent_framework import FunctionTool
+from django import forms
+
+from dashboard.admin import fields
+from dashboard.forms import ActionForm
+
+_SCALARS: dict[str, type[forms.Field]] = {"integer": forms.IntegerField, "number": forms.FloatField}
+
+
+class TrialForm(ActionForm):
+    def __init__(self, function: FunctionTool, data: Any = None) -> None:
+        super().__init__(data, prefix=function.name)
+        schema = function.parameters()
+        for name, part in schema.get("properties", {}).items():
+            field = self.fields[name] = _field(part if isinstance(part, dict) else {})
+            field.required = name in schema.get("required", ())
+            field.label = name if field.required else f"{name} (optional)"
+
+    def arguments(self) -> dict[str, Any]:
+        return {name: value for name, value in self.cleaned_data.items() if value not in (None, "")}
+
+
+def _field(schema: dict[str, Any]) -> forms.Field:
+    about = str(schema.get("description", ""))
+    variants = [one for one in schema.get("anyOf", ()) if isinstance(one, dict) and one.get("type") != "null"]
+    schema = variants[0] if len(variants) == 1 else schema
+    kind = str(schema.get("type"))
+    if allowed := schema.get("enum") or (kind == "boolean" and [True, False]):
+        by_text = {str(value): value for value in allowed}
+        choices = [("", ""), *((text, text) for text in by_text)]
+        return forms.TypedChoiceField(choices=choices, coerce=by_text.get, help_text=about)
+    if kind == "string":
+        return fields.long_text("", about, rows=1)
+    return (
+        _SCALARS[kind](help_text=about) if kind in _SCALARS else fields.Json("", f"{about} As JSON.".strip())
+    )
