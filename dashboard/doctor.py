@@ -75,7 +75,7 @@ def _data_folder() -> str:
             trial.write(b"?")
     except OSError as error:
         raise SetupError(
-            f"{folder} cannot be written ({error.strerror}). Fix that, or set CODEACT_DATA_DIR to another folder."
+            f"{folder} cannot be written ({error.strerror}). Fix that, or change CODEACT_DATA_DIR."
         ) from None
     if free_mb < LOW_SPACE_MB:
         raise Note(f"{folder} has only {free_mb} MB free. Make room, for example with `codeact prune`.")
@@ -90,7 +90,7 @@ def _keys() -> str:
         vault.seal({"trial": ""})
     except ValueError:
         raise SetupError(
-            f"An encryption key is damaged. Correct CODEACT_ENCRYPTION_KEYS, or restore {folder} from a backup."
+            f"An encryption key is damaged. Correct CODEACT_ENCRYPTION_KEYS, or restore {folder}."
         ) from None
     return "private and usable"
 

@@ -46,7 +46,7 @@ def apply(actor: Actor, entries: Sequence[Entry], dry_run: bool = False) -> list
     with _changing(actor, dry_run):
         for section in SECTIONS.values():
             # What refers to a faulty entry would only repeat its fault.
-            if faults and section.key in ("agents", "rules"):
+            if faults and section.key in ("agents", "rules", "receivers"):
                 break
             for entry in (entry for entry in entries if entry.section is section):
                 with _collecting(faults, entry):

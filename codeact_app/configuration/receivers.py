@@ -58,6 +58,8 @@ class Receivers(Section):
         found = [f"The secret {name} is not set, so nothing is sent." for name in secrets.missing(self, row)]
         if row.kind == Receiver.Kind.EMAIL and not settings.CODEACT_SMTP:
             found.append(mail.NO_SERVER)
+        if row.agent_ids and not Agent.objects.filter(pk__in=row.agent_ids).exists():
+            found.append("Its agents were deleted. Saved without any, it would be told about all.")
         latest = row.deliveries.filter(tried_at__gte=row.updated_at).order_by("-tried_at").first()
         return found or ([f"The last notification failed. {latest.error}"] if latest and latest.error else [])
 

@@ -43,7 +43,8 @@ def notice_for(delivery: Delivery) -> Notice | None:
             return None
         lead = "Approval needed" if delivery.event == Delivery.Event.WAITING else "About to expire"
         headline = f"{lead}: {run.agent_name} wants to {_WANTS[Approval.Kind(approval.kind)]}"
-        detail = f"Unless someone decides by {timezone.localtime(approval.expires_at):%d %b %Y %H:%M %Z}, it is rejected."
+        deadline = timezone.localtime(approval.expires_at).strftime("%d %b %Y %H:%M %Z")
+        detail = f"Unless someone decides by {deadline}, it is rejected."
         facts |= {
             "approval": approval.pk,
             "kind": approval.kind,
