@@ -284,30 +284,16 @@ class Migration(migrations.Migration):
             },
         ),
         migrations.CreateModel(
-            name="RunDigest",
-            fields=[
-                (
-                    "id",
-                    models.BigAutoField(
-                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
-                    ),
-                ),
-                ("run_id", models.CharField(max_length=23, unique=True)),
-                ("seq", models.PositiveIntegerField(default=0)),
-                ("tallied", codeact_app.models.fields.JsonText(default=list)),
-                ("words", models.TextField(default="")),
-            ],
-        ),
-        migrations.CreateModel(
             name="Tally",
             fields=[
                 (
                     "pk",
                     models.CompositePrimaryKey(
                         "requester_id",
+                        "span",
+                        "day",
                         "measure",
                         "agent_id",
-                        "day",
                         blank=True,
                         editable=False,
                         primary_key=True,
@@ -315,9 +301,10 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 ("requester_id", models.BigIntegerField()),
+                ("span", models.PositiveSmallIntegerField(choices=[(0, "Ever"), (1, "Day"), (7, "Week")])),
+                ("day", models.DateField()),
                 ("measure", models.CharField(max_length=210)),
                 ("agent_id", models.BigIntegerField()),
-                ("day", models.DateField()),
                 ("value", models.BigIntegerField()),
             ],
         ),
@@ -812,6 +799,25 @@ class Migration(migrations.Migration):
             ),
         ),
         migrations.CreateModel(
+            name="RunDigest",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("run_id", models.CharField(max_length=23, unique=True)),
+                ("seq", models.PositiveIntegerField(default=0)),
+                ("day", models.DateField()),
+                ("tallied", codeact_app.models.fields.JsonText(default=dict)),
+                ("words", models.TextField(default="")),
+            ],
+            options={
+                "indexes": [models.Index(fields=["id", "run_id"], name="digest_run")],
+            },
+        ),
+        migrations.CreateModel(
             name="Rule",
             fields=[
                 (
@@ -930,6 +936,10 @@ class Migration(migrations.Migration):
         migrations.AddIndex(
             model_name="run",
             index=models.Index(fields=["requester", "id"], name="run_by_requester"),
+        ),
+        migrations.AddIndex(
+            model_name="run",
+            index=models.Index(fields=["created_at", "id"], name="run_by_start"),
         ),
         migrations.AddIndex(
             model_name="run",
