@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from itertools import product
 
 from django.db import connection, transaction
 from django.db.models import F, OuterRef, QuerySet, Subquery
@@ -34,7 +35,7 @@ _MEASURED = (
     "last_seq",
 )
 
-Changes = Counter[tuple[int, str, int, str]]
+Changes = Counter[tuple[int, int, str, str, int]]
 
 
 def catch_up(max_batches: int = 20) -> bool:
@@ -67,8 +68,8 @@ def forget(runs: Sequence[Run]) -> None:
     by_id = {run.id: run for run in runs}
     digests = RunDigest.objects.filter(run_id__in=by_id)
     changes: Changes = Counter()
-    for run_id, tallied in digests.values_list("run_id", "tallied"):
-        _count(changes, by_id[run_id], tallied, -1)
+    for digest in digests.defer("words"):
+        _count(changes, by_id[digest.run_id], digest, -1)
     _apply(changes)
     digests.delete()
 
@@ -81,13 +82,13 @@ def _index(runs: list[Run]) -> None:
     changes: Changes = Counter()
     digests = []
     for run in runs:
-        before = known.get(run.id, RunDigest())
-        day = timezone.localdate(run.created_at, timezone.get_default_timezone()).isoformat()
-        tallied = [[day, measure, value] for measure, value in measured[run.id].items() if value]
-        _count(changes, run, before.tallied, -1)
-        _count(changes, run, tallied, 1)
-        joined = _joined(dict.fromkeys(before.words.split()) | words[run.id])
-        digests.append(RunDigest(run_id=run.id, seq=run.last_seq, tallied=tallied, words=joined))
+        day = timezone.localdate(run.created_at, timezone.get_default_timezone())
+        before = known.get(run.id) or RunDigest(day=day)
+        digest = RunDigest(run_id=run.id, seq=run.last_seq, day=before.day, tallied=+measured[run.id])
+        digest.words = _joined(dict.fromkeys(before.words.split()) | words[run.id])
+        digests.append(digest)
+        _count(changes, run, before, -1)
+        _count(changes, run, digest, 1)
     RunDigest.objects.bulk_create(
         digests, update_conflicts=True, unique_fields=["run_id"], update_fields=["seq", "tallied", "words"]
     )
@@ -116,18 +117,20 @@ def _joined(words: dict[str, None]) -> str:
     return " ".join(kept)
 
 
-def _count(changes: Changes, run: Run, tallied: list[list], sign: int) -> None:
-    for day, measure, value in tallied:
-        for requester_id in (Tally.EVERYONE, run.requester_id):
-            changes[requester_id, measure, run.agent_id, day] += sign * value
+def _count(changes: Changes, run: Run, digest: RunDigest, sign: int) -> None:
+    for span in Tally.Span:
+        day = span.first_day(digest.day).isoformat()
+        for requester_id, (measure, value) in product(
+            (Tally.EVERYONE, run.requester_id), digest.tallied.items()
+        ):
+            changes[requester_id, span.value, day, measure, run.agent_id] += sign * value
 
 
 def _apply(changes: Changes) -> None:
-    table = Tally._meta.db_table
+    table, key = Tally._meta.db_table, "requester_id, span, day, measure, agent_id"
     with connection.cursor() as cursor:
         cursor.executemany(
-            f"INSERT INTO {table} (requester_id, measure, agent_id, day, value) VALUES (%s, %s, %s, %s, %s) "
-            "ON CONFLICT (requester_id, measure, agent_id, day) "
-            f"DO UPDATE SET value = {table}.value + excluded.value",
-            [(*key, change) for key, change in changes.items() if change],
+            f"INSERT INTO {table} ({key}, value) VALUES (%s, %s, %s, %s, %s, %s) "
+            f"ON CONFLICT ({key}) DO UPDATE SET value = {table}.value + excluded.value",
+            [(*row, change) for row, change in changes.items() if change],
         )

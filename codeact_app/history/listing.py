@@ -3,12 +3,12 @@
 from dataclasses import dataclass
 from datetime import date, datetime, time
 
-from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.db.models import Max, Min, Q, QuerySet
 from django.utils import timezone
 
 from codeact_app import permissions
 from codeact_app.history import search
-from codeact_app.models import Agent, Run, ToolUse, User
+from codeact_app.models import Agent, Run, User
 from codeact_app.models.fields import storable
 
 _DATES = (date(1970, 1, 1), date(9000, 1, 1))  # Beyond these, a shift of time zone could overflow.
@@ -34,11 +34,10 @@ def filter_runs(
     if status:
         runs = runs.filter(status=storable(status))
     if tool:
-        runs = runs.filter(Exists(ToolUse.objects.filter(run=OuterRef("id"), tool=storable(tool))))
-    if since:
-        runs = runs.filter(created_at__gte=_moment(since, time.min))
-    if until:
-        runs = runs.filter(created_at__lte=_moment(until, time.max))
+        # The same order, by the column that lets SQLite stop at a full page.
+        runs = runs.filter(tool_uses__tool=storable(tool)).order_by("-tool_uses__run_id")
+    if since or until:
+        runs = _started(runs, _moment(since or date.min, time.min), _moment(until or date.max, time.max))
     return search.matching(runs, q) if q.strip() else runs
 
 
@@ -52,7 +51,7 @@ class Page:
 def page(runs: QuerySet[Run], size: int, before: str = "", after: str = "") -> Page:
     """Pages by id, so that a deep page costs what the first does, and new runs shift nothing."""
     if after:
-        rows = list(runs.filter(id__gt=after).order_by("id")[: size + 1])
+        rows = list(runs.filter(id__gt=after).reverse()[: size + 1])
         if len(rows) > size:
             return Page(rows[size - 1 :: -1], newer=rows[size - 1].id, older=rows[0].id)
         before = ""  # The top is within reach: show a full first page.
@@ -65,6 +64,13 @@ def _named(link: str, holder: QuerySet, name: str) -> Q:
     """Runs of whatever has this name now, also from before it was renamed; else of what once had it."""
     holder_id = holder.values_list("id", flat=True).first()
     return Q((f"{link}_id", holder_id)) if holder_id else Q((f"{link}_name", storable(name)))
+
+
+def _started(runs: QuerySet[Run], first: datetime, last: datetime) -> QuerySet[Run]:
+    """Lists go by id, so the period's ids tell the database where to start and stop."""
+    period = Q(created_at__range=(first, last))
+    ids = Run.objects.filter(period).aggregate(low=Min("id"), high=Max("id"))
+    return runs.filter(period, id__range=(ids["low"], ids["high"])) if ids["low"] else runs.none()
 
 
 def _moment(day: date, clock: time) -> datetime:

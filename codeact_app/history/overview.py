@@ -6,6 +6,7 @@ from datetime import date, timedelta
 
 from django.db.models import OuterRef, QuerySet, Subquery, Sum
 from django.db.models.functions import Coalesce
+from django.utils import timezone
 
 from codeact_app import permissions
 from codeact_app.history import index, measures
@@ -49,9 +50,12 @@ class Overview:
     complete: bool  # False while a backlog of runs is still being counted.
 
 
-def summarize(user: User, since: date, until: date, step_days: int = 1) -> Overview:
+def summarize(user: User, count: int, span: Tally.Span = Tally.Span.DAY) -> Overview:
+    """Over the last `count` days or weeks, the present one included."""
     backlog = index.catch_up()
-    tallies = _tallies_for(user).filter(day__range=(since, until))
+    present = span.first_day(timezone.localdate())
+    starts = [present - timedelta(span * back) for back in reversed(range(count))]
+    tallies = _tallies_for(user, span).filter(day__range=(starts[0], present))
     totals = Counter({measure: int(total) for measure, total in _sums(tallies, "measure")})
     tools = [
         (measure.removeprefix(measures.TOOL), calls)
@@ -60,7 +64,7 @@ def summarize(user: User, since: date, until: date, step_days: int = 1) -> Overv
     ]
     decisions = totals[Approval.Status.APPROVED] + totals[Approval.Status.REJECTED]
     return Overview(
-        steps=_steps(tallies, since, until, step_days),
+        steps=_steps(tallies, starts, span),
         agents=_agents(tallies),
         total=_agent_totals("All agents", totals),
         tools=sorted(tools, key=lambda tool: (-tool[1], tool[0])),
@@ -73,13 +77,13 @@ def summarize(user: User, since: date, until: date, step_days: int = 1) -> Overv
 
 
 def tools_used(user: User) -> list[str]:
-    used = _tallies_for(user).filter(measure__startswith=measures.TOOL, value__gt=0)
+    used = _tallies_for(user, Tally.Span.EVER).filter(measure__startswith=measures.TOOL, value__gt=0)
     names = used.values_list("measure", flat=True).distinct()
     return sorted(measure.removeprefix(measures.TOOL) for measure in names)
 
 
-def _tallies_for(user: User) -> QuerySet[Tally]:
-    tallies = Tally.objects.filter(permissions.run_filter(user))
+def _tallies_for(user: User, span: Tally.Span) -> QuerySet[Tally]:
+    tallies = Tally.objects.filter(permissions.run_filter(user), span=span)
     return tallies if user.role == Role.REQUESTER else tallies.filter(requester_id=Tally.EVERYONE)
 
 
@@ -87,14 +91,11 @@ def _sums(tallies: QuerySet[Tally], *by: str) -> QuerySet:
     return tallies.values_list(*by).annotate(total=Sum("value"))
 
 
-def _steps(tallies: QuerySet[Tally], since: date, until: date, step_days: int) -> list[Step]:
-    counts: Counter[tuple[str, int]] = Counter()
-    for measure, day, total in _sums(tallies.filter(measure__in=("runs", "failed")), "measure", "day"):
-        counts[measure, (day - since).days // step_days] += int(total)
-    starts = [since + timedelta(days) for days in range(0, (until - since).days + 1, step_days)]
+def _steps(tallies: QuerySet[Tally], starts: list[date], span: Tally.Span) -> list[Step]:
+    sums = _sums(tallies.filter(measure__in=("runs", "failed")), "day", "measure")
+    counts = Counter({(day, measure): int(total) for day, measure, total in sums})
     return [
-        Step(start, min(start + timedelta(step_days - 1), until), counts["runs", n], counts["failed", n])
-        for n, start in enumerate(starts)
+        Step(day, day + timedelta(span - 1), counts[day, "runs"], counts[day, "failed"]) for day in starts
     ]
 
 
@@ -111,9 +112,9 @@ def _agent_names(agent_ids: list[int]) -> dict[int, str]:
     """A deleted agent goes by the name in its last run."""
     current = Agent.objects.filter(id=OuterRef("agent_id")).values("name")
     last = Run.objects.filter(agent_id=OuterRef("agent_id")).order_by("-id").values("agent_name")[:1]
-    counted = Tally.objects.filter(requester_id=Tally.EVERYONE, measure="runs", agent_id__in=agent_ids)
-    named = counted.values("agent_id").annotate(name=Coalesce(Subquery(current), Subquery(last)))
-    return dict(named.values_list("agent_id", "name").distinct())
+    counted = Tally.objects.filter(requester_id=Tally.EVERYONE, span=Tally.Span.EVER, measure="runs")
+    named = counted.filter(agent_id__in=agent_ids).annotate(name=Coalesce(Subquery(current), Subquery(last)))
+    return dict(named.values_list("agent_id", "name"))
 
 
 def _agent_totals(name: str, sums: Counter[str]) -> AgentTotals:

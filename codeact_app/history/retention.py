@@ -13,7 +13,7 @@ from pathlib import Path
 from django.core.files.storage import default_storage
 from django.db.models import Exists, OuterRef, QuerySet
 
-from codeact_app import folders
+from codeact_app import backups, folders
 from codeact_app.history import index
 from codeact_app.models import Artifact, Run, Tally
 
@@ -24,11 +24,10 @@ _ASIDE = ".pruning"
 _RUN_ID = re.compile("[0-9a-f]{23}")
 
 
-@dataclass
+@dataclass(frozen=True)
 class Pruned:
-    runs: int = 0
-    files: int = 0
-    size: int = 0
+    runs: int
+    file_sizes: list[int]
 
 
 def prune(cutoff: datetime, *, dry_run: bool = False) -> Pruned:
@@ -36,17 +35,13 @@ def prune(cutoff: datetime, *, dry_run: bool = False) -> Pruned:
     settled = time.time() - GRACE_SECONDS
     expired = _expired(cutoff)
     if dry_run:
-        pruned = Pruned(runs=expired.count())
         kept = Artifact.objects.filter(~Exists(expired.filter(id=OuterRef("run_id"))))
-    else:
-        pruned = Pruned(runs=_remove_runs(expired))
-        kept = Artifact.objects.all()
+        return Pruned(expired.count(), [size for _, size in _unneeded_blobs(kept, settled)])
+    with backups.files_in_use():
+        runs = _remove_runs(expired)
         _remove_leftovers(settled)
-    for blob, size in _unneeded_blobs(kept, settled):
-        if dry_run or _remove_blob(blob, settled):
-            pruned.files += 1
-            pruned.size += size
-    return pruned
+        unneeded = _unneeded_blobs(Artifact.objects.all(), settled)
+        return Pruned(runs, [size for blob, size in unneeded if _remove_blob(blob, settled)])
 
 
 def _expired(cutoff: datetime) -> QuerySet[Run]:

@@ -1,5 +1,7 @@
 """What search and the overview read. All of it is derived from runs by codeact_app.history.index."""
 
+from datetime import date, timedelta
+
 from django.db import models
 
 from codeact_app.models.fields import JsonText
@@ -10,18 +12,33 @@ class RunDigest(models.Model):
 
     run_id = models.CharField(max_length=23, unique=True)
     seq = models.PositiveIntegerField(default=0)
-    tallied = JsonText(default=list)  # [day, measure, value] for each.
+    day = models.DateField()
+    tallied = JsonText(default=dict)
     words = models.TextField(default="")
+
+    class Meta:
+        # From a full-text match to its run, without reading the words.
+        indexes = [models.Index(fields=["id", "run_id"], name="digest_run")]
 
 
 class Tally(models.Model):
-    """One measure's total for a day and an agent: over one person's runs, or over everyone's."""
+    """One measure's total for a span of days and an agent: over one person's runs, or over everyone's."""
+
+    class Span(models.IntegerChoices):
+        EVER = 0
+        DAY = 1
+        WEEK = 7
+
+        def first_day(self, day: date) -> date:
+            """Of the span that holds `day`. Weeks start on Monday."""
+            return day - timedelta(day.weekday() % self) if self else date.min
 
     EVERYONE = 0
 
-    pk = models.CompositePrimaryKey("requester_id", "measure", "agent_id", "day")
+    pk = models.CompositePrimaryKey("requester_id", "span", "day", "measure", "agent_id")
     requester_id = models.BigIntegerField()
+    span = models.PositiveSmallIntegerField(choices=Span.choices)
+    day = models.DateField()  # The span's first.
     measure = models.CharField(max_length=210)
     agent_id = models.BigIntegerField()
-    day = models.DateField()
     value = models.BigIntegerField()

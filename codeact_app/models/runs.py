@@ -59,6 +59,7 @@ class Run(models.Model):
             ),
             models.Index(fields=["agent", "id"], name="run_by_agent"),
             models.Index(fields=["requester", "id"], name="run_by_requester"),
+            models.Index(fields=["created_at", "id"], name="run_by_start"),
             models.Index(
                 fields=["id"], condition=models.Q(last_seq__gt=models.F("indexed_seq")), name="run_unindexed"
             ),

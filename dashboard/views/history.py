@@ -31,8 +31,10 @@ class RunFilters(forms.Form):
     status = forms.ChoiceField(choices=[("", "Any"), *Run.Status.choices])
     person = forms.CharField(widget=forms.Select)
     tool = forms.CharField(label="Tool used", widget=forms.Select)
-    since = forms.DateField(label="From", widget=forms.DateInput({"type": "date"}))
-    until = forms.DateField(label="To", widget=forms.DateInput({"type": "date"}))
+    since = forms.DateField(
+        label="From", widget=forms.DateInput({"type": "date"}), input_formats=["%Y-%m-%d"]
+    )
+    until = forms.DateField(label="To", widget=forms.DateInput({"type": "date"}), input_formats=["%Y-%m-%d"])
 
     def __init__(self, user: User, data: Any) -> None:
         super().__init__(data, label_suffix="")

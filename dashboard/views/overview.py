@@ -1,35 +1,36 @@
-from datetime import timedelta
 from typing import Any
 
 from django.http import HttpResponse
 from django.shortcuts import render
-from django.utils import timezone
 from django.views.decorators.http import require_safe
 
 from codeact_app.errors import Invalid
 from codeact_app.history.overview import summarize
+from codeact_app.models import Tally
 from dashboard import charts
 
-PERIODS = {"7": "7 days", "30": "30 days", "90": "90 days", "364": "52 weeks"}
+PERIODS = {
+    "7-days": (7, Tally.Span.DAY),
+    "30-days": (30, Tally.Span.DAY),
+    "13-weeks": (13, Tally.Span.WEEK),
+    "52-weeks": (52, Tally.Span.WEEK),
+}
 TOP_TOOLS = 10
 
 
 @require_safe
 def overview(request: Any) -> HttpResponse:
-    days = request.GET.get("days", "30")
-    if days not in PERIODS:
-        raise Invalid(f"The overview covers one of these numbers of days: {', '.join(PERIODS)}.")
-    until = timezone.localdate()
-    since = until - timedelta(int(days) - 1)
-    weekly = int(days) > 90
-    totals = summarize(request.user, since, until, step_days=7 if weekly else 1)
+    period = request.GET.get("period", "30-days")
+    if period not in PERIODS:
+        raise Invalid(f"The overview covers one of these periods: {', '.join(PERIODS)}.")
+    count, span = PERIODS[period]
+    totals = summarize(request.user, count, span)
     top, columns = charts.columns(totals.steps)
     context = {
-        "periods": PERIODS,
-        "days": days,
-        "since": since,
-        "until": until,
-        "weekly": weekly,
+        "periods": {name: name.replace("-", " ") for name in PERIODS},
+        "period": period,
+        "since": totals.steps[0].since,
+        "weekly": span == Tally.Span.WEEK,
         "totals": totals,
         "failure_rate": _rate(totals.total.failed, totals.total.runs),
         "rejection_rate": _rate(totals.rejected, totals.decisions),

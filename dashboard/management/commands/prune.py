@@ -33,8 +33,9 @@ class Command(TyperCommand):
         if not 1 <= days <= MAX_DAYS:
             raise CommandError(f"Runs can be kept for 1 to {MAX_DAYS:,} days, not {days}.")
         pruned = retention.prune(timezone.now() - timedelta(days), dry_run=dry_run)
+        files, size = len(pruned.file_sizes), sum(pruned.file_sizes)
         self.stdout.write(
             f"{'Would remove' if dry_run else 'Removed'} {pruned.runs:,} run{pluralize(pruned.runs)} "
-            f"that ended over {days:,} day{pluralize(days)} ago, and {pruned.files:,} stored "
-            f"file{pluralize(pruned.files)} ({filesizeformat(pruned.size)}) that no other run needs."
+            f"that ended over {days:,} day{pluralize(days)} ago, and {files:,} stored "
+            f"file{pluralize(files)} ({filesizeformat(size)}) that no other run needs."
         )
