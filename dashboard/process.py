@@ -4,6 +4,7 @@ import asyncio
 import logging
 import resource
 import signal
+import threading
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 
@@ -37,6 +38,7 @@ async def engine_running(run_agents: bool) -> AsyncIterator[asyncio.Event]:
     asked_to_stop = asyncio.Event()
     for number in (signal.SIGTERM, signal.SIGINT):
         asyncio.get_running_loop().add_signal_handler(number, asked_to_stop.set)
+    _keep_ctrl_c_from_children()
     await lifecycle.start(run_agents=run_agents)
     if settings.CODEACT_CLUSTER:
         from codeact_app.engine import cluster
@@ -47,6 +49,15 @@ async def engine_running(run_agents: bool) -> AsyncIterator[asyncio.Event]:
     finally:
         asked_to_stop.clear()
         await _drain(asked_to_stop)
+
+
+def _keep_ctrl_c_from_children() -> None:
+    """A terminal sends SIGINT to the sandboxes too, which would cut off the scripts that a drain waits for.
+
+    New threads and processes inherit the block. One idle thread, started before it, receives the signal.
+    """
+    threading.Thread(target=threading.Event().wait, name="sigint", daemon=True).start()
+    signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
 
 
 async def _drain(asked_again: asyncio.Event) -> None:

@@ -5,6 +5,7 @@ from contextlib import suppress
 from typing import Any
 
 from daphne.http_protocol import HTTPFactory
+from daphne.ws_protocol import WebSocketProtocol
 from django.conf import settings
 from twisted.web.http import HTTPChannel
 
@@ -51,6 +52,20 @@ class Connection(HTTPChannel):
                 return
         self.transport.abortConnection()
         await self._has_room.wait()
+
+
+class WebSocket(WebSocketProtocol):
+    maxMessagePayloadSize: int
+
+    def serverSend(self, content: Any, binary: bool = False) -> None:
+        if self.state in (self.STATE_CLOSING, self.STATE_CLOSED):
+            return
+        # Autobahn would hold what is sent to the limit that is meant for what arrives.
+        limit, self.maxMessagePayloadSize = self.maxMessagePayloadSize, 0
+        try:
+            super().serverSend(content, binary)
+        finally:
+            self.maxMessagePayloadSize = limit
 
 
 class ConnectionFactory(HTTPFactory):

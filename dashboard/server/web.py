@@ -9,7 +9,7 @@ from typing import Any
 # Importing this first makes Twisted run on asyncio.
 from daphne.server import Server, twisted_loop
 
-from dashboard.server.connection import Connection, ConnectionFactory
+from dashboard.server.connection import Connection, ConnectionFactory, WebSocket
 from dashboard.server.request import receive_from_file
 
 access_log = logging.getLogger("dashboard.access")
@@ -43,6 +43,7 @@ class WebServer(Server):
         task.result()
 
     def accept(self) -> None:
+        self.ws_factory.protocol = WebSocket
         factory = ConnectionFactory(self)
         self._port = factory.reactor.adoptStreamPort(self._listener.fileno(), self._listener.family, factory)
         self._listener.close()
