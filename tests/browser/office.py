@@ -1,0 +1,111 @@
+"""An installation with people and agents in it."""
+
+import json
+from contextlib import contextmanager
+
+from tests.support.browser import sessions
+from tests.support.model_server import ModelServer
+from tests.support.site import Site
+
+TOOLS = """
+[tools.fetch_data]
+kind = "python"
+function = "codeact_app.examples.tools:fetch_data"
+approval_mode = "never_require"
+read_only = true
+
+[tools.send_email]
+kind = "python"
+function = "codeact_app.examples.tools:send_email"
+approval_mode = "always_require"
+read_only = false
+"""
+AGENT = """
+[agents.{name}]
+connection = "{connection}"
+tools = {tools}
+mounts = ["team"]
+{more}
+"""
+
+
+def fenced(*scripts):
+    return "\n".join(f"```python\n{script}\n```" for script in scripts)
+
+
+def agent(name, connection="offline", tools=("fetch_data", "send_email"), more=""):
+    return AGENT.format(name=name, connection=connection, tools=json.dumps(list(tools)), more=more)
+
+
+def press(scope, name):
+    scope.get_by_role("button", name=name, exact=True).click()
+
+
+class Office:
+    @classmethod
+    @contextmanager
+    def opened(cls, folder):
+        with Site(folder) as site, ModelServer() as model:
+            yield cls(site, model)
+
+    def __init__(self, site, model):
+        self.site, self.model = site, model
+        self.shared = site.data / "mounts" / "team"
+        self.shared.mkdir(parents=True)
+        site.apply(
+            f"""
+            [connections.offline]
+            kind = "offline"
+            [connections.loopback]
+            kind = "openai"
+            endpoint = "{model.endpoint()}"
+            model = "scripted-server"
+            input_price = 2.5
+            output_price = 10
+            [mounts.team]
+            host_path = "{self.shared}"
+            mount_path = "/team"
+            mode = "read-write"
+            """
+            + TOOLS
+            + agent("reporter")
+            + agent("streamer", "loopback")
+            + agent("payments", more="required_approvals = 2")
+            + agent("trusted", more='approval_mode = "never_require"')
+        )
+        self.server = site.serve()
+        self.api = site.person("teammate")
+        self.sessions = sessions(
+            site, admin="admin", operator="operator", teammate="operator", viewer="viewer"
+        )
+
+    def propose(self, *scripts, agent="reporter", saying=""):
+        """Starts a run, and returns its id once it waits."""
+        run = self.api.ask(agent, f"{saying}\n{fenced(*scripts)}".strip())
+        self.api.next_approval(run)
+        return run
+
+    def pause(self, script, **options):
+        """Approves a script, and returns its run's id once it waits inside the code."""
+        run = self.propose(script, **options)
+        self.decide(run)
+        self.api.next_approval(run)
+        return run
+
+    def decide(self, run, decision="approve", **fields):
+        self.api.decide(self.api.next_approval(run), decision, **fields).raise_for_status()
+
+    def printed(self, run):
+        self.api.ended(run)
+        return "".join(event["data"]["text"] for event in self.api.events(run, "execution.output"))
+
+    @property
+    def outbox(self):
+        path = self.site.data / "outbox.jsonl"
+        return [json.loads(line) for line in path.read_text().splitlines()] if path.exists() else []
+
+    def tidy(self):
+        while waiting := self.api.call("GET", "/approvals", params={"status": "pending"})["items"]:
+            for run in {approval["run"] for approval in waiting}:
+                self.api.cancel(run)
+        (self.site.data / "outbox.jsonl").unlink(missing_ok=True)
