@@ -57,7 +57,7 @@ def diagnose(error: BaseException, connection: Connection, scrub: Callable[[str]
             return _network_failure(causes, connection)
         if hasattr(cause, "code") and hasattr(cause, "message"):
             return _refusal(cause, connection, scrub)
-    return not_an_api(connection)
+    return ModelFailure(f"{not_an_api(connection).message} ({type(causes[-1]).__name__})")
 
 
 def not_an_api(connection: Connection) -> ModelFailure:

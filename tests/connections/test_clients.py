@@ -1,4 +1,5 @@
 import asyncio
+import os
 import subprocess
 import sys
 
@@ -60,6 +61,14 @@ async def test_calls_get_ids_of_their_own_when_a_server_repeats_or_omits_them(co
     assert talk.scripts == ["1", "2"]
     await talk.report("1", "2")
     assert await talk.report("3") == "Done. 1 2 3"
+
+
+@only("openai")
+async def test_events_as_sparse_as_llama_cpp_s_are_understood(connection, server):
+    omit = ("annotations", "logprobs", "output_index", "content_index", "sequence_number")
+    server.script(Reply("Hello there", omit=omit))
+    talk = Talk(connection)
+    assert await talk.say("Hello") == talk.streamed == "Hello there"
 
 
 async def test_options_reach_the_service_in_its_own_spelling(connection, server, kind):
@@ -144,7 +153,7 @@ async def test_the_probe_makes_a_real_request_and_names_a_fault(connection, serv
     assert not result.ok and "HTTP 401" in result.message
 
 
-def test_an_sdk_loads_only_with_the_kind_that_needs_it():
+def test_an_sdk_loads_only_with_the_kind_that_needs_it(tmp_path):
     program = """
 import sys, django
 django.setup()
@@ -153,4 +162,5 @@ assert "openai" not in sys.modules
 import codeact_app.connections.responses, codeact_app.connections.chat_completions
 assert "azure.identity" not in sys.modules
 """
-    subprocess.run([sys.executable, "-c", program], check=True)
+    env = {**os.environ, "DJANGO_SETTINGS_MODULE": "dashboard.settings", "CODEACT_DATA_DIR": str(tmp_path)}
+    subprocess.run([sys.executable, "-c", program], env=env, check=True)

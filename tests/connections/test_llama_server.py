@@ -40,7 +40,7 @@ def endpoint():
 
 @pytest.fixture(params=["openai-chat", "openai"])
 def local(request, endpoint, make_agent):
-    options = {"temperature": 0, "max_tokens": 200}
+    options = {"temperature": 0, "max_tokens": 80}
     connection = Connection.objects.create(
         name="llama", kind=request.param, endpoint=endpoint, model="local", fenced_code=True, options=options
     )
@@ -48,7 +48,7 @@ def local(request, endpoint, make_agent):
 
 
 async def test_the_model_s_fenced_block_is_approved_and_run(local, desk):
-    prompt = "Write Python code that prints 6 * 7."
+    prompt = "Write a Python code block with only this line: print(6 * 7)"
     run = await desk.settle(await db(runs.start_run, desk.operator, local.name, prompt), 600)
     assert run.status == "waiting", run.error or run.answer
     await desk.decide(pending(run)[0])

@@ -23,6 +23,7 @@ class Reply:
     reasoning: str | None = None  # "encrypted" or "plain". Responses only.
     cut_off: bool = False  # The output limit was reached.
     call_id: str | None = None
+    omit: tuple = ()  # Fields that Responses events leave out, as llama.cpp's do.
     piece: int | None = None  # Characters in each token; by default a token is a word.
 
     def tokens(self):
@@ -93,6 +94,11 @@ def responses_frames(reply, model, input_tokens):
 
     def event(kind, **fields):
         data = json.dumps({"type": f"response.{kind}", "sequence_number": next(numbers), **fields})
+        if reply.omit:
+            kept = json.loads(
+                data, object_pairs_hook=lambda pairs: {k: v for k, v in pairs if k not in reply.omit}
+            )
+            data = json.dumps(kept) if kind.endswith(("added", "delta")) else data
         return kind == "output_text.delta", f"event: response.{kind}\ndata: {data}\n\n"
 
     def done(item):
