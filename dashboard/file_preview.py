@@ -8,6 +8,7 @@ from typing import Any
 
 from codeact_app import blobs
 from codeact_app.models import Artifact
+from codeact_app.monty.errors import ToolError
 from codeact_app.monty.text import decode_text
 
 MAX_TEXT_BYTES = 256 * 1024
@@ -17,6 +18,7 @@ MAX_WORKBOOK_BYTES = 20 * 1024 * 1024
 MAX_ROWS = 200
 MAX_COLUMNS = 50
 MAX_CELL_CHARS = 300
+WORKBOOKS = (".xlsx", ".xlsm")
 
 
 class NoPreview(Exception):
@@ -61,7 +63,36 @@ def whole_text(artifact: Artifact, legacy_encoding: str) -> str:
 
 
 def first_rows(artifact: Artifact, legacy_encoding: str, sheet: str | None) -> Table:
-    raise NoPreview("TODO")
+    from codeact_app.builtin_tools import tables  # Slow to import, and only this page needs it.
+
+    cut = False
+    if suffix(artifact) in WORKBOOKS:
+        if artifact.size > MAX_WORKBOOK_BYTES:
+            raise NoPreview(f"Workbooks over {MAX_WORKBOOK_BYTES >> 20} MB are not shown here. Download it.")
+        with blobs.open_blob(artifact.sha256) as file:
+            data = file.read()
+    else:
+        start = _start(artifact, legacy_encoding, MAX_TEXT_BYTES)
+        data, cut = start.text.encode("utf-8-sig"), start.partial
+    try:
+        columns, rows, sheets = tables.first_rows(data, MAX_ROWS + 1, sheet)
+    except ToolError as error:
+        raise NoPreview(str(error)) from None
+    if sheet is None and len(sheets) > 1:  # Open the first tab, not whichever the reader would choose.
+        return first_rows(artifact, legacy_encoding, sheets[0])
+    whole_rows = rows[:-1] if cut else rows
+    return Table(
+        columns=[_cell(name) for name in columns[:MAX_COLUMNS]],
+        rows=[[_cell(value) for value in row[:MAX_COLUMNS]] for row in whole_rows[:MAX_ROWS]],
+        sheets=sheets,
+        more_rows=cut or len(rows) > MAX_ROWS,
+        more_columns=len(columns) > MAX_COLUMNS,
+    )
+
+
+def _cell(value: Any) -> str:
+    text = str(value)
+    return text if len(text) <= MAX_CELL_CHARS else f"{text[:MAX_CELL_CHARS]}…"
 
 
 def _start(artifact: Artifact, legacy_encoding: str, limit: int) -> Text:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from datetime import date, datetime, time
 
-from django.db.models import Max, Min, Q, QuerySet
+from django.db.models import Count, Max, Min, Q, QuerySet
 from django.utils import timezone
 
 from codeact_app import permissions
@@ -69,8 +69,9 @@ def _named(link: str, holder: QuerySet, name: str) -> Q:
 def _started(runs: QuerySet[Run], first: datetime, last: datetime) -> QuerySet[Run]:
     """Lists go by id, so the period's ids tell the database where to start and stop."""
     period = Q(created_at__range=(first, last))
-    ids = Run.objects.filter(period).aggregate(low=Min("id"), high=Max("id"))
-    return runs.filter(period, id__range=(ids["low"], ids["high"])) if ids["low"] else runs.none()
+    # With a count beside them, PostgreSQL does not seek the least and greatest by walking all the runs.
+    ids = Run.objects.filter(period).aggregate(count=Count("*"), low=Min("id"), high=Max("id"))
+    return runs.filter(period, id__range=(ids["low"], ids["high"])) if ids["count"] else runs.none()
 
 
 def _moment(day: date, clock: time) -> datetime:

@@ -7,6 +7,7 @@ MAX_WORD_CHARS = 40
 # Thai, Lao, kana and Han put no space between words, so they are found by characters and their pairs.
 _UNSPACED = "\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff\U00020000-\U0003134f"
 _PIECE = re.compile(rf"([{_UNSPACED}]+)|([^\W{_UNSPACED}]+)")
+_ESCAPE = re.compile(r"\\[nrt]")
 _ACCENT = re.compile("[\u0300-\u036f]")
 
 
@@ -21,7 +22,9 @@ def query_words(query: str) -> list[str]:
 def text_words(text: str) -> list[str]:
     """Every word by which a text can be found: `fetch_data` also by `fetch` and by `data`."""
     found: list[str] = []
-    for unspaced, word in _pieces(text):
+    # In code, "tea\ncoffee" holds `coffee`; but C:\temp holds `temp`. Both readings count.
+    readings = {text: None, _ESCAPE.sub(" ", text): None}
+    for unspaced, word in _pieces(" ".join(readings)):
         found += [*unspaced, *_pairs(unspaced), word, *word.split("_")]
     return list(dict.fromkeys(word[:MAX_WORD_CHARS] for word in found if word))
 

@@ -19,8 +19,7 @@ from dashboard import downloads, file_preview
 _VIEWS = {
     ".csv": ["table", "text"],
     ".tsv": ["table", "text"],
-    ".xlsx": ["table"],
-    ".xlsm": ["table"],
+    **{suffix: ["table"] for suffix in file_preview.WORKBOOKS},
     ".md": ["formatted", "text"],
     ".markdown": ["formatted", "text"],
     **{suffix: ["image"] for suffix in downloads.IMAGE_TYPES},
@@ -38,8 +37,11 @@ def artifact_page(request: Any, artifact_id: str) -> HttpResponse:
     other = next((each for each in versions if each.id == against), versions[place - 1] if place else None)
 
     views = _VIEWS.get(file_preview.suffix(artifact), ["text"])
-    comparable = other is not None and "text" in views
-    views = [*(views if artifact.kind != Artifact.Kind.DELETED else []), *(["changes"] if comparable else [])]
+    is_text = "text" in views
+    if artifact.kind == Artifact.Kind.DELETED:
+        views = []
+    if other and is_text:
+        views = [*views, "changes"]
     view = next((each for each in (request.GET.get("view"), *views) if each in views), None)
     context = {
         "artifact": versions[place],
@@ -47,7 +49,7 @@ def artifact_page(request: Any, artifact_id: str) -> HttpResponse:
         "versions": versions,
         "views": views,
         "view": view,
-        "comparable": "changes" in views or (len(versions) > 1 and "text" in views),
+        "comparable": is_text,
         "can_restore": permissions.can_decide(request.user) and restoration.is_restorable(artifact),
     }
     try:

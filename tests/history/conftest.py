@@ -1,0 +1,125 @@
+import io
+import shutil
+from datetime import timedelta
+
+import pytest
+from asgiref.sync import async_to_sync
+from django.test import Client
+from django.utils import timezone
+
+
+@pytest.fixture(autouse=True)
+def empty_folders(settings):
+    for name in ("artifacts", "runs"):
+        shutil.rmtree(settings.CODEACT_DATA_DIR / name, ignore_errors=True)
+
+
+@pytest.fixture
+def agent(make_agent):
+    return make_agent()
+
+
+@pytest.fixture
+def past_run(agent, operator):
+    """A run as the engine leaves it, without running anything."""
+    from codeact_app.engine.change import changing
+    from codeact_app.models import Run
+
+    def make(prompt="Hello", *, code="", answer="", tools=(), by=operator, agent=agent, days_ago=0, **fields):
+        at = timezone.now() - timedelta(days=days_ago)
+        run = Run.objects.create(
+            agent=agent,
+            agent_name=agent.name,
+            requester=by,
+            requester_name=by.username,
+            title=prompt[:200],
+            **{"status": "completed", "created_at": at, "status_at": at, **fields},
+        )
+        with changing(run.id) as change:
+            change.emit("prompt", {"text": prompt, "by": by.username, "files": []})
+            if code:
+                change.emit("execution.proposed", {"number": 1, "code": code, "diagnostics": []})
+            for index, tool in enumerate(tools):
+                change.emit("call.started", {"index": index, "tool": tool, "arguments": {}})
+            if answer:
+                change.emit("message.completed", {"text": answer})
+        return change.run
+
+    return make
+
+
+@pytest.fixture
+def add_decision():
+    from codeact_app.engine.change import changing
+    from codeact_app.models import Approval, Execution
+
+    def add(run, status, seconds, via="person"):
+        asked = timezone.now()
+        execution = Execution.objects.create(run=run, number=run.executions.count() + 1, status="succeeded")
+        Approval.objects.create(
+            run=run,
+            execution=execution,
+            kind="code",
+            status=status,
+            subject={},
+            capabilities={},
+            created_at=asked,
+            expires_at=asked,
+            decided_at=asked + timedelta(seconds=seconds),
+            decided_via=via,
+        )
+        with changing(run.id) as change:
+            change.emit("approval.decided", {})
+
+    return add
+
+
+@pytest.fixture
+def run(past_run):
+    return past_run()
+
+
+@pytest.fixture
+def add_file(run):
+    from codeact_app import blobs
+    from codeact_app.actions import artifacts
+    from codeact_app.engine.change import changing
+    from codeact_app.models import Artifact
+
+    def add(path, content=None, *, run=run, kind="written", shared_root=""):
+        data = content.encode() if isinstance(content, str) else content
+        blob = blobs.Blob("", 0) if kind == "deleted" else blobs.store(io.BytesIO(data))
+        version = artifacts.Version(
+            Artifact.Kind(kind), path, "/" + path.split("/")[1], blob, str(shared_root)
+        )
+        with changing(run.id) as change:
+            return artifacts.record(change, version)
+
+    return add
+
+
+@pytest.fixture
+def signed_in():
+    def sign_in(person):
+        client = Client()
+        client.force_login(person)
+        return client
+
+    return sign_in
+
+
+@pytest.fixture
+def site(signed_in, operator):
+    return signed_in(operator)
+
+
+@pytest.fixture
+def chunks():
+    """A streamed response's body. One over a plain iterator fails here, as Django would buffer it."""
+
+    @async_to_sync
+    async def read(response):
+        assert response.status_code == 200
+        return [chunk async for chunk in response.streaming_content]
+
+    return read

@@ -1,0 +1,146 @@
+import io
+from datetime import datetime
+from html import unescape
+
+import openpyxl
+import pytest
+from django.utils.html import strip_tags
+
+from dashboard import file_preview
+
+
+@pytest.fixture
+def show(site, add_file):
+    def open_page(name, content, query="", **fields):
+        response = site.get(f"/artifacts/{add_file(f'/output/{name}', content, **fields).id}/?{query}")
+        assert response.status_code == 200
+        return response
+
+    return open_page
+
+
+def words(response):
+    return unescape(strip_tags(response.text))
+
+
+def workbook(**sheets):
+    book, file = openpyxl.Workbook(), io.BytesIO()
+    book.remove(book.active)
+    for name, rows in sheets.items():
+        sheet = book.create_sheet(name)
+        for row in rows:
+            sheet.append(row)
+    book.save(file)
+    return file.getvalue()
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        'city,total,day\nKöln,"1.234,50",01/02/2026\n'.encode(),
+        "Sales 2026;;\r\n;;\r\ncity;total;day\r\nKöln;1.234,50;01/02/2026\r\n;;\r\n".encode("cp1252"),
+        "sep=;\ncity;total;day\nKöln;1.234,50;01/02/2026\n".encode("utf-8-sig"),
+        "city\ttotal\tday\r\nKöln\t1.234,50\t01/02/2026\r\n".encode("utf-16"),
+    ],
+    ids=["plain", "title row", "sep line", "unicode text"],
+)
+def test_a_csv_shows_its_cells_as_written_however_it_was_saved(show, content):
+    table = show("sales.CSV", content).context["table"]
+    assert (table.columns, table.rows) == (["city", "total", "day"], [["Köln", "1.234,50", "01/02/2026"]])
+
+
+def test_a_workbook_shows_each_sheet(show):
+    content = workbook(
+        Sales=[["Sales 2026"], [], ["day", "total", "note"], [datetime(2026, 3, 1), 0.1 + 0.2, None]],
+        Costs=[["item", "cost"], ["rent", 0]],
+    )
+    first, second = (show("book.xlsx", content, query).context["table"] for query in ("", "sheet=Costs"))
+    assert (first.sheets, first.rows) == (["Sales", "Costs"], [["2026-03-01", "0.3", ""]])
+    assert second.rows == [["rent", "0"]]
+    assert "No preview" in show("book.xlsx", content, "sheet=Gone").text
+
+
+def test_a_long_wide_table_is_shown_in_part_and_says_so(show):
+    header = ",".join(f"c{n}" for n in range(60))
+    row = '"two\nlines ' + "é" * 100 + '"' + ",1" * 59
+    page = show("large.csv", "\n".join([header, *[row] * 2000]))
+    assert "first 200 rows and 50 columns" in page.text
+    assert [len(cells) for cells in page.context["table"].rows] == [50] * 200
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
+@pytest.mark.parametrize("lead", ["", "a", "ab", "abc"])
+def test_a_large_text_is_cut_between_characters(show, monkeypatch, encoding, lead):
+    monkeypatch.setattr(file_preview, "MAX_TEXT_BYTES", 1000)
+    text = lead + "Grüße aus Köln 😀 " * 200
+    page = show("large.txt", text.encode(encoding))
+    shown = page.context["shown"].text
+    assert len(shown) > 400 and text.startswith(shown) and "Showing the start" in page.text
+
+
+def test_text_is_read_in_the_agents_legacy_encoding(show, agent):
+    agent.legacy_encoding = "cp1251"
+    agent.save()
+    assert "Отчёт за март" in words(show("a.txt", "Отчёт за март".encode("cp1251")))
+
+
+def test_markdown_is_formatted_and_links_to_the_runs_files(show, add_file):
+    chart = add_file("/output/chart.png", "png")
+    page = show("report.md", "# Totals\n\nSee /output/chart.png")
+    assert "<h1>Totals</h1>" in page.text and f'href="/artifacts/{chart.id}/"' in page.text
+    assert "# Totals" in show("report.md", "# Totals", "view=text").text
+
+
+@pytest.mark.parametrize(
+    ("content", "shown"),
+    [
+        ('{"a":[1,"é"]}', '{\n  "a": [\n    1,\n    "é"\n  ]\n}'),
+        ('{"a": 1, "a": 2}', '{"a": 1, "a": 2}'),
+        ("[0.10000000000000000001]", "[0.10000000000000000001]"),
+        ('["\\ud800"]', '[\n  "\ud800"\n]'),
+        ('{"broken', '{"broken'),
+        ("[" * 5000, "[" * 5000),
+    ],
+    ids=range(6),
+)
+def test_json_is_indented_only_where_that_changes_nothing(show, content, shown):
+    assert show("a.json", content).context["shown"].text == shown
+
+
+@pytest.mark.parametrize("name", ["a.html", "a.md", "a.csv", "a.json", "<img src=x onerror=y>.txt"])
+def test_markup_in_a_file_or_its_name_stays_text(show, name):
+    page = show(name, "<img src=x onerror=y>,b\n<img src=x onerror=y>,2")
+    assert "<img src=x" not in page.text and "<img src=x" in words(page)
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "reason"),
+    [
+        ("a.bin", bytes(range(256)) * 4, "not text"),
+        ("a.csv", b"", "empty"),
+        ("a.xlsx", b"PK\x03\x04 cut off", "No preview"),
+    ],
+    ids=["binary", "empty", "damaged"],
+)
+def test_a_file_without_a_preview_says_why_and_can_be_downloaded(show, name, content, reason):
+    page = show(name, content)
+    assert reason in page.text and "/download/" in page.text
+
+
+def test_any_two_versions_of_a_path_can_be_compared(show, add_file, past_run):
+    foreign = add_file("/output/a.txt", "another run's", run=past_run())
+    first = add_file("/output/a.txt", "same\none\n")
+    add_file("/output/a.txt", "same\ntwo\n")
+
+    assert "−two+three" in words(show("a.txt", "same\nthree\n", "view=changes"))
+    page = words(show("a.txt", "same\nfour\n", f"view=changes&against={first.id}"))
+    assert "From version 1 to version 4" in page and "−one+four" in page
+    assert "another run" not in words(show("a.txt", "same\nfive\n", f"view=changes&against={foreign.id}"))
+    deleted = show("a.txt", None, kind="deleted")
+    assert "−same−five" in words(deleted) and "/download/" not in deleted.text
+
+
+def test_versions_too_large_to_compare_whole_are_not_compared_in_part(show, add_file, monkeypatch):
+    monkeypatch.setattr(file_preview, "MAX_DIFF_BYTES", 10)
+    add_file("/output/a.txt", "the same start, then one end")
+    assert "not compared here" in show("a.txt", "the same start, then another", "view=changes").text
