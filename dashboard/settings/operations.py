@@ -62,6 +62,8 @@ LOGGING = {
     "loggers": {
         "codeact_app": {"level": _LOG_LEVEL},
         "dashboard": {"level": _LOG_LEVEL},
+        # While Redis is away this prints a traceback every second; the engine reports it in a line.
+        "channels_redis": {"level": "CRITICAL"},
         "django": {"handlers": [], "level": "WARNING"},
         "django.request": {"level": "ERROR"},
     },

@@ -65,7 +65,8 @@ if CODEACT_CLUSTER:
     CHANNEL_LAYERS = {
         "default": {
             "BACKEND": "channels_redis.pubsub.RedisPubSubChannelLayer",
-            "CONFIG": {"hosts": [REDIS_URL]},
+            # Without the pings, a subscriber would never notice that its connection was silently lost.
+            "CONFIG": {"hosts": [{"address": REDIS_URL, "health_check_interval": 10}]},
         }
     }
 else:
