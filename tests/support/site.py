@@ -49,6 +49,7 @@ class Process:
 
     def start(self, wait=True):
         with self._log.open("ab") as log:
+            self._log_start = log.tell()
             self._popen = subprocess.Popen(
                 [*_COMMAND, *self.arguments],
                 env=self.site.env,
@@ -59,12 +60,14 @@ class Process:
                 start_new_session=True,
             )
         self._groups.append(self.pid)
-        if wait and self.url:
-            wait_for(self._answers, f"{self.url} to answer", timeout=120)
+        if wait:
+            wait_for(self._is_ready, f"codeact {self.arguments[0]} to start", timeout=120)
         return self
 
-    def _answers(self):
-        assert self.alive, f"The server exited:\n{self.log}"
+    def _is_ready(self):
+        assert self.alive, f"codeact {self.arguments[0]} exited:\n{self.log}"
+        if not self.url:
+            return b"ready" in self._log.read_bytes()[self._log_start :]
         with contextlib.suppress(httpx2.TransportError):
             return httpx2.get(f"{self.url}/healthz", trust_env=False, verify=False).is_success
         return False
@@ -137,9 +140,8 @@ class Site:
         port = free_port()
         return self._start(Process(self, ["serve", "--port", str(port)], f"http://127.0.0.1:{port}"), wait)
 
-    def worker(self):
-        """Returns at once: runs wait in the queue until the worker is up."""
-        return self._start(Process(self, ["worker"]), wait=False)
+    def worker(self, wait=True):
+        return self._start(Process(self, ["worker"]), wait)
 
     def _start(self, process, wait):
         self.processes.append(process)
