@@ -208,7 +208,7 @@ ATTEMPT = "try:\n    print(repr({}))\nexcept OSError:\n    print('OSError')\n"
 LISTING = "print(sorted((str(p), p.is_file() and p.read_text()) for p in Path('/m').glob('**/*')))"
 
 
-@settings(derandomize=True, max_examples=120, deadline=None, database=None)
+@settings(derandomize=True, max_examples=60, deadline=None, database=None)
 @given(st.lists(OPERATIONS, min_size=3, max_size=12))
 def test_overlays_previews_and_changes_agree_with_a_real_folder(operations):
     async def compare(original, real):

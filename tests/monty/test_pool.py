@@ -97,6 +97,27 @@ Loop().run_until_complete(main())
     assert "left" in run_program(program)
 
 
+def test_scripts_beyond_the_cap_wait_and_cancelling_at_any_moment_frees_the_worker():
+    program = """
+async def main():
+    pool.MAX_WORKERS = 3
+    tool = MontyExecuteCodeTool(resource_limits={"max_duration_secs": 600})
+    for delay in range(20):
+        scripts = [asyncio.create_task(tool.execute("while True: print(1)")) for _ in range(8)]
+        await asyncio.sleep(delay / 2000)
+        for script in scripts:
+            script.cancel()
+        await asyncio.wait(scripts)
+    barrier = asyncio.Barrier(3)
+    async def meet() -> None:
+        await barrier.wait()
+    tool.add_tools(meet)
+    print({o.text for o in await asyncio.gather(*[tool.execute("await meet()\\n1") for _ in range(30)])})
+asyncio.run(main())
+"""
+    assert run_program(PRELUDE + program) == "{'1'}\n"
+
+
 def test_a_worker_whose_host_was_killed_stops_at_the_time_limit():
     program = """
 class Announcer(Supervisor):
