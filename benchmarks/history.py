@@ -42,6 +42,7 @@ def pages():
         "Search, a word in one run": "/runs/?q=zanzibar",
         "Search, in no run": "/runs/?q=zzzzzz",
         "Search, in 3% of runs": "/runs/?q=invoice",
+        "Search, in 20% of runs": "/runs/?q=quarter",
         "Search, in every run": "/runs/?q=report",
         "Search, only in the oldest tenth": "/runs/?q=legacy",
         "Search, three words": "/runs/?q=report+invoice+legacy",

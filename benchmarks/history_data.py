@@ -18,7 +18,7 @@ _BATCH = 5000
 
 
 def seed(run_count):
-    """Each prompt has "report"; 3% have "invoice"; the oldest tenth have "legacy"; one has "zanzibar"."""
+    """Every prompt has the word "report". `marks` says which have the other words that are searched for."""
     draw = random.Random(0)
     offline = Connection.objects.create(name="made-up", kind="offline")
     agents = [Agent.objects.create(name=f"agent-{n}", connection=offline) for n in range(AGENTS)]
@@ -44,7 +44,12 @@ def seed(run_count):
             at = now - timedelta(days=363) * (1 - number / run_count)
             run_id = f"{int(at.timestamp() * 1e6):013x}{number:010x}"
             agent, person = skewed(agents), skewed(people)
-            marks = {"invoice": number % 33 == 0, "legacy": number < run_count / 10, "zanzibar": number == 7}
+            marks = {
+                "invoice": number % 33 == 0,
+                "quarter": number % 5 == 0,
+                "legacy": number < run_count / 10,
+                "zanzibar": number == 7,
+            }
             prompt = " ".join(["report", *(word for word, has in marks.items() if has), text(20)])
             answer = text(60)
             rows[Run].append(

@@ -8,7 +8,7 @@ from django.utils import timezone
 
 from codeact_app import permissions
 from codeact_app.history import search
-from codeact_app.models import Agent, Run, User
+from codeact_app.models import Agent, Run, ToolUse, User
 from codeact_app.models.fields import storable
 
 _DATES = (date(1970, 1, 1), date(9000, 1, 1))  # Beyond these, a shift of time zone could overflow.
@@ -34,8 +34,7 @@ def filter_runs(
     if status:
         runs = runs.filter(status=storable(status))
     if tool:
-        # The same order, by the column that lets SQLite stop at a full page.
-        runs = runs.filter(tool_uses__tool=storable(tool)).order_by("-tool_uses__run_id")
+        runs = runs.filter(id__in=ToolUse.objects.filter(tool=storable(tool)).values("run_id"))
     if since or until:
         runs = _started(runs, _moment(since or date.min, time.min), _moment(until or date.max, time.max))
     return search.matching(runs, q) if q.strip() else runs

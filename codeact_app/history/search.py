@@ -1,7 +1,11 @@
-"""Narrows runs to those that hold every word of a query, by the database's full-text index."""
+"""Narrows runs to those that hold every word of a query, by the database's full-text index.
+
+A rare word is cheapest to follow from its matches, and a common one from the newest runs, stopping at a
+full page. Neither database's planner tells the two apart, so a first query looks.
+"""
 
 from django.db import connection
-from django.db.models import BooleanField, QuerySet
+from django.db.models import BooleanField, Q, QuerySet
 from django.db.models.expressions import RawSQL
 
 from codeact_app.errors import Invalid
@@ -11,7 +15,9 @@ from codeact_app.models import Run
 
 MAX_QUERY_CHARS = 300
 MIN_PREFIX_CHARS = 3  # A shorter beginning would match a large part of the vocabulary.
-FEW_MATCHES = 2000
+# What makes a query common: its matches on SQLite; on PostgreSQL, its share of all runs and of the newest.
+COMMON_MATCHES = 40_000
+COMMON_SHARE, SAMPLE_PERCENT = 0.1, 0.3
 
 _DIGESTS = "SELECT run_id FROM codeact_app_rundigest"
 _FTS = "SELECT rowid FROM codeact_search WHERE codeact_search MATCH %s"
@@ -24,30 +30,43 @@ def matching(runs: QuerySet[Run], query: str) -> QuerySet[Run]:
     if not words:
         return runs.none()
     index.catch_up()
-    on_postgres = connection.vendor == "postgresql"
-    expression = _tsquery(words) if on_postgres else _fts_query(words)
+    condition = _on_sqlite if connection.vendor == "sqlite" else _on_postgres
+    return runs.filter(condition(words))
 
-    # A rare word is cheapest from its matches; a common one from the newest runs, stopping at a full
-    # page. Neither planner tells the two apart, so look.
+
+def _on_sqlite(words: list[str]) -> Q:
+    whole = " ".join(f'"{word}"' for word in words)
+    starts = " ".join(f'"{word}"*' if len(word) >= MIN_PREFIX_CHARS else f'"{word}"' for word in words)
+    many = f"EXISTS (SELECT 1 FROM ({_FTS} LIMIT 1 OFFSET %s))"
+    # Whole words are far quicker to count, and often settle it.
+    if _holds(f"SELECT 1 WHERE {many} OR {many}", [whole, COMMON_MATCHES, starts, COMMON_MATCHES]):
+        return _each_run(f"+id IN ({_FTS})", starts)  # The `+` keeps SQLite from fetching each match.
+    return Q(id__in=RawSQL(f"{_DIGESTS} INDEXED BY digest_run WHERE id IN ({_FTS})", [starts]))
+
+
+def _on_postgres(words: list[str]) -> Q:
+    starts = " & ".join(f"'{word}':*" if len(word) >= MIN_PREFIX_CHARS else f"'{word}'" for word in words)
+    test = "lexemes @@ %s::tsquery"
+    samples = ("TABLESAMPLE SYSTEM (%s)", "ORDER BY run_id DESC LIMIT 300")
+    share = f"SELECT avg(({test})::int) FROM (SELECT lexemes FROM codeact_app_rundigest {{}}) sample"
+    overall, lately = (share.format(sample) for sample in samples)
+    common = f"SELECT 1 WHERE ({overall}) > {COMMON_SHARE} AND ({lately}) > {COMMON_SHARE}"
+    if _holds(common, [starts, SAMPLE_PERCENT, starts]):
+        return _each_run(test, starts)
+    # As a subquery, the words are hidden from the planner, which then always takes the index.
+    matches = f"codeact_app_run.id = ANY(ARRAY({_DIGESTS} WHERE lexemes @@ (SELECT %s::tsquery)))"
+    return _where(matches, starts)
+
+
+def _each_run(test: str, expression: str) -> Q:
+    return _where(f"EXISTS ({_DIGESTS} WHERE run_id = codeact_app_run.id AND {test})", expression)
+
+
+def _where(sql: str, expression: str) -> Q:
+    return Q(RawSQL(sql, [expression], output_field=BooleanField()))
+
+
+def _holds(sql: str, parameters: list[str | float]) -> bool:
     with connection.cursor() as cursor:
-        cursor.execute(
-            f"WITH hits AS MATERIALIZED ({_DIGESTS} WHERE lexemes @@ %s::tsquery) SELECT * FROM hits LIMIT %s"
-            if on_postgres
-            else f"{_DIGESTS} WHERE id IN ({_FTS} LIMIT %s)",
-            [expression, FEW_MATCHES + 1],
-        )
-        run_ids = [run_id for (run_id,) in cursor.fetchall()]
-    if len(run_ids) <= FEW_MATCHES:
-        return runs.filter(id__in=run_ids)
-    # The `+` keeps SQLite from fetching the row of each match.
-    test = "lexemes @@ %s::tsquery" if on_postgres else f"+id IN ({_FTS})"
-    has_words = f"EXISTS ({_DIGESTS} WHERE run_id = codeact_app_run.id AND {test})"
-    return runs.filter(RawSQL(has_words, [expression], output_field=BooleanField()))
-
-
-def _tsquery(words: list[str]) -> str:
-    return " & ".join(f"'{word}':*" if len(word) >= MIN_PREFIX_CHARS else f"'{word}'" for word in words)
-
-
-def _fts_query(words: list[str]) -> str:
-    return " ".join(f'"{word}"*' if len(word) >= MIN_PREFIX_CHARS else f'"{word}"' for word in words)
+        cursor.execute(sql, parameters)
+        return cursor.fetchone() is not None

@@ -13,7 +13,8 @@ from codeact_app.history.listing import filter_runs
 def find(request, operator, monkeypatch):
     """Rare and common words take different queries."""
     if request.param == "common":
-        monkeypatch.setattr(search, "FEW_MATCHES", 0)
+        for name, value in {"COMMON_MATCHES": 0, "COMMON_SHARE": 0, "SAMPLE_PERCENT": 100}.items():
+            monkeypatch.setattr(search, name, value)
     return lambda q, **filters: list(filter_runs(operator, q=q, **filters))
 
 
