@@ -7,10 +7,10 @@ from azure.core.credentials import AccessToken, TokenCredential
 from azure.core.exceptions import AzureError
 from azure.identity import AzureCliCredential, ClientSecretCredential, ManagedIdentityCredential
 
-from codeact_app.connections.redaction import Redactor
 from codeact_app.connections.validation import require_secret, secret_of
 from codeact_app.errors import SetupError
 from codeact_app.models import Connection
+from codeact_app.tools.scrubbing import Scrubber
 
 _SCOPE = "https://ai.azure.com/.default"
 _RENEW_BEFORE_SECONDS = 120  # Less than the five minutes in which `az` stops handing out its cached token.
@@ -57,7 +57,7 @@ def credential_for(connection: Connection) -> TokenCredential:
 
 
 def sign_in_advice(connection: Connection, error: str) -> str:
-    reason = " ".join(Redactor(secret_of(connection)).whole(error).split())[:300]
+    reason = " ".join(Scrubber([secret_of(connection)]).text(error).split())[:300]
     if connection.credential == Connection.Credential.MANAGED_IDENTITY:
         advice = f"Assign a managed identity to this machine, or choose another credential. ({reason})"
     elif connection.credential == Connection.Credential.SERVICE_PRINCIPAL:

@@ -1,13 +1,12 @@
 """Keeps a key out of a reply that echoes it, even one cut into pieces by streaming."""
 
-MASK = "[secret]"
-# Local servers take placeholder keys such as "ollama" or "EMPTY"; masking those would garble answers.
-_MIN_LENGTH = 8
+from codeact_app.tools.scrubbing import LONG_ENOUGH, MASK
 
 
 class Redactor:
     def __init__(self, secret: str) -> None:
-        self._secret = secret if len(secret) >= _MIN_LENGTH else ""
+        # Local servers take placeholder keys such as "ollama"; masking those would garble answers.
+        self._secret = secret if len(secret) >= LONG_ENOUGH else ""
         self.held = ""
 
     def whole(self, text: str) -> str:

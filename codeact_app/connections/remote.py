@@ -10,6 +10,7 @@ from agent_framework import ChatResponse, ChatResponseUpdate, Content, Message
 
 from codeact_app.connections import diagnosis, fenced_code, reasoning
 from codeact_app.connections.calls import new_call_id
+from codeact_app.connections.coalescing import CoalescedStream
 from codeact_app.connections.failures import ModelError, ModelFailure
 from codeact_app.connections.options import Options
 from codeact_app.connections.redaction import Redactor
@@ -17,6 +18,7 @@ from codeact_app.connections.turns import StreamedTurns, delta
 from codeact_app.connections.validation import is_loopback, secret_of
 from codeact_app.errors import SetupError
 from codeact_app.models import Connection
+from codeact_app.tools.scrubbing import Scrubber
 
 
 def sdk_client(
@@ -25,9 +27,11 @@ def sdk_client(
     """An SDK client that sends what the connection holds, and nothing from the OPENAI_* variables."""
     url = urlsplit(connection.endpoint)
 
-    async def require_event_stream(response: httpx2.Response) -> None:
+    async def prepare_stream(response: httpx2.Response) -> None:
         if response.is_success and "event-stream" not in response.headers.get("content-type", "event-stream"):
             raise ModelError(diagnosis.not_an_api(connection))
+        if "content-encoding" not in response.headers and isinstance(response.stream, httpx2.AsyncByteStream):
+            response.stream = CoalescedStream(response.stream)
 
     client = openai.AsyncOpenAI(
         base_url=base_url or connection.endpoint,
@@ -37,9 +41,9 @@ def sdk_client(
         http_client=openai.DefaultAsyncHttpxClient(
             follow_redirects=False,
             # A proxy would see the key in plain http, and cannot reach this machine's loopback.
-            mounts={"all://": None} if url.scheme == "http" or is_loopback(url.hostname or "") else None,
+            mounts={f"all://{url.netloc}": None} if is_loopback(url.hostname or "") else None,
             trust_env=url.scheme == "https",
-            event_hooks={"response": [require_event_stream]},
+            event_hooks={"response": [prepare_stream]},
         ),
     )
     client.organization = client.project = client.admin_api_key = None
@@ -54,7 +58,7 @@ def _api_key(connection: Connection) -> str:
             f'The API key of "{connection.name}" holds a character that no key has. '
             "An admin can enter it again under Connections."
         )
-    return key or "none"  # The SDK insists on a key; servers that need none ignore it.
+    return key or "no-key-needed"  # The SDK insists on a key; servers that need none ignore it.
 
 
 class RemoteTurns(StreamedTurns):
@@ -86,7 +90,7 @@ class RemoteTurns(StreamedTurns):
             contents = self._contents(response, redactor, messages)
         except Exception as error:
             self._failed(error)
-            scrub = Redactor(self.client.api_key).whole
+            scrub = Scrubber([self.client.api_key]).text
             raise ModelError(diagnosis.diagnose(error, self.connection, scrub)) from None
         if redactor.held:
             yield delta(redactor.held)

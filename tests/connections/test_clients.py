@@ -122,7 +122,9 @@ async def test_a_redirect_is_not_followed(connection, server):
 @pytest.mark.parametrize("piece", [1, 7, 100])
 async def test_a_key_that_is_echoed_is_masked_however_it_is_cut(connection, server, piece):
     key = server.api_key
-    server.script(Reply(f"Your key {key} starts with sk-", scripts=[f"print('{key}')"], piece=piece))
+    server.script(
+        Reply(f"Your key {key} starts with sk-", scripts=[f"print('{key}')"], piece=piece, delay=0.003)
+    )
     talk = Talk(connection)
     assert await talk.say("Hello") == talk.streamed == "Your key [secret] starts with sk-"
     assert talk.scripts == ["print('[secret]')"]

@@ -90,3 +90,11 @@ async def test_a_wrong_key_is_named(connection, key, words):
 def test_an_unforeseen_error_is_not_quoted():
     failure = explain_failure(KeyError("sk-secret"), Connection(name="live"))
     assert "KeyError" in failure.message and "sk-secret" not in failure.message
+
+
+async def test_a_token_as_long_as_entra_s_is_masked(connection, server, az):
+    server.api_key = token = "eyJ" + "aB3-_." * 500
+    az.sign_in(token)
+    connection.sealed_secrets = vault.seal({"api_key": token})
+    server.script(Reply(f"Bad request for {token}", status=400))
+    assert (await Talk(connection).failure()).message.endswith("Bad request for [secret]")
