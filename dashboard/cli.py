@@ -17,7 +17,7 @@ COMMANDS = {
     "prune": "Delete old runs.",
 }
 # These look at the database as they find it, or not at all.
-UNPREPARED = {"doctor", "help", "check", "migrate", "makemigrations", "showmigrations", "sqlmigrate"}
+UNPREPARED = {"doctor", "check", "migrate", "makemigrations", "showmigrations", "sqlmigrate"}
 HELP = {"--help", "-h"}
 
 
@@ -61,13 +61,13 @@ def run(arguments: list[str]) -> None:
     name = arguments[0]
     utility = ManagementUtility(["codeact", *arguments])
     if name == "help":
-        utility.execute()
+        utility.fetch_command(arguments[1]).print_help("codeact", arguments[1])
         return
     command = utility.fetch_command(name)
+    gc.freeze()
+    gc.enable()
     if name not in UNPREPARED and not HELP.intersection(arguments):
         from dashboard.schema import prepare_database
 
         prepare_database()
-    gc.freeze()
-    gc.enable()
     command.run_from_argv(utility.argv)

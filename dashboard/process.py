@@ -1,6 +1,7 @@
 """What `serve` and `worker` both do to start and to stop."""
 
 import asyncio
+import gc
 import logging
 import resource
 import signal
@@ -12,7 +13,10 @@ from django.conf import settings
 from django.db import connection
 
 from codeact_app import backups, examples
+from codeact_app.connections.clients import load_sdk
 from codeact_app.engine import context, housekeeping, lifecycle
+from codeact_app.engine.database import db
+from codeact_app.models import Agent
 from dashboard import tracing
 
 logger = logging.getLogger(__name__)
@@ -44,11 +48,23 @@ async def engine_running(run_agents: bool) -> AsyncIterator[asyncio.Event]:
         from codeact_app.engine import cluster
 
         context.spawn(housekeeping.every(1, cluster.refresh_pool))
+    context.spawn(_warm_up(run_agents))
     try:
         yield asked_to_stop
     finally:
         asked_to_stop.clear()
         await _drain(asked_to_stop)
+
+
+async def _warm_up(run_agents: bool) -> None:
+    """Spares the first run the seconds that a model's SDK takes to load, without holding up the first page."""
+    await asyncio.sleep(0.5)
+    kinds = await db(lambda: set(Agent.objects.values_list("connection__kind", flat=True)))
+    for kind in kinds if run_agents else ():
+        await asyncio.to_thread(load_sdk, kind)
+    # What is loaded by now stays for good. Left to the collector, it would lengthen every full pass.
+    gc.collect()
+    gc.freeze()
 
 
 def _keep_ctrl_c_from_children() -> None:

@@ -35,6 +35,11 @@ async def new_client(connection: Connection) -> Any:
     return await asyncio.to_thread(_build, connection)  # Importing an SDK takes seconds.
 
 
+def load_sdk(kind: str) -> Any:
+    """A kind's module. The first call takes seconds."""
+    return import_module(f"{__package__}.{_MODULES[kind]}")
+
+
 def _failed(building: asyncio.Future[Any]) -> bool:
     return building.done() and (building.cancelled() or building.exception() is not None)
 
@@ -44,6 +49,6 @@ def _build(connection: Connection) -> Any:
         validate(connection)  # The server's settings may have changed since the row was saved.
     except ValidationError as error:
         raise SetupError(f'The connection "{connection.name}" cannot be used. {error.messages[0]}') from None
-    client = import_module(f"{__package__}.{_MODULES[connection.kind]}").build(connection)
+    client = load_sdk(connection.kind).build(connection)
     client.function_invocation_configuration["enabled"] = False
     return client

@@ -5,13 +5,14 @@ import threading
 
 import pytest
 
-from codeact_app.actions import configuration
-from codeact_app.configuration import SECTIONS, Entry
 from tests.support.recorder import recorder
 
 
 @pytest.fixture
 def add_receiver(transactional_db):
+    from codeact_app.actions import configuration
+    from codeact_app.configuration import SECTIONS, Entry
+
     def add(name="team", secrets=None, **table):
         return configuration.save(None, Entry(SECTIONS["receivers"], name, table, secrets or {})).row
 

@@ -8,7 +8,7 @@ from types import SimpleNamespace
 
 @contextmanager
 def recorder():
-    """Yields its `url`, the `requests` so far, `statuses` to answer with before 200, and a `gate` to close."""
+    """Yields its `url`, its `requests`, `statuses` to answer with before 200, and a `gate` to close."""
     state = SimpleNamespace(requests=[], statuses=[], gate=threading.Event())
     state.gate.set()
 
