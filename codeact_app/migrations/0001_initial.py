@@ -808,7 +808,6 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 ("run_id", models.CharField(max_length=23, unique=True)),
-                ("seq", models.PositiveIntegerField(default=0)),
                 ("day", models.DateField()),
                 ("tallied", codeact_app.models.fields.JsonText(default=dict)),
                 ("words", models.TextField(default="")),
