@@ -1,19 +1,21 @@
 """Keeps search and the overview level with the event log, after the fact: a run's own writes pay nothing."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from itertools import product
+from typing import NamedTuple
 
 from django.db import connection, transaction
-from django.db.models import F, OuterRef, QuerySet, Subquery
+from django.db.models import F
 from django.utils import timezone
 
+from codeact_app.engine.database import db, db_aside
 from codeact_app.history import measures
 from codeact_app.history.words import text_words
 from codeact_app.models import Event, Run, RunDigest, Tally
 
-BATCH_RUNS = 100
+BATCH_RUNS = 16
 MAX_WORD_BYTES = 900_000  # Of distinct words in one run. PostgreSQL's tsvector holds 1 MB.
 _WORD_OVERHEAD_BYTES = 4
 _POSTGRES_LOCK = 0x636F6465616301
@@ -24,33 +26,33 @@ _TEXT_KEYS = {
     "approval.decided": "code",
     "message.completed": "text",
 }
-_MEASURED = (
-    "agent",
-    "requester",
-    "status",
-    "created_at",
-    "input_tokens",
-    "output_tokens",
-    "cost",
-    "last_seq",
-)
+_MEASURED = ("agent", "requester", "status", "created_at", "input_tokens", "output_tokens", "cost")
 
 Changes = Counter[tuple[int, int, str, str, int]]
 
 
-def catch_up(max_batches: int = 20) -> bool:
-    """Index the runs that have new events, newest first. Returns whether more may be waiting."""
-    behind = Run.objects.filter(last_seq__gt=F("indexed_seq")).order_by("-id")
-    page = behind
+class _News(NamedTuple):
+    seq: int
+    words: dict[str, None]  # A set that keeps its order.
+
+
+async def follow() -> None:
+    """One pass over the runs that have new events. Other runs wait only for the short writes."""
+    batch = await db_aside(_read, None)
+    while batch:
+        await db(_write, batch)
+        batch = await db_aside(_read, min(batch))
+
+
+def catch_up(max_batches: int = 50) -> bool:
+    """The same, for a reader who needs the index now. Returns whether it left runs for `follow`."""
+    batch = _read(None)
     for _ in range(max_batches):
-        run_ids = list(page.values_list("id", flat=True)[:BATCH_RUNS])
-        if run_ids:
-            with writing():
-                _index(list(Run.objects.filter(id__in=run_ids).only(*_MEASURED)))
-        if len(run_ids) < BATCH_RUNS:
-            return False
-        page = behind.filter(id__lt=run_ids[-1])
-    return True
+        if not batch:
+            break
+        _write(batch)
+        batch = _read(min(batch))
+    return bool(batch)
 
 
 @contextmanager
@@ -74,37 +76,46 @@ def forget(runs: Sequence[Run]) -> None:
     digests.delete()
 
 
-def _index(runs: list[Run]) -> None:
-    run_ids = [run.id for run in runs]
-    known = RunDigest.objects.in_bulk(run_ids, field_name="run_id")
+def _read(before: str | None) -> dict[str, _News]:
+    """What is new in the next runs, newest first."""
+    behind = Run.objects.filter(last_seq__gt=F("indexed_seq")).order_by("-id").values_list("id", "last_seq")
+    if before:
+        behind = behind.filter(id__lt=before)
+    batch = {run_id: _News(seq, {}) for run_id, seq in behind[:BATCH_RUNS]}
+    events = Event.objects.filter(run__in=batch, seq__gt=F("run__indexed_seq"), type__in=_TEXT_KEYS)
+    for run_id, kind, data in events.order_by("run", "seq").values_list("run_id", "type", "data"):
+        batch[run_id].words.update(dict.fromkeys(text_words(data.get(_TEXT_KEYS[kind]) or "")))
+    return batch
+
+
+@writing()
+def _write(batch: dict[str, _News]) -> None:
+    """Replaces each run's share of the tallies and adds to its words, so doing it twice is harmless."""
+    runs = list(Run.objects.filter(id__in=batch).only(*_MEASURED))
+    known = RunDigest.objects.in_bulk(list(batch), field_name="run_id")
     measured = measures.of_runs(runs)
-    words = _new_words(run_ids)
     changes: Changes = Counter()
     digests = []
     for run in runs:
         day = timezone.localdate(run.created_at, timezone.get_default_timezone())
         before = known.get(run.id) or RunDigest(day=day)
-        digest = RunDigest(run_id=run.id, seq=run.last_seq, day=before.day, tallied=+measured[run.id])
-        digest.words = _joined(dict.fromkeys(before.words.split()) | words[run.id])
-        digests.append(digest)
-        _count(changes, run, before, -1)
-        _count(changes, run, digest, 1)
+        digest = RunDigest(run_id=run.id, day=before.day, tallied=dict(+measured[run.id]), words=before.words)
+        if new_words := batch[run.id].words:
+            digest.words = _joined(dict.fromkeys(before.words.split()) | new_words)
+        if (digest.tallied, digest.words) != (before.tallied, before.words):
+            digests.append(digest)
+            _count(changes, run, before, -1)
+            _count(changes, run, digest, 1)
     RunDigest.objects.bulk_create(
-        digests, update_conflicts=True, unique_fields=["run_id"], update_fields=["seq", "tallied", "words"]
+        digests, update_conflicts=True, unique_fields=["run_id"], update_fields=["tallied", "words"]
     )
     _apply(changes)
     # Waiting for one busy run would hold up the others locked here. It is simply read again next time.
-    free = Run.objects.filter(id__in=run_ids).select_for_update(skip_locked=True)
-    read_to: QuerySet = RunDigest.objects.filter(run_id=OuterRef("id")).values("seq")
-    Run.objects.filter(id__in=list(free.values_list("id", flat=True))).update(indexed_seq=Subquery(read_to))
-
-
-def _new_words(run_ids: list[str]) -> dict[str, dict[str, None]]:
-    words: dict[str, dict[str, None]] = defaultdict(dict)
-    events = Event.objects.filter(run__in=run_ids, seq__gt=F("run__indexed_seq"), type__in=_TEXT_KEYS)
-    for run_id, kind, data in events.order_by("run", "seq").values_list("run_id", "type", "data"):
-        words[run_id].update(dict.fromkeys(text_words(data.get(_TEXT_KEYS[kind]) or "")))
-    return words
+    free = Run.objects.filter(id__in=batch).select_for_update(skip_locked=True).values_list("id", flat=True)
+    _execute_many(
+        f"UPDATE {Run._meta.db_table} SET indexed_seq = %s WHERE id = %s",
+        [(batch[run_id].seq, run_id) for run_id in free],
+    )
 
 
 def _joined(words: dict[str, None]) -> str:
@@ -128,9 +139,13 @@ def _count(changes: Changes, run: Run, digest: RunDigest, sign: int) -> None:
 
 def _apply(changes: Changes) -> None:
     table, key = Tally._meta.db_table, "requester_id, span, day, measure, agent_id"
+    _execute_many(
+        f"INSERT INTO {table} ({key}, value) VALUES (%s, %s, %s, %s, %s, %s) "
+        f"ON CONFLICT ({key}) DO UPDATE SET value = {table}.value + excluded.value",
+        [(*row, change) for row, change in changes.items() if change],
+    )
+
+
+def _execute_many(sql: str, rows: Sequence[tuple]) -> None:
     with connection.cursor() as cursor:
-        cursor.executemany(
-            f"INSERT INTO {table} ({key}, value) VALUES (%s, %s, %s, %s, %s, %s) "
-            f"ON CONFLICT ({key}) DO UPDATE SET value = {table}.value + excluded.value",
-            [(*row, change) for row, change in changes.items() if change],
-        )
+        cursor.executemany(sql, rows)

@@ -11,7 +11,6 @@ class RunDigest(models.Model):
     """A run's words, and what it has added to the tallies. The database's full-text index covers `words`."""
 
     run_id = models.CharField(max_length=23, unique=True)
-    seq = models.PositiveIntegerField(default=0)
     day = models.DateField()
     tallied = JsonText(default=dict)
     words = models.TextField(default="")

@@ -7,6 +7,7 @@ from codeact_app.engine.change import changing
 from codeact_app.errors import Invalid
 from codeact_app.history import index, search
 from codeact_app.history.listing import filter_runs
+from codeact_app.models import RunDigest
 
 
 @pytest.fixture(params=["rare", "common"])
@@ -97,3 +98,20 @@ def test_a_backlog_is_indexed_in_batches_and_an_idle_index_only_reads(
     with django_assert_num_queries(1):
         index.catch_up()
     assert list(filter_runs(operator, q="needle")) == runs[::-1]
+
+
+async def test_the_background_pass_ends_even_while_every_run_keeps_changing(
+    orm_in_async, past_run, monkeypatch
+):
+    runs, write = [past_run("needle") for _ in range(3)], index._write
+
+    def write_and_change(batch):
+        write(batch)
+        for run in runs:
+            with changing(run.id) as change:
+                change.emit("message.delta", {"text": "more"})
+
+    monkeypatch.setattr(index, "BATCH_RUNS", 2)
+    monkeypatch.setattr(index, "_write", write_and_change)
+    await index.follow()
+    assert list(RunDigest.objects.values_list("words", flat=True)) == ["needle"] * 3
