@@ -1,19 +1,25 @@
 """Tags for the run page and its cards."""
 
 import json
+import re
 import zlib
 from pathlib import PurePosixPath
 from typing import Any
 
 from django import template
-from django.utils.html import format_html
+from django.template.defaultfilters import pluralize
+from django.utils.html import escape, format_html
 from django.utils.safestring import SafeString
 
 from codeact_app.models.fields import storable
 from dashboard.downloads import IMAGE_TYPES
+from dashboard.rendering import highlight, visible
+from dashboard.rendering.code import source_lines
 from dashboard.timeline import blocks, effects, values
 from dashboard.timeline.blocks import Data, Script
 from dashboard.timeline.cards import Card, cards_for
+
+_FENCE = re.compile(r"^```(\w*)\n((?:(?!```).*\n)*+)```$", re.MULTILINE)
 
 register = template.Library()
 
@@ -51,6 +57,30 @@ def effect_summary(summary: Data, capabilities: Data | None, anchor: str, new_to
 def in_brief(arguments: Data | None) -> str:
     written = (f"{name}={json.dumps(value, ensure_ascii=False)}" for name, value in (arguments or {}).items())
     return clip(", ".join(written), 200)
+
+
+@register.filter
+def with_code(text: str) -> SafeString:
+    """A sentence of our own, in which `backticks` mark code."""
+    return SafeString(re.sub("`([^`]+)`", r"<code>\1</code>", visible(text)))
+
+
+@register.filter
+def as_typed(prompt: str) -> SafeString:
+    """A prompt is not Markdown, in which 7*(3*2) would lose its stars. Its fenced code is folded,
+    so that nobody takes it for the script that will run."""
+    pieces = _FENCE.split(prompt)
+    html = [str(escape(pieces[0].rstrip()))]
+    for language, code, text in zip(pieces[1::3], pieces[2::3], pieces[3::3], strict=True):
+        lines = line_count(code)
+        fold = "<details><summary>{} line{} of code</summary>{}</details>{}"
+        html.append(format_html(fold, lines, pluralize(lines), highlight(code, language), text.strip()))
+    return SafeString("".join(html))
+
+
+@register.filter
+def line_count(code: str) -> int:
+    return len(source_lines(code))
 
 
 @register.filter

@@ -51,7 +51,6 @@ class Answer(Block):
     turn: int
     pieces: list[str] = field(default_factory=list)
     streaming: bool = True
-    scripted: bool = False
     links: dict[str, str] = field(default_factory=dict)  # Sandbox paths, to the files as they were then.
 
     @property

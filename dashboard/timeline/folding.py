@@ -44,8 +44,7 @@ class Timeline:
                 self._open_answer(data["turn"]).pieces.clear()
                 self._close_answer()
             case "message.completed":
-                answer = self._open_answer(data["turn"])
-                answer.pieces, answer.scripted = [data["text"]], data["scripted"]
+                self._open_answer(data["turn"]).pieces = [data["text"]]
                 self._close_answer()
             case "prompt":
                 self._close_answer()

@@ -30,6 +30,7 @@ function markOpen() {
 
 // With no row, it closes the open request. On a phone, `reading` shows the request in place of the list.
 async function open(row, { reading = true } = {}) {
+  if (detail().querySelector("[data-busy]")) return; // A decision is on its way, and its answer shows here.
   const id = (openId = row?.dataset.approval);
   markOpen();
   row?.scrollIntoView({ block: "nearest" });

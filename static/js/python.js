@@ -9,18 +9,17 @@ const KINDS = {
   literal: String.raw`${words("True False None")}|\b\d[\w.]*`,
   name: words("abs all any bool dict enumerate filter float int isinstance len list map max min open print range repr reversed round set sorted str sum tuple type zip"),
 };
-const TOKEN = new RegExp(Object.values(KINDS).map((pattern) => `(${pattern})`).join("|") + String.raw`|\w+|[^]`, "g");
-const UNSEEN = /(?![\t ])[\p{Cc}\p{Cf}\p{Z}\p{Default_Ignorable_Code_Point}]/gu;
+const TOKEN = new RegExp(Object.values(KINDS).map((pattern) => `(${pattern})`).join("|"), "g");
+const UNSEEN = /(?![\t\n -~])[\p{Cc}\p{Cf}\p{Z}\p{Default_Ignorable_Code_Point}]/gu;
 const CLASSES = Object.keys(KINDS);
 
 const escape = (text) => text.replaceAll("&", "&amp;").replaceAll("<", "&lt;");
 
 // The HTML of each line.
 export function colouredLines(code) {
-  const html = code.replace(TOKEN, (text, ...groups) => {
+  const html = escape(code).replace(TOKEN, (text, ...groups) => {
     const kind = CLASSES.find((_, place) => groups[place] !== undefined);
-    if (!kind) return escape(text);
-    return escape(text).split("\n").map((piece) => `<span class="${kind}">${piece}</span>`).join("\n");
+    return `<span class="${kind}">${text.replaceAll("\n", `</span>\n<span class="${kind}">`)}</span>`;
   });
-  return html.split("\n").map((line) => line.replace(UNSEEN, '<span class="unseen-mark">$&</span>'));
+  return html.replace(UNSEEN, '<span class="unseen-mark">$&</span>').split("\n");
 }

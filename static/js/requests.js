@@ -71,7 +71,7 @@ export function coalesced(work) {
           if (!(error instanceof Refused)) throw error;
           [wanted, rest] = [true, 3_000];
         }
-        rest ||= Math.min(2_000, 50 + 2 * (performance.now() - started));
+        rest ||= Math.min(10_000, 30 + 3 * (performance.now() - started));
         await new Promise((resolve) => setTimeout(resolve, rest));
       }
     } finally {

@@ -68,7 +68,8 @@ function update(change) {
 // A request that waits is read from its top, however long it is.
 function follow() {
   const asking = run.querySelector(".approval.pending");
-  const stop = asking ? page.scrollTop + asking.getBoundingClientRect().top - NEAR_PX : Infinity;
+  const covered = parseFloat(getComputedStyle(page).scrollPaddingTop);
+  const stop = asking ? page.scrollTop + asking.getBoundingClientRect().top - covered : Infinity;
   page.scrollTop = Math.max(page.scrollTop, Math.min(stop, page.scrollHeight));
 }
 

@@ -1,4 +1,4 @@
-"""One real server for all these tests. Its agents use the offline connection or a scripted loopback server."""
+"""One real server for all these tests. Its agents are offline, or use a scripted loopback server."""
 
 import pytest
 

@@ -133,7 +133,8 @@ def test_a_desktop_notification_comes_only_once_asked_for(office, visit):
     page.evaluate("""() => {
         window.shown = [];
         document.hasFocus = () => false;
-        window.Notification = new Proxy(Notification, { construct: (_, [, { body }]) => (shown.push(body), {}) });
+        const construct = (_, [, { body }]) => (shown.push(body), {});
+        window.Notification = new Proxy(Notification, { construct });
     }""")
     waiting(office, "First")
     expect(page).to_have_title(re.compile(r"^\(1\)"))

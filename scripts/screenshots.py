@@ -1,0 +1,69 @@
+"""Makes the pictures in docs/images/ from a real server and its example agent: python -m scripts.screenshots"""
+
+import io
+import tempfile
+
+from PIL import Image
+from playwright.sync_api import expect
+
+from codeact_app.examples.prompts import SCRIPTS
+from tests.browser.office import press
+from tests.support.browser import Visitors, launched, sessions
+from tests.support.site import ROOT, Site
+
+PROMPTS = {name: prompt for prompt, name in SCRIPTS.items()}
+
+
+def save(page, name, part=None):
+    expect(page.locator("[aria-disabled]")).to_have_count(0)
+    page.mouse.move(0, 0)
+    picture = Image.open(io.BytesIO((part or page).screenshot(animations="disabled"))).convert("RGB")
+    # A palette makes the file a third of the size.
+    small = picture.quantize(256, Image.Quantize.MAXCOVERAGE, dither=Image.Dither.NONE)
+    small.save(ROOT / "docs" / "images" / f"{name}.png", optimize=True)
+
+
+def photograph(page, requester):
+    runs = {name: requester.ask("example", prompt) for name, prompt in reversed(PROMPTS.items())}
+    cards = {name: requester.next_approval(run)["id"] for name, run in runs.items()}
+
+    page.set_viewport_size({"width": 1000, "height": 900})
+    page.goto(f"/runs/{runs['reminders']}/")
+    page.evaluate("scrollTo(0, 0)")
+    save(page, "run")
+
+    page.set_viewport_size({"width": 1200, "height": 680})
+    page.goto(f"/inbox/?open={cards['users']}")
+    save(page, "inbox")
+
+    page.set_viewport_size({"width": 860, "height": 1600})
+    page.goto(f"/approvals/{cards['reminders']}/")
+    press(page, "Edit")
+    editor = page.get_by_role("textbox", name="Script")
+    editor.fill(editor.input_value().replace("Please review this week's runs", "Weekly review"))
+    expect(page.get_by_text("Passes the check")).to_be_visible()
+    press(page, "Preview")
+    expect(page.get_by_label("Preview")).to_be_visible()
+    save(page, "edit", page.locator(".script"))
+
+    press(page, "Approve and run my edit")
+    expect(page.locator(".verdict")).to_be_visible()
+    page.goto(f"/runs/{runs['reminders']}/")
+    save(page, "call", page.locator(".approval.pending"))
+
+    requester.cancel(runs["reminders"])
+    page.goto(f"/runs/{runs['users']}/")
+    press(page, "Approve and run")
+    requester.ended(runs["users"])
+    page.set_viewport_size({"width": 860, "height": 560})
+    page.goto(f"/runs/{runs['users']}/receipt/")
+    save(page, "receipt")
+
+
+if __name__ == "__main__":
+    (ROOT / "docs" / "images").mkdir(exist_ok=True)
+    with tempfile.TemporaryDirectory() as folder, Site(folder) as site, launched() as browser:
+        site.serve()
+        session = sessions(site, operator="operator")["operator"]
+        page = Visitors(browser)(site.url, session, device_scale_factor=1.5)
+        photograph(page, site.person("teammate", "requester"))
