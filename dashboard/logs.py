@@ -1,8 +1,10 @@
 """Log lines carry the run they belong to, and no credentials."""
 
+import copy
 import logging
 import re
 import sys
+import traceback
 
 _SECRETS = [
     re.compile(pattern)
@@ -28,5 +30,21 @@ class Formatter(logging.Formatter):
         current_run = getattr(sys.modules.get("codeact_app.engine.context"), "current_run", None)
         run_id = current_run and current_run.get(None)
         record.run = f" run={run_id}" if run_id else ""
+        if record.exc_info and record.name == "codeact_app.monty" and not _debugging():
+            record = _without_exception_text(record)
         # Indenting keeps text from a person or a model from passing as a log line of its own.
         return redact(super().format(record)).replace("\r", "\\r").replace("\n", "\n  ")
+
+
+def _debugging() -> bool:
+    return logging.getLogger("codeact_app.monty").isEnabledFor(logging.DEBUG)
+
+
+def _without_exception_text(record: logging.LogRecord) -> logging.LogRecord:
+    """A Python tool's exception may quote credentials of its own, which `redact` cannot know."""
+    error = record.exc_info[1] if record.exc_info else None
+    frames = "".join(traceback.format_tb(error.__traceback__ if error else None))
+    record = copy.copy(record)
+    record.exc_info = None
+    record.exc_text = f"{frames}{type(error).__name__} (CODEACT_LOG_LEVEL=DEBUG shows its text)"
+    return record

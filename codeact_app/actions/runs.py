@@ -1,20 +1,21 @@
 """What people do to a run: start, continue, cancel and retry it."""
 
+import re
 from collections.abc import Sequence
+from contextlib import ExitStack
 
 from agent_framework import Message
 from django.conf import settings
 from django.core.files import File
 from django.db import IntegrityError, transaction
 
-from codeact_app import folders, permissions, wire
+from codeact_app import blobs, permissions, wire
 from codeact_app.actions import artifacts, endings, transcript, uploads
 from codeact_app.actions.artifacts import Version
-from codeact_app.blobs import Blob
 from codeact_app.engine import budgets, dispatch, events, reports
 from codeact_app.engine.change import Change, changing
 from codeact_app.errors import Conflict, Invalid, TooLarge
-from codeact_app.models import Agent, Artifact, Run, User
+from codeact_app.models import Agent, Run, User
 from codeact_app.models.fields import storable
 
 _TITLE_CHARS = 200
@@ -33,11 +34,17 @@ def run_again(user: User, run_id: str) -> Run:
     """Start a new run with an earlier one's first prompt and files."""
     earlier = _controlled(user, run_id)
     prompt = events.read(earlier.pk, limit=1, types=["prompt"])[0]["data"]
-    files = [
-        Version(Artifact.Kind.UPLOADED, file["path"], folders.INPUT, Blob(file["sha256"], file["size"]))
-        for file in prompt["files"]
-    ]
-    return _start(user, _agent_of(earlier), prompt["text"], files, None)
+    agent = _agent_of(earlier)
+    with ExitStack() as opened:
+        files = [
+            File(opened.enter_context(blobs.open_blob(each["sha256"])), each["path"])
+            for each in prompt["files"]
+        ]
+        return _start(user, agent, prompt["text"], uploads.store_uploads(files, agent.max_disk_bytes), None)
+
+
+def _title(prompt: str) -> str:
+    return " ".join(re.sub(r"```\w*", "", prompt[: _TITLE_CHARS * 10]).split())[:_TITLE_CHARS] or "Untitled"
 
 
 def _start(user: User, agent: Agent, prompt: str, files: list[Version], idempotency_key: str | None) -> Run:
@@ -46,7 +53,7 @@ def _start(user: User, agent: Agent, prompt: str, files: list[Version], idempote
         agent_name=agent.name,
         requester_id=user.pk,
         requester_name=user.username,
-        title=" ".join(prompt[: _TITLE_CHARS * 10].split())[:_TITLE_CHARS],
+        title=_title(prompt),
     )
     if idempotency_key:
         run.idempotency_key = wire.digest(idempotency_key)

@@ -16,7 +16,6 @@ from codeact_app.engine import runner, segment
 from codeact_app.engine.change import Superseded, changing
 from codeact_app.engine.database import db, db_aside
 from codeact_app.engine.lease import LEASE_SECONDS
-from codeact_app.history import index
 from codeact_app.models import Execution, Run
 
 logger = logging.getLogger(__name__)
@@ -71,11 +70,6 @@ def _unsalvaged_runs() -> set[str]:
 
 async def expire_approvals() -> None:
     await db_aside(approvals.expire_approvals)
-
-
-async def index_history() -> None:
-    while await db(index.catch_up, 1):
-        pass
 
 
 async def renew_leases() -> None:

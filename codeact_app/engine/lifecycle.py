@@ -6,7 +6,8 @@ from django.conf import settings
 
 from codeact_app import notifications
 from codeact_app.engine import context, housekeeping, runner
-from codeact_app.monty import checker, pool
+from codeact_app.history import index
+from codeact_app.monty import pool
 
 
 async def start(run_agents: bool) -> None:
@@ -17,7 +18,7 @@ async def start(run_agents: bool) -> None:
     chores = [
         (2, housekeeping.recover),
         (1, housekeeping.expire_approvals),
-        (3, housekeeping.index_history),
+        (3, index.follow),
         (2, notifications.tick),
     ]
     if settings.CODEACT_CLUSTER:
@@ -30,6 +31,5 @@ async def start(run_agents: bool) -> None:
 async def stop(drain_seconds: float = 25) -> None:
     await runner.drain(drain_seconds)
     await context.cancel_all()
-    await checker.close()
     await pool.close()
     context.loop = None

@@ -2,7 +2,6 @@
 
 import asyncio
 import json
-import logging
 import time
 from typing import Any
 
@@ -24,8 +23,6 @@ from codeact_app.monty.supervision import (
     Supervisor,
     Verdict,
 )
-
-logger = logging.getLogger(__name__)
 
 MAX_OUTPUT_CHARS = 1024 * 1024
 MAX_VALUE_CHARS = 4000
@@ -64,10 +61,6 @@ class _Recorder(Supervisor):
             await self._journal.flush()
 
     async def call_finished(self, call: HostCall, result: CallResult) -> None:
-        if result.exception:
-            # Only the type: an exception's text may hold the tool's own secrets.
-            logger.warning("Tool %s raised %s", call.tool, type(result.exception).__name__)
-            logger.debug("Its traceback:", exc_info=result.exception)
         value = None if result.error else values.render(result.value, MAX_VALUE_CHARS)
         self._record(
             "call.finished", call, result=value, error=result.error, seconds=round(result.seconds, 6)

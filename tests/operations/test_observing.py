@@ -62,3 +62,13 @@ def test_a_log_line_names_its_run_and_cannot_be_forged():
 def test_credentials_are_kept_out_of_the_log(message):
     assert "hunter2" not in line(message)
     assert "[hidden]" in line(message)
+
+
+def test_a_tools_exception_is_logged_without_its_text():
+    password = "hunter2"
+    try:
+        raise ConnectionError(password)
+    except ConnectionError as error:
+        fields = {"name": "codeact_app.monty", "exc_info": (type(error), error, error.__traceback__)}
+    logged = Formatter().format(logging.makeLogRecord(fields))
+    assert ("ConnectionError" in logged, password in logged) == (True, False)
