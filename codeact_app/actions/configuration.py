@@ -13,7 +13,7 @@ from codeact_app.actions.audit import Actor
 from codeact_app.configuration import SECTIONS, Entry, Section, Table, files, secrets, section_of, values
 from codeact_app.configuration.agents import check_fit
 from codeact_app.errors import Conflict, Invalid, InvalidFields, NotFound
-from codeact_app.models import Agent, AgentGroup, Run
+from codeact_app.models import Agent, Run
 
 
 @dataclass
@@ -82,7 +82,7 @@ def delete(actor: Actor, row: Any, dry_run: bool = False) -> None:
 
 
 def _in_use(row: Any, users: Any) -> str:
-    ids = {user.agent_id if isinstance(user, AgentGroup) else user.pk for user in users}
+    ids = {getattr(user, "agent_id", user.pk) for user in users}
     if names := values.names_of(Agent.objects.filter(pk__in=ids)):
         return f"{row.name} is still used by these agents: {', '.join(names)}. Change them first."
     return f"{row.name} decides who sees the runs of a deleted agent, so it must stay."

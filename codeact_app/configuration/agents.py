@@ -86,10 +86,12 @@ def check_fit(agent: Agent) -> None:
 
 
 def _formats(given: Any, tool_names: list[str]) -> dict[str, str]:
-    if any(
-        one not in AgentTool.Format.values for one in (given.values() if isinstance(given, dict) else [given])
-    ):
-        refuse(FORMAT_KEY, 'It must be "compact", "json", or a table that gives one of those for a tool.')
+    for one in given.values() if isinstance(given, dict) else [given]:
+        if one not in AgentTool.Format.values:
+            refuse(
+                FORMAT_KEY,
+                f'{one!r} is no format. Use "compact" or "json", for all tools or in a table by tool.',
+            )
     formats = given if isinstance(given, dict) else dict.fromkeys(tool_names, given)
     for name in formats.keys() - tool_names:
         refuse(FORMAT_KEY, f"{name!r} is not among this agent's tools. {values.suggestion(name, tool_names)}")

@@ -15,7 +15,7 @@ MAX_BYTES = 8 * 1024 * 1024
 SECRETS_KEY = "secrets_from_env"
 
 _SECRET_KEY_NAME = re.compile(r"key|secret|passw|token(?!s)|auth|header", re.IGNORECASE)
-_URL_LOGIN = re.compile(r"(?<=://)[^/\s]*(?=@)")
+_URL_LOGIN_OR_QUERY = re.compile(r"(?<=://)[^/\s]*(?=@)|(?<=\?)[^\s\"=]*=[^\s\"]*")
 
 
 def export() -> str:
@@ -70,7 +70,7 @@ def _shown(key: str, value: Any) -> str:
     """Errors end up in build logs, so what may be a misplaced secret is left out."""
     if value is None or isinstance(value, dict) or _SECRET_KEY_NAME.search(key):
         return ""
-    text = _URL_LOGIN.sub("...", json.dumps(value, ensure_ascii=False, default=str)[:2000])
+    text = _URL_LOGIN_OR_QUERY.sub("...", json.dumps(value, ensure_ascii=False, default=str)[:2000])
     return f" = {text if len(text) <= 300 else text[:300] + '...'}"
 
 

@@ -32,7 +32,7 @@ class Mounts(Section):
         if os.path.exists(folder) and not os.path.isdir(folder):
             refuse("host_path", f"{folder} is a file. Mount the folder that holds it.")
 
-    def agents_using(self, row: Mount) -> Iterable[Agent]:
+    def agents_using(self, row: Any) -> Iterable[Agent]:
         return row.agents.all()
 
     def dependents(self, row: Any) -> list[Any]:

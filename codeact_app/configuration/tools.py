@@ -73,7 +73,7 @@ class Tools(Section):
     def destination(self, row: Tool) -> str:
         return f"{row.kind} {kinds()[row.kind].destination(config_of(row))}"
 
-    def agents_using(self, row: Tool) -> Iterable[Agent]:
+    def agents_using(self, row: Any) -> Iterable[Agent]:
         return row.agents.all()
 
     def dependents(self, row: Any) -> list[Any]:

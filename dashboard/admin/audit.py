@@ -40,7 +40,7 @@ class AuditAdmin(ListAdmin):
         )
 
 
-def _differences(entry: AuditEntry) -> list[tuple[str, str | None, str | None]]:
+def _differences(entry: Any) -> list[tuple[str, str | None, str | None]]:
     before, after = entry.before or {}, entry.after or {}
     changed = [key for key in before | after if before.get(key) != after.get(key)]
     return [(key, _text(before.get(key)), _text(after.get(key))) for key in changed]

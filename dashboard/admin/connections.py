@@ -115,7 +115,7 @@ class ConnectionAdmin(ConfigurationAdmin):
     def model_name(self, connection: Connection) -> str:
         return connection.model
 
-    def used_by(self, connection: Connection) -> str:
+    def used_by(self, connection: Any) -> str:
         return listed(connection.agents)
 
     def submit(self, request: Any, form: Any) -> HttpResponse:

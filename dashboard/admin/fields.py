@@ -175,7 +175,7 @@ class _RowsWidget(forms.Widget):
     def __init__(self, columns: list[Column], add: str) -> None:
         super().__init__()
         self.columns, self.add = columns, add
-        self.stored: Iterable[str] = ()  # The rows, by name, that have a secret already.
+        self.stored: list[str] = []  # The rows, by name, that have a secret already.
 
     def value_from_datadict(self, data: Any, files: Any, name: str) -> list[dict[str, str]]:
         cells = zip_longest(*(data.getlist(f"{name}-{column.key}") for column in self.columns), fillvalue="")

@@ -89,7 +89,6 @@ class TableForm(PanelForm):
         """Says whether a secret is stored, and offers to remove it only then."""
         if name in self.stored_secrets:
             self.fields[name].widget.attrs["placeholder"] = "Stored. Leave empty to keep it."
-            self.fields[name].help_text = "Enter it again if you change where it is sent."
         else:
             self.fields.pop(remover, None)
 
@@ -100,7 +99,7 @@ class TableForm(PanelForm):
     def entry(self) -> Entry:
         if self.cleaned_data["seen"] not in ("", self.version):
             self.data = self.data.copy()  # type: ignore[attr-defined]
-            self.data["seen"] = self.version  # type: ignore[index]
+            self.data["seen"] = self.version
             raise Conflict(
                 "Someone changed this after you opened it; the audit log shows how. "
                 "Save again to replace their version with yours."

@@ -62,7 +62,7 @@ class MountAdmin(ConfigurationAdmin):
     def access(self, mount: Mount) -> str:
         return badge(mount.mode.capitalize(), "warn" if mount.mode == Mount.Mode.READ_WRITE else "")
 
-    def used_by(self, mount: Mount) -> str:
+    def used_by(self, mount: Any) -> str:
         return listed(mount.agents)
 
     def details(self, row: Mount) -> dict[str, Any]:

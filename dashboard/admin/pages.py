@@ -58,7 +58,7 @@ class ListAdmin(admin.ModelAdmin):
             raise Invalid("A search cannot hold the NUL character.")
         return super().changelist_view(request, {"page": self, "title": self.title})
 
-    def lookup_allowed(self, *args: Any) -> bool:  # type: ignore[override]
+    def lookup_allowed(self, lookup: str, value: Any, request: Any = None) -> bool:
         """Django would filter by any column named in the URL, and so spell out a password hash."""
         return False
 
@@ -132,7 +132,7 @@ class EditableAdmin(ListAdmin):
 class ConfigurationAdmin(EditableAdmin):
     """For a model with a `Section`. Its form is a `TableForm`."""
 
-    search_fields: Any = ["name"]
+    search_fields = ["name"]
     ordering = ["name"]
 
     def submit(self, request: Any, form: Any) -> HttpResponse:

@@ -32,7 +32,7 @@ class Panel(admin.AdminSite):
         ]
 
     def pages(self) -> list[Any]:
-        return sorted(self._registry.values(), key=lambda page: page.position)  # type: ignore[attr-defined]
+        return sorted(self._registry.values(), key=lambda page: page.position)
 
     def each_context(self, request: Any) -> dict[str, Any]:
         return {"pages": self.pages()}

@@ -56,13 +56,11 @@ class ReceiverForm(TableForm):
         super().__init__(data, row)
         self.initial["to"] = ", ".join(self.saved.get("to", []))
         self.offer("agents", Agent.objects.values_list("name", "name"))
-        for name in self.stored_secrets:
-            self.fields[name].widget.attrs["placeholder"] = "Stored. Leave empty to keep it."
+        for name in _SECRETS:
+            self.describe_secret(name)
 
     def secrets(self) -> dict[str, str]:
-        return {
-            name: typed for name in _SECRETS if self.in_use(name) and (typed := self.cleaned_data.get(name))
-        }
+        return self.typed_secret("signing_secret") | self.typed_secret("webhook_url")
 
 
 @admin.register(Receiver, site=site)

@@ -73,9 +73,11 @@ class RuleAdmin(ConfigurationAdmin):
         if request.POST.get("reviewed") == reviewed:
             return super().submit(request, form)
         agent = configuration.save(request.user, entry, dry_run=True).row.agent
-        scope = [values.named(key, model, entry.table[key]) for key, model in Rules.relations.items()]
+        scope: Any = {
+            key: values.named(key, model, entry.table[key]) for key, model in Rules.relations.items()
+        }
         try:
-            matches = past_matches(agent, *scope, limit=MAX_SHOWN + 1)
+            matches = past_matches(agent, **scope, limit=MAX_SHOWN + 1)
         except SetupError as error:
             raise Invalid(str(error)) from None
         refused = [

@@ -48,7 +48,7 @@ class ToolAdmin(ConfigurationAdmin):
     def approval(self, tool: Tool) -> str:
         return "At each call" if tool.approval_mode == ApprovalMode.ALWAYS else "With the script"
 
-    def used_by(self, tool: Tool) -> str:
+    def used_by(self, tool: Any) -> str:
         return listed(tool.agents)
 
     def edit(self, request: Any, pk: int | None = None) -> HttpResponse:
@@ -81,7 +81,8 @@ class ToolAdmin(ConfigurationAdmin):
         context: dict[str, Any] = {
             "row": row,
             "form": form,
-            "function": functions[name],
+            "function": name,
+            "about": functions[name].description,
             "names": list(functions),
         }
         if form.is_valid():

@@ -72,7 +72,7 @@ class ToolForm(TableForm):
         super().__init__(data, row)
         settings = tools.KINDS[self.kind].Config.model_fields
         defaults = {key: about.default for key, about in settings.items() if not about.is_required()}
-        self.initial |= config_of(row).model_dump() if row else defaults
+        self.initial.update(config_of(row).model_dump() if row else defaults)
         # Shown as automatic where that gives the same, so that a GET changed to a POST starts to ask.
         if row is None or row.read_only == read_only_by_default(row):
             self.initial["read_only"] = ""
