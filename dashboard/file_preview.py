@@ -14,6 +14,7 @@ from codeact_app.monty.text import decode_text
 MAX_TEXT_BYTES = 256 * 1024
 MAX_LINES = 2000
 MAX_DIFF_BYTES = 2 * 1024 * 1024
+MAX_DIFF_LINES = 20_000
 MAX_WORKBOOK_BYTES = 20 * 1024 * 1024
 MAX_ROWS = 200
 MAX_COLUMNS = 50
@@ -55,11 +56,11 @@ def whole_text(artifact: Artifact, legacy_encoding: str) -> str:
     """For a diff, which would mislead if it left a part out."""
     if artifact.kind == Artifact.Kind.DELETED:
         return ""
-    if artifact.size > MAX_DIFF_BYTES:
-        raise NoPreview(
-            f"Files over {MAX_DIFF_BYTES >> 20} MB are not compared here. Download both versions."
-        )
-    return _start(artifact, legacy_encoding, MAX_DIFF_BYTES).text
+    start = _start(artifact, legacy_encoding, MAX_DIFF_BYTES)
+    if start.partial or len(start.text.splitlines()) > MAX_DIFF_LINES:
+        limit = f"{MAX_DIFF_BYTES >> 20} MB or {MAX_DIFF_LINES:,} lines"
+        raise NoPreview(f"Files over {limit} are not compared here. Download both versions.")
+    return start.text
 
 
 def first_rows(artifact: Artifact, legacy_encoding: str, sheet: str | None) -> Table:
@@ -103,10 +104,10 @@ def _start(artifact: Artifact, legacy_encoding: str, limit: int) -> Text:
         data = data[: next((at for at in range(limit, 0, -2) if _starts_character(data[at : at + 2])), limit)]
     try:
         text = decode_text(data, legacy_encoding)
-    except ValueError:
-        text = "\0"
+    except ValueError as error:
+        raise NoPreview(f"This is {error}. Download it to open it.") from None
     if "\0" in text:
-        raise NoPreview(f"This is not text in UTF-8, UTF-16 or {legacy_encoding}. Download it to open it.")
+        raise NoPreview("This is not text: it holds NUL bytes. Download it to open it.")
     return Text(text[: text.rfind("\n") + 1 or None] if partial else text, partial)
 
 

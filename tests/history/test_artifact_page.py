@@ -117,10 +117,11 @@ def test_markup_in_a_file_or_its_name_stays_text(show, name):
     ("name", "content", "reason"),
     [
         ("a.bin", bytes(range(256)) * 4, "not text"),
+        ("a.csv", b"a,b\nsome\0text,2\n", "NUL bytes"),
         ("a.csv", b"", "empty"),
         ("a.xlsx", b"PK\x03\x04 cut off", "No preview"),
     ],
-    ids=["binary", "empty", "damaged"],
+    ids=["binary", "nul", "empty", "damaged"],
 )
 def test_a_file_without_a_preview_says_why_and_can_be_downloaded(show, name, content, reason):
     page = show(name, content)
@@ -140,7 +141,10 @@ def test_any_two_versions_of_a_path_can_be_compared(show, add_file, past_run):
     assert "−same−five" in words(deleted) and "/download/" not in deleted.text
 
 
-def test_versions_too_large_to_compare_whole_are_not_compared_in_part(show, add_file, monkeypatch):
-    monkeypatch.setattr(file_preview, "MAX_DIFF_BYTES", 10)
+@pytest.mark.parametrize(("limit", "value"), [("MAX_DIFF_BYTES", 10), ("MAX_DIFF_LINES", 0)])
+def test_versions_too_large_to_compare_whole_are_not_compared_in_part(
+    show, add_file, monkeypatch, limit, value
+):
+    monkeypatch.setattr(file_preview, limit, value)
     add_file("/output/a.txt", "the same start, then one end")
     assert "not compared here" in show("a.txt", "the same start, then another", "view=changes").text
