@@ -21,6 +21,7 @@ _HOW_TO_CONNECT = (
     "`FOUNDRY_PROJECT_ENDPOINT` and `FOUNDRY_MODEL` set, after `az login`."
 )
 _UPLOADS = "Files uploaded with this message:"
+_LISTED_FILE = re.compile(r"(?m)^- (/.+) \([\d,]+ bytes\)$")
 
 
 class OfflineClient(StreamedTurns, FunctionInvocationLayer, BaseChatClient):
@@ -50,7 +51,7 @@ def _reply(messages: Sequence[Message]) -> tuple[str, list[str]]:
         count = "the script" if len(blocks) == 1 else f"the {len(blocks)} scripts"
         return f"Proposing {count} in your prompt.", blocks
     request, _, uploads = prompt.partition(_UPLOADS)
-    if script := script_for(request, re.findall(r"(?m)(/input/.+?)(?: \([^()]*\))?$", uploads)):
+    if script := script_for(request, _LISTED_FILE.findall(uploads)):
         return "Proposing the stored script for this example.", [script]
     return _HOW_TO_CONNECT, []
 
@@ -60,4 +61,7 @@ def _report(results: Sequence[str]) -> str:
     for number, result in enumerate(results, start=1):
         subject = "the script" if len(results) == 1 else f"script {number}"
         parts.append(f"The outcome of {subject}:\n\n{fenced(result.strip(), 'text')}")
+        # Outside the fence, a path becomes a link to its file.
+        if paths := _LISTED_FILE.findall(result.partition("Files changed:")[2]):
+            parts.append("Files: " + ", ".join(f"`{path}`" for path in paths if "`" not in path))
     return "\n\n".join(parts)

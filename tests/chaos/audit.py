@@ -1,4 +1,4 @@
-"""Checks one ended job against the guarantees: its ledger entries against its events, as the API gives them."""
+"""Checks one ended job against the guarantees, from its ledger entries and what the API says."""
 
 import hashlib
 from collections import Counter

@@ -73,6 +73,7 @@ async def test_the_email_example_asks_at_each_call(ask, desk, settings):
 
 async def test_the_report_example_totals_the_sample(ask, desk):
     run = await desk.approve(await ask(REPORT))
+    assert run.answer.endswith("Files: `/output/report.md`")
     assert "| East | 2,511.00 |" in report_of(run) and "**7,519.50**" in report_of(run)
 
 

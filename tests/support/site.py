@@ -11,12 +11,12 @@ with Site(tmp_path) as site:      # or Site(tmp_path, DATABASE_URL=..., REDIS_UR
 
 import contextlib
 import os
-import signal
 import subprocess
 import sys
 from pathlib import Path
 
 import httpx2
+import psutil
 
 from tests.support.rest import Client, wait_for
 from tests.support.services import free_port
@@ -33,7 +33,7 @@ class Process:
         self.site, self.arguments, self.url = site, arguments, url
         self._log = site.folder / f"{arguments[0]}-{len(site.processes)}.log"
         self._popen = None
-        self._groups = []
+        self._children = []
 
     @property
     def pid(self):
@@ -59,7 +59,6 @@ class Process:
                 stderr=log,
                 start_new_session=True,
             )
-        self._groups.append(self.pid)
         if wait:
             wait_for(self._is_ready, f"codeact {self.arguments[0]} to start", timeout=120)
         return self
@@ -77,6 +76,8 @@ class Process:
 
     def kill(self):
         """`kill -9`, of this process alone."""
+        if self.alive:
+            self._children += psutil.Process(self.pid).children(recursive=True)
         self._popen.kill()
         self._popen.wait()
 
@@ -87,11 +88,10 @@ class Process:
 
     def destroy(self):
         """Also ends the sandboxes that a kill left behind."""
-        for group in self._groups:
-            with contextlib.suppress(ProcessLookupError, PermissionError):
-                os.killpg(group, signal.SIGKILL)
-        self._groups.clear()
-        self._popen.wait()
+        self.kill()
+        for child in self._children:
+            with contextlib.suppress(psutil.NoSuchProcess):  # Also raised if its pid was reused.
+                child.kill()
 
 
 class Site:
