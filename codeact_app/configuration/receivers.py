@@ -1,4 +1,5 @@
 import re
+from typing import Any
 
 from django.conf import settings
 from django.core.exceptions import ValidationError
@@ -54,7 +55,7 @@ class Receivers(Section):
     def destination(self, row: Receiver) -> str:
         return row.kind  # A signing secret is never sent, so it may follow a webhook to a new URL.
 
-    def warnings(self, row: Receiver) -> list[str]:
+    def warnings(self, row: Any) -> list[str]:
         found = [f"The secret {name} is not set, so nothing is sent." for name in secrets.missing(self, row)]
         if row.kind == Receiver.Kind.EMAIL and not settings.CODEACT_SMTP:
             found.append(mail.NO_SERVER)

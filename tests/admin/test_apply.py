@@ -12,6 +12,7 @@ from codeact_app.configuration import SECTIONS, files
 from codeact_app.errors import Invalid, TooLarge
 from codeact_app.models import Agent, AuditEntry, Connection, Mount, Tool
 from tests.admin.helpers import EVERYTHING, SECRET, apply
+from tests.support.site import Site
 
 pytestmark = pytest.mark.usefixtures("installation")
 
@@ -184,6 +185,12 @@ def test_an_error_does_not_repeat_a_secret_put_in_the_wrong_place(line):
     with pytest.raises(Invalid) as caught:
         apply('[connections.c]\nkind = "openai"\nmodel = "m"\n' + line.format(SECRET))
     assert "connections.c." in str(caught.value) and SECRET not in str(caught.value)
+
+
+def test_an_export_is_utf_8_in_any_locale(tmp_path):
+    site = Site(tmp_path, PYTHONIOENCODING="ascii")
+    site.apply(AGENT + 'description = "5 €"')
+    assert 'description = "5 €"' in site.command("export").stdout
 
 
 def test_a_huge_file_is_refused():

@@ -7,6 +7,7 @@ from django import forms
 
 from dashboard.admin import fields
 from dashboard.forms import ActionForm
+from dashboard.rendering.code import unix_newlines
 
 _SCALARS: dict[str, type[forms.Field]] = {"integer": forms.IntegerField, "number": forms.FloatField}
 
@@ -19,9 +20,13 @@ class TrialForm(ActionForm):
             field = self.fields[name] = _field(part if isinstance(part, dict) else {})
             field.required = name in schema.get("required", ())
             field.label = name if field.required else f"{name} (optional)"
+        self.order_fields(schema.get("required"))
 
     def arguments(self) -> dict[str, Any]:
-        return {name: value for name, value in self.cleaned_data.items() if value not in (None, "")}
+        given = {name: value for name, value in self.cleaned_data.items() if value not in (None, "")}
+        return {
+            name: unix_newlines(value) if isinstance(value, str) else value for name, value in given.items()
+        }
 
 
 def _field(schema: dict[str, Any]) -> forms.Field:

@@ -1,3 +1,5 @@
+import sys
+
 from django_typer.management import TyperCommand
 
 from codeact_app.actions import audit
@@ -11,4 +13,4 @@ class Command(TyperCommand):
         """Print the configuration as TOML, without secrets."""
         with audit.one_at_a_time():
             text = files.export()
-        self.stdout.write(text, ending="")
+        sys.stdout.buffer.write(text.encode())  # TOML is UTF-8, whatever the terminal's locale.
