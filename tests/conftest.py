@@ -98,9 +98,11 @@ async def engine(transactional_db, orm_in_async, settings):
         from codeact_app.engine import cluster, context
 
         context.spawn(cluster.work())
+    # Made here so that the test inherits it: one made in the test's own task would never return to the pool.
+    connection = connections["default"]
     yield
     await lifecycle.stop(drain_seconds=0)
-    connections.close_all()
+    connection.close()
 
 
 @pytest.fixture
