@@ -1,9 +1,10 @@
-"""Makes the pictures in docs/images/ from a real server and its example agent: python -m scripts.screenshots"""
+"""Makes the pictures in docs/images/ from the example agent on a real server.
 
-import io
+python -m scripts.screenshots
+"""
+
 import tempfile
 
-from PIL import Image
 from playwright.sync_api import expect
 
 from codeact_app.examples.prompts import SCRIPTS
@@ -17,17 +18,14 @@ PROMPTS = {name: prompt for prompt, name in SCRIPTS.items()}
 def save(page, name, part=None):
     expect(page.locator("[aria-disabled]")).to_have_count(0)
     page.mouse.move(0, 0)
-    picture = Image.open(io.BytesIO((part or page).screenshot(animations="disabled"))).convert("RGB")
-    # A palette makes the file a third of the size.
-    small = picture.quantize(256, Image.Quantize.MAXCOVERAGE, dither=Image.Dither.NONE)
-    small.save(ROOT / "docs" / "images" / f"{name}.png", optimize=True)
+    (part or page).screenshot(path=ROOT / "docs" / "images" / f"{name}.png", animations="disabled")
 
 
 def photograph(page, requester):
     runs = {name: requester.ask("example", prompt) for name, prompt in reversed(PROMPTS.items())}
     cards = {name: requester.next_approval(run)["id"] for name, run in runs.items()}
 
-    page.set_viewport_size({"width": 1000, "height": 900})
+    page.set_viewport_size({"width": 1000, "height": 940})
     page.goto(f"/runs/{runs['reminders']}/")
     page.evaluate("scrollTo(0, 0)")
     save(page, "run")
@@ -65,5 +63,5 @@ if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder, Site(folder) as site, launched() as browser:
         site.serve()
         session = sessions(site, operator="operator")["operator"]
-        page = Visitors(browser)(site.url, session, device_scale_factor=1.5)
+        page = Visitors(browser)(site.url, session, device_scale_factor=1.25)
         photograph(page, site.person("teammate", "requester"))

@@ -15,7 +15,7 @@ from markdown_it.token import Token
 from dashboard.rendering.code import highlight
 
 _WEB = re.compile(r"https?://|mailto:", re.IGNORECASE)
-_PATH = re.compile(r"(?<![\w/])((?:/[\w.+@%=~-]+)*/[\w.+@%=~-]*\w)")
+_PATH = re.compile(r"(?<![\w/.+@%=~-])(/[\w/.+@%=~-]*\w)")
 _ATTRIBUTES = {"*": {"class"}, "a": {"href"}, "ol": {"start"}, "div": {"data-line", "tabindex"}}
 
 

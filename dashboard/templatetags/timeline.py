@@ -26,7 +26,7 @@ register = template.Library()
 register.filter("as_json", values.as_json)
 
 
-@register.simple_block_tag  # type: ignore[attr-defined]
+@register.simple_block_tag
 def part(content: SafeString, *id_parts: Any, css: str = "") -> SafeString:
     """A piece of a live page, which static/js/patch.js replaces only when its content has changed."""
     html = SafeString(storable(content).strip())

@@ -68,7 +68,7 @@ class Script(Block):
     summary: Data | None
     diagnostics: list[Data]
     previous: "Script | None"  # The attempt that a reviewer would compare it with.
-    status: str = "approved"
+    status: str = "queued"
     outcome: Data | None = None
     printed: list[str] = field(default_factory=list)
     printed_seq: int = 0

@@ -1,6 +1,7 @@
 from collections.abc import Iterable
+from datetime import datetime
 from typing import TypeVar
-from urllib.parse import quote
+from urllib.parse import unquote
 
 from django.urls import reverse
 
@@ -16,6 +17,8 @@ class Timeline:
         self.blocks: list[Block] = []
         self.scripts: dict[str, Script] = {}
         self.seq = 0
+        self.seconds = 0.0  # Spent running, as against waiting.
+        self._running_since: datetime | None = None
         self._at = ""
         self._answer: Answer | None = None
         self._last_attempt: Script | None = None
@@ -50,9 +53,8 @@ class Timeline:
                 self._close_answer()
                 self._add(Prompt(at=self._at, text=data["text"], by=data["by"], files=data["files"]))
                 self._files |= {file["path"]: file["id"] for file in data["files"]}
-            case "run.status" if data["status"] in ("failed", "cancelled"):
-                self._close_answer()
-                self._add(Note(at=self._at, type=f"run.{data['status']}", data=data))
+            case "run.status":
+                self._change_status(data)
             case "run.retried" | "run.granted" | "model.retry" | "artifact.restored":
                 self._add(Note(at=self._at, type=type, data=data))
             case "execution.proposed":
@@ -89,6 +91,14 @@ class Timeline:
             case "preview.ran":
                 script.previews.append(data | {"at": self._at})
 
+    def _change_status(self, data: Data) -> None:
+        now = datetime.fromisoformat(self._at)
+        self.seconds += (now - (self._running_since or now)).total_seconds()
+        self._running_since = now if data["status"] == "running" else None
+        if data["status"] in ("failed", "cancelled"):
+            self._close_answer()
+            self._add(Note(at=self._at, type=f"run.{data['status']}", data=data))
+
     def _record_approval(self, script: Script, approval: Data) -> None:
         script.approvals[approval["id"]] = approval
         script.capabilities = approval["capabilities"]
@@ -97,7 +107,7 @@ class Timeline:
         elif approval["kind"] == "code":
             script.code, script.summary = approval["code"], approval["summary"]
             if script.outcome is None:
-                script.status = "approved" if approval["status"] == "approved" else "waiting"
+                script.status = "queued" if approval["status"] == "approved" else "waiting"
 
     def _propose(self, data: Data) -> None:
         script = Script(
@@ -124,9 +134,9 @@ class Timeline:
     def _close_answer(self) -> None:
         if answer := self._answer:
             answer.streaming, answer.seq, self._answer = False, self.seq, None
-            text = answer.text
+            text = answer.text + unquote(answer.text)
             answer.links = {
                 path: reverse("artifact", args=[artifact_id])
                 for path, artifact_id in self._files.items()
-                if path in text or quote(path) in text
+                if path in text
             }

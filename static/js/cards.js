@@ -1,7 +1,7 @@
 // What the buttons of an approval card do. A card announces "card:decided" once its decision is stored.
 import { attach } from "./editor.js";
 import { attempt, coalesced, parse, Refused, send, showProblem } from "./requests.js";
-import { catchUp, isChanged } from "./steady.js";
+import { catchUp, hasDraft, isChanged } from "./steady.js";
 
 const CHECK_AFTER_MS = 400;
 const editors = new WeakMap();
@@ -102,6 +102,10 @@ async function decide(form, submitter) {
   if (stored) form.dispatchEvent(new CustomEvent("card:decided", { bubbles: true, detail: submitter.value }));
   catchUp(form);
 }
+
+addEventListener("beforeunload", (event) => {
+  if ([...document.querySelectorAll("form.decision")].some(hasDraft)) event.preventDefault();
+});
 
 function onCard(type, handle) {
   document.addEventListener(type, (event) => {

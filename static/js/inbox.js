@@ -116,6 +116,8 @@ document.getElementById("to-list").addEventListener("click", () => {
   history.replaceState(null, "", address({ open: null }));
 });
 
+addEventListener("beforeunload", (event) => drafts.size && event.preventDefault());
+
 const refreshDetail = keepDetailLive(pane);
 listenForKeys((step) => neighbour(step) && open(neighbour(step)));
 offerNotifications(document.getElementById("notify"));

@@ -1,5 +1,6 @@
 """Each kind of decision, made on the run page."""
 
+import pytest
 from playwright.sync_api import expect
 
 from tests.browser.office import agent, fenced, press
@@ -208,3 +209,36 @@ def test_a_viewer_reads_the_card_and_gets_no_button(office, visit):
     page = visit(f"/runs/{office.propose('print(1)')}/", "viewer")
     expect(page.locator(".controls")).to_contain_text("An operator or an admin has to decide this.")
     expect(page.locator("main button:visible")).to_have_count(0)
+
+
+def test_the_editor_indents_outdents_undoes_and_lets_the_keyboard_out(office, visit):
+    page = visit(f"/runs/{office.propose('a = 1')}/")
+    press(page, "Edit")
+    editor = page.get_by_role("textbox", name="Script")
+    page.keyboard.type("b = 2\n")
+    for key, text in [
+        ("Control+a", "b = 2\na = 1"),
+        ("Tab", "    b = 2\n    a = 1"),
+        ("Shift+Tab", "b = 2\na = 1"),
+        ("Control+z", "    b = 2\n    a = 1"),
+    ]:
+        page.keyboard.press(key)
+        expect(editor).to_have_value(text)
+        assert page.locator(".editor .line").all_text_contents() == text.split("\n")
+    page.keyboard.press("Escape")
+    expect(editor).not_to_be_focused()
+
+
+def test_a_card_stays_under_the_pointer_with_its_buttons_off_when_someone_else_decides(office, visit):
+    run = office.propose("print(1)")
+    page = visit(f"/runs/{run}/", viewport={"width": 1280, "height": 1400})
+    approve = page.get_by_role("button", name="Approve and run")
+    approve.hover()
+    place = approve.bounding_box()
+    office.decide(run)
+    completed(page)
+
+    expect(approve).to_be_disabled()
+    assert approve.bounding_box()["y"] == pytest.approx(place["y"], abs=8)
+    page.mouse.move(5, 5)
+    expect(approve).to_be_hidden()

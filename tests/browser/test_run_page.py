@@ -61,6 +61,7 @@ def test_text_shows_while_it_streams_and_a_reload_neither_loses_nor_repeats_any(
     press(page, "Cancel run")
     status_is(page, "Cancelled")
     expect(page.locator(".note")).to_contain_text("Cancelled by operator")
+    expect(page.locator(".facts")).to_contain_text(re.compile(r"Duration[\d.]+ (s|min)"))
 
 
 def test_a_failed_run_says_why_and_can_be_retried_and_run_again(office, visit):
