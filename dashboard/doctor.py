@@ -96,13 +96,17 @@ def _keys() -> str:
 
 
 async def _sandbox() -> str:
-    from pydantic_monty import AsyncMonty, __version__
+    from pydantic_monty import __version__
+
+    from codeact_app.monty import pool
 
     try:
-        async with asyncio.timeout(30), AsyncMonty() as pool, pool.checkout() as session:
+        async with asyncio.timeout(30), pool.checkout() as session:
             await session.feed_run("1 + 1")
     except Exception as error:
         raise SetupError(f"Monty cannot run code ({error!r}). Install pydantic-monty again.") from None
+    finally:
+        await pool.close()
     return f"Monty {__version__} runs code"
 
 

@@ -57,7 +57,7 @@ async def engine_running(run_agents: bool) -> AsyncIterator[asyncio.Event]:
 
 
 async def _warm_up(run_agents: bool) -> None:
-    """Spares the first run the seconds that a model's SDK takes to load, without holding up the first page."""
+    """Loads the models' SDKs, which takes seconds, after the first page and before the first run."""
     await asyncio.sleep(0.5)
     kinds = await db(lambda: set(Agent.objects.values_list("connection__kind", flat=True)))
     for kind in kinds if run_agents else ():

@@ -16,7 +16,7 @@ from dashboard.server.request import BoundedRequest
 class Connection(HTTPChannel):
     """Twisted pauses this while the peer's buffer is full, also after an upgrade to a websocket."""
 
-    requestFactory = BoundedRequest
+    requestFactory: Any = BoundedRequest
     transport: Any
 
     def __init__(self) -> None:

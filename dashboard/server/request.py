@@ -9,7 +9,6 @@ from typing import IO, Any
 
 from daphne.http_protocol import WebRequest
 from django.conf import settings
-from twisted.internet import reactor
 
 from codeact_app.disk import explain_full_disk
 
@@ -23,6 +22,7 @@ Receive = Callable[[], Awaitable[dict[str, Any]]]
 
 class BoundedRequest(WebRequest):
     content: Any
+    client: Any
 
     def __init__(self, channel: Any, *args: Any) -> None:
         # Twisted's own form parser would hold a whole upload in memory.
@@ -82,7 +82,7 @@ class BoundedRequest(WebRequest):
             b"HTTP/1.1 %d Refused\r\nContent-Type: application/json\r\nContent-Length: %d\r\n"
             b"Connection: close\r\n\r\n%s" % (status, len(body), body)
         )
-        reactor.callLater(LINGER_SECONDS, self.transport.abortConnection)  # type: ignore[attr-defined]
+        asyncio.get_running_loop().call_later(LINGER_SECONDS, self.transport.abortConnection)
 
 
 def receive_from_file(body: IO[bytes], receive: Receive) -> Receive:

@@ -3,14 +3,14 @@
 import asyncio
 import logging
 import socket
-from collections.abc import Coroutine
+from collections.abc import Callable, Coroutine
 from typing import Any
 
 # Importing this first makes Twisted run on asyncio.
 from daphne.server import Server, twisted_loop
 
 from dashboard.server.connection import Connection, ConnectionFactory, WebSocket
-from dashboard.server.request import receive_from_file
+from dashboard.server.request import BoundedRequest, receive_from_file
 
 access_log = logging.getLogger("dashboard.access")
 
@@ -52,7 +52,7 @@ class WebServer(Server):
         self._port.stopListening()
 
     async def close(self) -> None:
-        if requests := self._unfinished(lambda protocol: hasattr(protocol, "spooled")):
+        if requests := self._unfinished(lambda protocol: isinstance(protocol, BoundedRequest)):
             await asyncio.wait(requests, timeout=FINISH_REQUESTS_SECONDS)
         if rest := self._unfinished(lambda _: True):
             for task in rest:
@@ -62,7 +62,7 @@ class WebServer(Server):
     def kill_all_applications(self) -> None:
         """`close` has done this; daphne's own fails on a request that is still arriving."""
 
-    def _unfinished(self, wanted: Any) -> list[asyncio.Task[None]]:
+    def _unfinished(self, wanted: Callable[[Any], bool]) -> list[asyncio.Task[None]]:
         tasks = (
             details.get("application_instance")
             for protocol, details in self.connections.items()

@@ -8,7 +8,8 @@ import pytest
 
 from tests.support.desk import fenced
 from tests.support.rest import wait_for
-from tests.support.site import Site
+from tests.support.services import free_port
+from tests.support.site import Process, Site
 
 UNASKED = """
     [connections.offline]
@@ -47,6 +48,15 @@ def test_the_first_start_prints_a_link_that_opens_and_refuses_a_second_server(si
     assert "Another `codeact serve` is already using" in second.stderr
     server.kill()
     server.start()
+
+
+@pytest.mark.skipif(not psutil.LINUX, reason="Needs a second loopback address.")
+def test_a_server_answers_to_the_address_that_it_was_given(site):
+    port = free_port()
+    server = Process(site, ["serve", "--host", "127.0.0.2", "--port", str(port)], f"http://127.0.0.2:{port}")
+    site.processes.append(server.start())
+    assert get(server, "/accounts/login/").status_code == 200
+    assert f"is at {server.url}/" in server.log
 
 
 def start_spinning(site, seconds):
