@@ -1,6 +1,6 @@
 """Times the history pages over a large history, and weighs a large download. Prints Markdown.
 
-python -m benchmarks.history [--runs 100000] [--database sqlite|postgresql] [--download-mb 500]
+scripts/bench history [--runs 100000] [--database sqlite|postgresql] [--download-mb 500]
 """
 
 import argparse

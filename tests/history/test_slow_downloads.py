@@ -21,7 +21,8 @@ def test_stalled_downloads_hold_neither_memory_nor_database_connections(tmp_path
             "data": {"agent": "clerk", "prompt": "Keep this"},
             "files": {"files": ("big.bin", bytes(SIZE))},
         }
-        (file,) = operator.artifacts(operator.call("POST", "/runs", **form)["id"])
+        run = operator.call("POST", "/runs", **form)["id"]
+        (file,) = operator.call("GET", f"/runs/{run}/artifacts?kind=uploaded")["items"]
         cookies = {"sessionid": sessions(site, operator="operator")["operator"]}
         browser = httpx2.Client(base_url=site.url, cookies=cookies, trust_env=False, timeout=25)
         assert stack.enter_context(browser).get("/runs/").status_code == 200
