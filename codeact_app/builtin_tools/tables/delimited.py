@@ -1,0 +1,67 @@
+"""The cells of CSV and its relatives."""
+
+import csv
+import io
+import re
+from collections.abc import Iterator
+
+from codeact_app.builtin_tools.tables.grid import Grid, Line, filled_lines, tidy
+from codeact_app.builtin_tools.tables.layout import SAMPLE_LINES, is_value
+from codeact_app.monty.errors import ToolError
+
+SEPARATORS = "\t;|,"  # Least likely to be part of a value first.
+ONE_COLUMN = "\x1f"
+_LEFT_UNSPLIT = re.compile(r"[\t;|]|,(?! )")
+
+
+def read(text: str, separator: str | None, limit: int | None = None) -> Grid:
+    """With a limit, the text may be just the start of a file."""
+    if hint := re.match(r'"?sep=(.)"?[,;]*(?=[\r\n])', text):  # Excel's way of naming the separator.
+        text, separator = text[hint.end() :], separator or hint[1]
+    text = text.rstrip("\x1a")
+    separator = separator or _separator(text[:100_000])
+    try:
+        return Grid(filled_lines(_rows(text, separator, cut_short=limit is not None), limit), separator)
+    except csv.Error as error:
+        raise ToolError(f"The file cannot be read as a table: {error}. Look for a quote left open.") from None
+
+
+def _rows(text: str, separator: str, cut_short: bool) -> Iterator[tuple[int, list[str]]]:
+    source = io.StringIO(text, newline="").readlines()
+    reader, start = csv.reader(source, delimiter=separator, skipinitialspace=True), 0
+    for row in reader:
+        if reader.line_num > start + 1 and not cut_short:
+            _check_quotes(source[start : reader.line_num], separator, start + 1)
+        # ="007" is how exports stop Excel from dropping zeros.
+        yield start + 1, [tidy(c[2:-1] if c[:2] == '="' and c[-1] == '"' else c) for c in row]
+        start = reader.line_num
+
+
+def _check_quotes(lines: list[str], separator: str, number: int) -> None:
+    """A stray quote would swallow the rows after it into one cell."""
+    try:
+        list(csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True))
+    except csv.Error:
+        raise ToolError(f"Line {number} opens a quote that is not closed. Correct it in the file.") from None
+
+
+def _separator(start: str) -> str:
+    """Of those that split most lines, the one that leaves the fewest other separators inside cells."""
+    leftovers = {}
+    for separator in SEPARATORS:
+        lines = filled_lines(_rows(start, separator, cut_short=True), SAMPLE_LINES)
+        split = [len(line.cells) > 1 for line in lines]
+        if any(2 * sum(part) >= len(part) > 0 for part in (split, split[len(split) // 2 :])):
+            leftovers[separator] = sum(map(_has_leftovers, lines))
+    if list(leftovers) == [","] and _is_one_column_with_commas(start):
+        return ONE_COLUMN
+    return min(leftovers, key=leftovers.__getitem__, default=ONE_COLUMN)
+
+
+def _has_leftovers(line: Line) -> bool:
+    return any(_LEFT_UNSPLIT.search(cell) and not is_value(cell) for cell in line.cells)
+
+
+def _is_one_column_with_commas(start: str) -> bool:
+    header, *rest = [line for line in start.splitlines()[:SAMPLE_LINES] if line.strip()]
+    return "," not in header and all(is_value(line.strip()) for line in rest)

@@ -1,0 +1,51 @@
+"""A file's cells before they are given a meaning."""
+
+import unicodedata
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from codeact_app.monty.errors import ToolError
+
+MAX_CELLS = 2_000_000
+
+
+class Line(NamedTuple):
+    number: int  # As an editor or a spreadsheet counts it.
+    cells: list[Any]  # An empty cell is "".
+    after_gap: bool
+
+    def __str__(self) -> str:
+        return ", ".join(str(cell) for cell in self.cells if cell != "")[:120]
+
+
+@dataclass
+class Grid:
+    lines: list[Line]
+    separator: str = ""  # Empty for a workbook.
+    sheet: str = ""
+    sheets: list[str] = field(default_factory=list)
+
+
+def tidy(cell: str) -> str:
+    return (
+        cell.strip() if cell.isascii() else unicodedata.normalize("NFC", cell).strip("\ufeff\u200b").strip()
+    )
+
+
+def filled_lines(rows: Iterable[tuple[int, list[Any]]], limit: int | None = None) -> list[Line]:
+    lines: list[Line] = []
+    cells_read, after_gap = 0, False
+    for number, cells in rows:
+        if (cells_read := cells_read + (len(cells) or 1)) > MAX_CELLS:
+            raise too_many_cells()
+        if is_filled := cells.count("") < len(cells):
+            lines.append(Line(number, cells, after_gap))
+            if len(lines) == limit:
+                break
+        after_gap = not is_filled
+    return lines
+
+
+def too_many_cells() -> ToolError:
+    return ToolError(f"The table has more than {MAX_CELLS:,} cells. Split the file.")

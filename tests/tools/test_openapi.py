@@ -1,0 +1,90 @@
+import json
+
+import pytest
+import yaml
+
+from codeact_app.errors import Invalid
+from codeact_app.tools.http.openapi import operations
+from tests.tools.rows import SECRET, refusal, row, script
+
+SHOP = b"""
+openapi: 3.0.3
+servers: [{url: "https://{region}.example.com/v1/", variables: {region: {default: eu}}}]
+security: [{key: []}]
+paths:
+  /shops/{shopId}/orders:
+    parameters: [{$ref: "#/components/parameters/shop"}]
+    get:
+      operationId: listOrders
+      summary: List orders.
+      parameters:
+        - {name: country, in: query, schema: {type: string, enum: ["NO", SE]}}
+        - {name: page-size, in: query, schema: {type: integer, minimum: 0, exclusiveMinimum: true}}
+    post:
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: "#/components/schemas/Order"}}}
+    put:
+      requestBody: {required: true, content: {multipart/form-data: {}}}
+    delete:
+      parameters: [{$ref: "other.yaml#/reason"}]
+components:
+  securitySchemes: {key: {type: apiKey, in: header, name: X-Key}}
+  parameters:
+    shop: {name: shopId, in: path, required: true, schema: {type: integer}}
+  schemas:
+    Order:
+      type: object
+      required: [id, units]
+      properties:
+        id: {type: integer, readOnly: true}
+        units: {type: integer}
+        note: {type: string, nullable: true}
+        replaces: {$ref: "#/components/schemas/Order"}
+"""
+
+
+def test_yaml_and_json_give_the_same_operations():
+    found = operations(SHOP.replace(b'"NO"', b"NO"))
+    assert found == operations(json.dumps(yaml.safe_load(SHOP)).encode("utf-8-sig"))
+    assert [each.name for each in found[:2]] == ["list_orders", "post_shops_shop_id_orders"]
+    assert found[0].config["url"] == "https://eu.example.com/v1/shops/{shopId}/orders"
+    assert "multipart/form-data" in found[2].problem and "another file" in found[3].problem
+
+
+async def test_imported_operations_work_from_a_script(web):
+    listing, adding = (
+        row("http", {"X-Key": SECRET}, name=name, **operation.config)
+        for name, operation in zip(("find", "add"), operations(SHOP, web.url), strict=False)
+    )
+    code = 'await find(shopId=7, country="NO", page_size=5)\nawait add(shopId=7, units=2, note=None)'
+    await script(code, listing, adding)
+    assert [(sent["target"], sent["headers"]["x-key"]) for sent in web.requests] == [
+        ("/shops/7/orders?country=NO&page-size=5", SECRET),
+        ("/shops/7/orders", SECRET),
+    ]
+    assert json.loads(web.requests[1]["body"]) == {"units": 2, "note": None}
+    assert "page_size" in await refusal(listing, "find", shopId=7, page_size=0)
+
+
+@pytest.mark.parametrize(
+    ("data", "words"),
+    [
+        (b"swagger: '2.0'", "Swagger 2"),
+        (b"a,b", "not an OpenAPI file"),
+        (b"{broken", "neither JSON nor YAML"),
+        (b"!!python/name:os.getcwd", "neither JSON nor YAML"),
+        (b"- " * 100_000, "nest"),
+    ],
+    ids=range(5),
+)
+def test_other_files_are_refused_with_the_reason(data, words):
+    with pytest.raises(Invalid, match=words):
+        operations(data)
+
+
+def test_aliases_that_multiply_are_refused():
+    levels = "".join(f"x{n + 1}: &x{n + 1} [{f'*x{n},' * 9}]\n" for n in range(12))
+    parameter = "{name: a, in: query, schema: {enum: *x12}}"
+    text = f"openapi: 3.1.0\nx0: &x0 [a]\n{levels}paths: {{/a: {{get: {{parameters: [{parameter}]}}}}}}"
+    assert "too large" in operations(text.encode(), "https://example.com")[0].problem
