@@ -36,17 +36,17 @@ class AnyText(models.TextField):
         return storable(value) if isinstance(value, str) else super().get_prep_value(value)
 
 
-class JsonText(models.TextField):
+class JsonText(models.Field):
     """JSON kept as ASCII text: `jsonb` refuses NUL, reorders keys and rewrites numbers."""
+
+    def get_internal_type(self) -> str:
+        return "TextField"
 
     def from_db_value(self, value: str | None, *_: Any) -> Any:
         return None if value is None else json.loads(value)
 
     def get_prep_value(self, value: Any) -> str | None:
         return None if value is None else json.dumps(value, separators=(",", ":"))
-
-    def to_python(self, value: Any) -> Any:
-        return value
 
 
 def remembered(to: str, related_name: str = "+", **options: Any) -> Any:
