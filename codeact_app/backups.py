@@ -17,7 +17,8 @@ from codeact_app.errors import InvalidFields, SetupError
 from codeact_app.models import Mount, Run
 
 _ORIGIN_FILE = "restored-from"
-_LEFT_OUT = ("codeact.sqlite3*", "*.lock", "address")
+_DUMP_FILE = "database.dump"
+_LEFT_OUT = ("codeact.sqlite3*", _DUMP_FILE, "*.lock", "address", "lost+found")
 _WAS_UNDER_WAY = (
     "This run was under way when the backup was made, so it may have done more than is shown here. "
     "Check its effects before you retry it."
@@ -31,13 +32,12 @@ def back_up(target: Path) -> None:
     if target.exists() and (not target.is_dir() or any(target.iterdir())):
         raise SetupError(f"{target} is in use. Name a new or an empty folder.")
     target.parent.mkdir(parents=True, exist_ok=True)
-    # Pruning waits for this lock, so that every file which the copied rows name is still there.
     with files_in_use(), tempfile.TemporaryDirectory(dir=target.parent, prefix=f".{target.name}-") as scratch:
         draft = Path(scratch, "backup")
         draft.mkdir(mode=0o700)
         # The database goes first: a file is always stored before the row that names it.
         if settings.CODEACT_CLUSTER:
-            _dump_postgres(draft / "database.dump")
+            _dump_postgres(draft / _DUMP_FILE)
         else:
             _copy_sqlite(draft / "codeact.sqlite3")
         for entry in source.iterdir():
@@ -50,6 +50,7 @@ def back_up(target: Path) -> None:
 
 
 def files_in_use() -> FileLock:
+    """Held by a backup, and by whatever removes files or keys that its copy of the rows may need."""
     return FileLock(settings.CODEACT_DATA_DIR / "backup.lock")
 
 

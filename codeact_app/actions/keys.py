@@ -8,9 +8,8 @@ from typing import Any
 from cryptography.fernet import Fernet
 from django.apps import apps
 from django.conf import settings
-from filelock import FileLock
 
-from codeact_app import vault
+from codeact_app import backups, vault
 from codeact_app.actions import audit
 from codeact_app.errors import Conflict, SetupError
 
@@ -20,7 +19,7 @@ def rotate_keys() -> int:
     path = settings.CODEACT_ENCRYPTION_KEYS_FILE
     if path is None:
         return _reseal()
-    with FileLock(path.with_suffix(".lock")):
+    with backups.files_in_use():
         old, new = vault.keys(), Fernet.generate_key().decode()
         # The old keys go only after the commit, so a crash at any point loses nothing.
         _write(path, [new, *old])

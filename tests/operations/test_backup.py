@@ -53,6 +53,7 @@ def test_a_backup_made_while_serving_opens_whole_elsewhere(new_site, tmp_path):
     original = new_site("original")
     (original.data / "mounts/notes").mkdir(parents=True)
     (original.data / "mounts/notes/note.txt").write_text("kept")
+    (original.data / "database.dump").write_text("Left by an earlier restore.")
     original.apply(CONFIGURATION.format(data=original.data))
     start(original)
     operator = original.person("operator")
