@@ -3,7 +3,7 @@ from importlib import import_module
 from typing import Any
 
 from django.conf import settings
-from django.core.management import BaseCommand, CommandParser
+from django.core.management import CommandParser
 from filelock import FileLock, Timeout
 
 from codeact_app import links
@@ -11,13 +11,13 @@ from codeact_app.actions.people import first_admin_link
 from codeact_app.errors import SetupError
 from dashboard import process
 from dashboard.asgi import application
+from dashboard.management.base import PlainCommand
 from dashboard.server.listener import listen, local_url
 from dashboard.server.web import WebServer
 
 
-class Command(BaseCommand):
+class Command(PlainCommand):
     help = "Serve the site; on SQLite, run the agents too."
-    requires_system_checks = []
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument(

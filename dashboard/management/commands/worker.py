@@ -2,15 +2,14 @@ import asyncio
 from typing import Any
 
 from django.conf import settings
-from django.core.management import BaseCommand
 
 from codeact_app.errors import SetupError
 from dashboard import process
+from dashboard.management.base import PlainCommand
 
 
-class Command(BaseCommand):
+class Command(PlainCommand):
     help = "Run the agents, on PostgreSQL."
-    requires_system_checks = []
 
     def handle(self, **options: Any) -> None:
         if not settings.CODEACT_CLUSTER:
