@@ -29,8 +29,8 @@ def stamp(approval: Approval) -> None:
 def _draft(
     change: Change, execution: Execution, setup: AgentSetup, kind: str, key: str, subject: dict[str, Any]
 ) -> Approval:
-    earlier = [each.capabilities for each in change.approvals(execution) if each.votes or each.key == key]
-    before: Capabilities | None = execution.capabilities or (earlier[0] if earlier else None)
+    earlier = (each.capabilities for each in change.approvals(execution) if each.votes or each.key == key)
+    before: Capabilities | None = execution.capabilities or next(earlier, None)
     subject = {name: value for name, value in subject.items() if name != "changes"}
     if before and before != setup.capabilities:
         subject["changes"] = describe_changes(before, setup.capabilities)
@@ -72,11 +72,20 @@ def ask_for_code(change: Change, execution: Execution, setup: AgentSetup) -> Non
 
 def _standing_approvals(run: Run, setup: AgentSetup) -> list[tuple[str, str, Scope]]:
     rules = rules_of(setup.agent) if setup.has_rules else []
-    grants = [grant for grant in run.grants if grant["capabilities"] == wire.digest(setup.capabilities)]
+    grants = [grant for grant in run.grants if _still_holds(grant, run, setup)]
     return [
         *((Approval.Via.RULE, name, scope) for name, scope in rules),
         *((Approval.Via.GRANT, grant["by"], Scope.from_json(grant)) for grant in grants),
     ]
+
+
+def _still_holds(grant: dict[str, Any], run: Run, setup: AgentSetup) -> bool:
+    """Only while those who gave a grant could approve the script themselves."""
+    voters = set(grant["voter_ids"])
+    if not setup.agent.allow_self_approval:
+        voters -= set(run.prompter_ids)
+    enough = len(voters) >= setup.agent.required_approvals
+    return enough and grant["capabilities"] == wire.digest(setup.capabilities)
 
 
 def ask_again(change: Change, execution: Execution, setup: AgentSetup, approval: Approval) -> None:
@@ -117,7 +126,7 @@ def settle(
 ) -> None:
     """Approve or reject a request, and let its run go on."""
     close_approval(change, approval, status, via, by, reason)
-    if via != Approval.Via.EXPIRY:
+    if status == Approval.Status.APPROVED:
         execution.capabilities = approval.capabilities
     if approval.kind == Approval.Kind.CODE and status == Approval.Status.REJECTED:
         end_execution(
@@ -148,11 +157,17 @@ def refresh(change: Change) -> AgentSetup | None:
                 settle(
                     change, execution, approval, Approval.Status.REJECTED, Approval.Via.EXPIRY, reason=reason
                 )
-            elif setup and approval.capabilities != setup.capabilities:
-                status = execution.status
-                ask_again(change, execution, setup, approval)
-                execution.status = status
+        if setup:
+            reissue_stale(change, execution, setup)
     return setup
+
+
+def reissue_stale(change: Change, execution: Execution, setup: AgentSetup) -> None:
+    status = execution.status
+    for approval in change.pending(execution):
+        if approval.capabilities != setup.capabilities:
+            ask_again(change, execution, setup, approval)
+    execution.status = status
 
 
 def expire_approvals() -> None:

@@ -152,9 +152,13 @@ def _allow_next(change: Change, execution: Execution, approval: Approval, count:
 
 
 def _grant(change: Change, approval: Approval) -> None:
-    grant = {
+    grant: dict[str, Any] = {
         "by": approval.decided_by,
         **Scope.of_script(approval.subject["summary"], approval.capabilities).to_json(),
     }
-    change.run.grants = [*change.run.grants, grant | {"capabilities": wire.digest(approval.capabilities)}]
+    terms = {
+        "capabilities": wire.digest(approval.capabilities),
+        "voter_ids": [vote["id"] for vote in approval.votes],
+    }
+    change.run.grants = [*change.run.grants, grant | terms]
     change.emit("run.granted", grant)

@@ -1,12 +1,17 @@
 """How approvals, executions and runs end."""
 
+import logging
+
 from django.utils import timezone
 
-from codeact_app import wire
+from codeact_app import disk, wire
 from codeact_app.engine import reports
 from codeact_app.engine.change import Change
+from codeact_app.errors import RunFailure, SetupError
 from codeact_app.models import Approval, Execution, Run
 from codeact_app.monty.supervision import ScriptError
+
+logger = logging.getLogger(__name__)
 
 
 def close_approval(
@@ -75,6 +80,16 @@ def fail_run(change: Change, error: str) -> None:
     change.run.error = error
     change.run.epoch += 1
     change.set_status(Run.Status.FAILED, error=error)
+
+
+def explain(error: Exception) -> str:
+    if isinstance(error, RunFailure | SetupError):
+        return str(error)
+    logger.error("The run failed unexpectedly", exc_info=error)
+    return disk.explain_full_disk(error) or (
+        f"An internal error stopped the run ({type(error).__name__}); the server's log has the details. "
+        "A retry goes on from the last saved point."
+    )
 
 
 def _withdraw_approvals(change: Change, execution: Execution, reason: str) -> None:

@@ -1,6 +1,9 @@
 """Trying a waiting script with read-only tools, and with its writes held aside."""
 
+import asyncio
+
 from codeact_app.actions import edits
+from codeact_app.engine import context
 from codeact_app.engine.change import changing
 from codeact_app.engine.database import db
 from codeact_app.errors import Invalid
@@ -21,9 +24,14 @@ async def preview_approval(user: User, approval_id: str, code: str | None = None
     harmless = [
         name for name, tool in setup.capabilities["tools"].items() if tool["read_only"] and not tool["asks"]
     ]
-    preview = await sandbox.tool.preview(code, harmless)
-    await db(_log, user, approval, code, preview)
-    return preview
+
+    async def try_and_log() -> Preview:
+        preview = await sandbox.tool.preview(code, harmless)
+        await db(_log, user, approval, code, preview)
+        return preview
+
+    # A reviewer who closes the page must not leave calls that are on no record.
+    return await asyncio.shield(context.spawn(try_and_log()))
 
 
 def _log(user: User, approval: Approval, code: str, preview: Preview) -> None:

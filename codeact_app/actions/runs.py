@@ -60,7 +60,8 @@ def _start(user: User, agent: Agent, prompt: str, files: list[Version], idempote
         run.request_digest = wire.digest([agent.pk, prompt, [(file.path, file.blob) for file in files]])
         if repeated := _already_started(run):
             return repeated
-    uploads.place_uploads(run.pk, files)
+    with uploads.staged(run.pk, files) as move_in:
+        move_in()
     try:
         with transaction.atomic():
             change = Change(run)
@@ -84,15 +85,10 @@ def continue_run(user: User, run_id: str, prompt: str, files: Sequence[File] = (
     run = _controlled(user, run_id)
     _validate(prompt)
     stored = uploads.store_uploads(files, _agent_of(run).max_disk_bytes - run.disk_bytes)
-    with changing(run.pk) as change:
+    with uploads.staged(run.pk, stored) as move_in, changing(run.pk) as change:
         if not change.run.ended:
             raise Conflict(f"This run is still {change.run.status}. Wait for it to end, or cancel it.")
-        try:
-            uploads.place_uploads(run.pk, stored)
-        except IsADirectoryError:
-            raise Conflict(
-                "The run has a folder with the name of one of these files. Rename the file."
-            ) from None
+        move_in()
         endings.abandon_open(change, "the user sent a new message instead.")
         transcript.report_results(change)
         _prompt(change, user, prompt, stored)

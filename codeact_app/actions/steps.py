@@ -1,8 +1,8 @@
 """Decides, from a run's rows alone, what its worker does next."""
 
 from dataclasses import dataclass
-from typing import Any
 
+from django.db import Error
 from django.db.models import QuerySet
 from django.utils import timezone
 
@@ -10,7 +10,6 @@ from codeact_app.actions import approvals, endings, transcript
 from codeact_app.engine import budgets
 from codeact_app.engine.change import Change
 from codeact_app.engine.setup import AgentSetup, Sandbox, load_setup
-from codeact_app.errors import SetupError
 from codeact_app.models import Approval, Execution, Run, rows
 
 Status = Execution.Status
@@ -49,10 +48,10 @@ def unsalvaged(run_id: str) -> QuerySet[Execution]:
 
 def first_step(change: Change) -> Step | None:
     """An execution that is `executing` when a worker claims its run was cut off: it never starts again."""
-    cut_off: list[Any] = [each for each in change.executions if each.status == Status.EXECUTING]
-    if cut_off := cut_off or (change.run.execution_count and unsalvaged(change.run.pk)):
-        return Salvage(cut_off[0])
-    return next_step(change)
+    cut_off = [each for each in change.executions if each.status == Status.EXECUTING]
+    if not cut_off and change.run.execution_count:
+        cut_off = unsalvaged(change.run.pk)
+    return Salvage(cut_off[0]) if cut_off else next_step(change)
 
 
 def next_step(change: Change) -> Step | None:
@@ -62,8 +61,11 @@ def next_step(change: Change) -> Step | None:
     try:
         setup = load_setup(change.run.agent_id)
         return _next_step(change, setup)
-    except SetupError as error:
-        endings.fail_run(change, str(error))
+    except Error:
+        raise
+    except Exception as error:
+        # Raising would undo the last step's result, or the claim, which would be tried again for ever.
+        endings.fail_run(change, endings.explain(error))
         return None
 
 
@@ -104,7 +106,16 @@ def _ask_if_needed(change: Change, execution: Execution, setup: AgentSetup) -> N
         if execution.capabilities == setup.capabilities:
             return
         execution.status = Status.PAUSED if started else Status.WAITING
-    if execution.status in (Status.WAITING, Status.PAUSED) and not change.pending(execution):
+    if execution.status not in (Status.WAITING, Status.PAUSED):
+        return
+    if change.pending(execution):
+        approvals.reissue_stale(change, execution, setup)  # For a change that came while the script ran.
+    else:
         latest = {approval.key: approval for approval in change.approvals(execution)}
-        for key in execution.held if started else [approvals.CODE_KEY]:
-            approvals.ask_again(change, execution, setup, latest[key])
+        held = [latest[key] for key in (execution.held if started else [approvals.CODE_KEY])]
+        unrefused = [each for each in held if each.status != Approval.Status.REJECTED]
+        for approval in unrefused:
+            approvals.ask_again(change, execution, setup, approval)
+        if not unrefused:
+            why = "the agent's tools or mounts changed while it was paused, and nobody approved going on."
+            endings.abandon(change, execution, Status.CANCELLED, f"{why} {approvals.refusal(held[0])}")

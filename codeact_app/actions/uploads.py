@@ -1,20 +1,23 @@
 """Files that come with a prompt."""
 
 import re
+import shutil
+import tempfile
 import unicodedata
-from collections.abc import Sequence
-from pathlib import PureWindowsPath
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path, PureWindowsPath
 
 from django.conf import settings
 from django.core.files import File
 
 from codeact_app import blobs, folders
 from codeact_app.actions.artifacts import Version
-from codeact_app.errors import TooLarge
+from codeact_app.errors import Conflict, TooLarge
 from codeact_app.models import Artifact
-from codeact_app.monty import safe_files
 
 _NAME_BYTES = 200
+_SUFFIX_BYTES = 20
 
 
 def safe_name(name: str) -> str:
@@ -23,8 +26,9 @@ def safe_name(name: str) -> str:
     name = re.sub(r'[<>:"|?*]', "_", "".join(char if char.isprintable() else "_" for char in name)).strip(
         ". "
     )
-    stem, suffix = PureWindowsPath(name).stem, PureWindowsPath(name).suffix[:20]
-    return (stem.encode()[:_NAME_BYTES].decode(errors="ignore") or "upload") + suffix
+    suffix = PureWindowsPath(name).suffix
+    suffix = suffix if len(suffix.encode()) <= _SUFFIX_BYTES else ""
+    return (name.removesuffix(suffix).encode()[:_NAME_BYTES].decode(errors="ignore") or "upload") + suffix
 
 
 def store_uploads(files: Sequence[File], disk_left: int) -> list[Version]:
@@ -50,8 +54,23 @@ def store_uploads(files: Sequence[File], disk_left: int) -> list[Version]:
     return list(versions.values())
 
 
-def place_uploads(run_id: str, versions: Sequence[Version]) -> None:
-    for version in versions:
-        with blobs.open_blob(version.blob.sha256) as source:
-            name = version.path.removeprefix(f"{folders.INPUT}/")
-            safe_files.replace_regular(folders.own_folders(run_id)[folders.INPUT], name, source)
+@contextmanager
+def staged(run_id: str, versions: Sequence[Version]) -> Iterator[Callable[[], None]]:
+    """Copy files to beside a run's input folder. Gives a quick function that moves them in."""
+    if not versions:
+        yield lambda: None
+        return
+    inputs = folders.own_folders(run_id)[folders.INPUT]
+    names = {version.path.removeprefix(f"{folders.INPUT}/"): version.blob for version in versions}
+    with tempfile.TemporaryDirectory(dir=inputs.parent) as aside:
+
+        def move_in() -> None:
+            if taken := [name for name in names if (inputs / name).is_dir()]:
+                raise Conflict(f"The run has a folder named {taken[0]}. Rename the file.")
+            for name in names:
+                Path(aside, name).replace(inputs / name)
+
+        for name, blob in names.items():
+            with blobs.open_blob(blob.sha256) as source, Path(aside, name).open("wb") as copy:
+                shutil.copyfileobj(source, copy)
+        yield move_in

@@ -14,6 +14,7 @@ from codeact_app.monty.effects import EffectSummary
 from codeact_app.monty.supervision import Allow, FileAccess, Hold, HostCall, Refuse, Verdict
 
 MAX_REVIEWABLE_BYTES = 1024 * 1024
+MAX_OPEN_REQUESTS = 200  # Calls held beyond these are asked about at a later pause.
 
 
 class Gate:
@@ -78,8 +79,11 @@ class Gate:
     def _ask(self, key: str, kind: str, subject: dict[str, Any]) -> Verdict:
         approval = self._standing.get(key)
         if approval is None or approval.status == Approval.Status.PENDING:
-            self._stretch.requests.setdefault(key, Request(kind, subject))
+            if approval or len(self._stretch.requests) < MAX_OPEN_REQUESTS:
+                self._stretch.requests.setdefault(key, Request(kind, subject))
             return Hold()
         if approval.status == Approval.Status.REJECTED:
             return Refuse(approvals.refusal(approval))
-        return Allow(approval.subject["arguments"] if "proposed_arguments" in approval.subject else None)
+        # They differ after an edit, or where a default changed or is made afresh for each call.
+        shown = approval.subject.get("arguments")
+        return Allow(None if json.dumps(shown) == json.dumps(subject.get("arguments")) else shown)

@@ -73,7 +73,7 @@ async def expire_approvals() -> None:
 
 
 async def renew_leases() -> None:
-    if run_ids := [each.run_id for each in runner.segments if each.lease]:
+    if run_ids := [each.run_id for each in runner.segments if each.epoch]:
         await db(_renew, run_ids)
 
 
@@ -88,7 +88,7 @@ def _renew(run_ids: list[str]) -> None:
 
 async def stop_superseded() -> None:
     """How a cancel in another process reaches a script that is spinning in this one."""
-    if run_ids := [each.run_id for each in runner.segments if each.lease]:
+    if run_ids := [each.run_id for each in runner.segments if each.epoch]:
         for run_id, epoch in (await db(_epochs, run_ids)).items():
             runner.stop_segments(run_id, epoch)
 

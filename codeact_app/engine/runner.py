@@ -61,12 +61,7 @@ def _finished(segment: Segment) -> None:
 def stop_segments(run_id: str, epoch: int) -> None:
     """Stop whatever works on a run under an earlier epoch than this."""
     for segment, task in segments.items():
-        if (
-            segment.run_id == run_id
-            and segment.lease
-            and segment.lease.epoch < epoch
-            and not task.cancelling()
-        ):
+        if segment.run_id == run_id and (segment.epoch or epoch) < epoch and not task.cancelling():
             task.cancel()
 
 

@@ -1,27 +1,23 @@
-"""Drives one run from `queued` until it waits or ends. Each step's result and the next step commit together."""
+"""Drives one run from `queued` until it waits or ends. A step's result commits with the next step."""
 
 import asyncio
-import logging
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 
-from codeact_app import disk
 from codeact_app.actions import endings, progress, steps
 from codeact_app.actions.steps import AskModel, RunScript, Salvage, Step
 from codeact_app.engine import budgets, harvest, model_turn, scripts
 from codeact_app.engine.change import Change, Superseded, changing
 from codeact_app.engine.database import db, db_aside
 from codeact_app.engine.lease import Lease
-from codeact_app.errors import NotFound, RunFailure, SetupError
-
-logger = logging.getLogger(__name__)
+from codeact_app.errors import NotFound, RunFailure
 
 
 class Segment:
     def __init__(self, run_id: str) -> None:
         self.run_id = run_id
-        self.lease: Lease | None = None
+        self.epoch: int | None = None  # From the moment of the claim, for as long as it has the run.
         self.draining = False  # Give the run back instead of starting another step.
         self.asking_model = False  # It can be cancelled now and nothing is lost.
 
@@ -30,7 +26,7 @@ class Segment:
         if claimed is None:
             return
         epoch, step = claimed
-        lease = self.lease = Lease(self.run_id, epoch)
+        lease = Lease(self.run_id, epoch)
         try:
             while step:
                 step = await self._take(step, lease)
@@ -40,13 +36,14 @@ class Segment:
         except asyncio.CancelledError:
             await self._end(lease, progress.release)
         except Exception as error:
-            await self._end(lease, partial(endings.fail_run, error=_explain(error)))
-        self.lease = None
+            await self._end(lease, partial(endings.fail_run, error=endings.explain(error)))
+        self.epoch = None
         await salvage_run(self.run_id)
 
     def _claim(self) -> tuple[int, Step | None] | None:
         with suppress(NotFound), changing(self.run_id) as change:
             if progress.claim(change):
+                self.epoch = change.run.epoch
                 return change.run.epoch, steps.first_step(change)
         return None
 
@@ -92,16 +89,6 @@ class Segment:
             lease.journal.failure = None
             await lease.journal.flush()  # An interrupted execution's account is read from the stored events.
             await lease.commit(action)
-
-
-def _explain(error: Exception) -> str:
-    if isinstance(error, RunFailure | SetupError):
-        return str(error)
-    logger.error("The run failed unexpectedly", exc_info=error)
-    return disk.explain_full_disk(error) or (
-        f"An internal error stopped the run ({type(error).__name__}); the server's log has the details. "
-        "A retry goes on from the last saved point."
-    )
 
 
 async def salvage_run(run_id: str) -> None:
