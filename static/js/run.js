@@ -56,7 +56,7 @@ const outputs = () => [...run.querySelectorAll("[data-stream^=output]")];
 
 // Whoever is at the end of the page, or of an output, stays at its end as it grows.
 function update(change) {
-  const following = atEnd(page) && !formInUse();
+  const following = Boolean(run.querySelector("[data-decided]")) || (atEnd(page) && !formInUse());
   const readingBack = new Set(outputs().filter((box) => !atEnd(box)).map((box) => box.id));
   steadily(() => {
     change();
@@ -67,7 +67,7 @@ function update(change) {
 
 // A request that waits is read from its top, however long it is.
 function follow() {
-  const asking = run.querySelector(".approval.pending");
+  const asking = run.querySelector(".approval.pending:not(:has([data-decided]))");
   const covered = parseFloat(getComputedStyle(page).scrollPaddingTop);
   const stop = asking ? page.scrollTop + asking.getBoundingClientRect().top - covered : Infinity;
   page.scrollTop = Math.max(page.scrollTop, Math.min(stop, page.scrollHeight));
@@ -91,6 +91,9 @@ keepOpen(() => `${run.dataset.socket}?after=${received}`, {
     if (texts.length < fresh.length) refresh();
   },
 });
+
+// After a decision the page moves on to what comes of it, once the card has had its chance to go.
+run.addEventListener("card:decided", () => queueMicrotask(() => steadily(follow)));
 
 run.addEventListener("submit", async (event) => {
   const form = event.target;

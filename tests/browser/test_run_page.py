@@ -180,3 +180,15 @@ def test_every_page_is_accessible(office, browse, visit, look):
     ):
         page.goto(path)
         check_accessibility(page)
+
+
+def test_approving_a_long_script_from_its_top_brings_the_result_into_view(office, visit):
+    script = "x = 1\n" * 200 + 'print("the end")'
+    page = visit(f"/runs/{office.propose(script)}/")
+    expect(page.get_by_text("Run this script?")).to_be_in_viewport()
+    page.get_by_role("button", name="Approve and run").evaluate(
+        "button => button.focus({preventScroll: true})"
+    )
+    page.keyboard.press("Enter")
+    expect(page.locator(".prose").last).to_contain_text("the end")
+    expect(page.locator(".prose").last).to_be_in_viewport()

@@ -8,6 +8,7 @@ from django.db import connection
 from django.test import Client
 from django.test.utils import CaptureQueriesContext
 
+from codeact_app.actions.runs import start_run
 from codeact_app.engine.change import changing
 from codeact_app.models import Approval
 from codeact_app.models.fields import new_id
@@ -138,3 +139,9 @@ async def test_a_receipt_names_the_approver_the_digest_and_each_files_hash(desk,
     for fact in ("by <b>operator</b>", run.approvals.get().digest, run.artifacts.get().sha256, "IndexError"):
         assert fact in page
     assert browser.get(f"/runs/{run.pk}/receipt.json").json()["executions"][0]["actual"]["tools"] == ["note"]
+
+
+def test_a_queued_run_says_so_when_no_worker_is_there_to_take_it(make_agent, operator, browser, settings):
+    run = start_run(operator, make_agent().name, "Hello")
+    expected = "No worker is running" if settings.CODEACT_CLUSTER else "Queued."
+    assert expected in browser.get(f"/runs/{run.pk}/").text
