@@ -62,7 +62,7 @@ def ask_for_code(change: Change, execution: Execution, setup: AgentSetup) -> Non
     subject = {"code": execution.code, "summary": execution.summary}
     execution.status = Execution.Status.WAITING
     for via, name, scope in _standing_approvals(change.run, setup):
-        if scope.passes(execution.summary, setup.capabilities):
+        if execution.summary and scope.passes(execution.summary, setup.capabilities):
             approval = _draft(change, execution, setup, Approval.Kind.CODE, CODE_KEY, subject)
             settle(change, execution, approval, Approval.Status.APPROVED, via, by=name)
             execution.scope = scope.to_json()

@@ -28,7 +28,7 @@ class Gate:
         self._standing = approvals.in_force(step.approvals, capabilities)
         # An agent that runs code unasked has no approved summary to be held to.
         was_reviewed = any(each.kind == Approval.Kind.CODE for each in step.approvals)
-        self._summary = EffectSummary.from_dict(execution.summary) if was_reviewed else None
+        self._summary = EffectSummary.from_dict(execution.summary or {}) if was_reviewed else None
         self._scope = Scope.from_json(execution.scope) if execution.scope else None
         self._allowances: Counter[str] = Counter()
         for approval in self._standing.values():

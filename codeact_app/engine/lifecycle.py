@@ -1,6 +1,7 @@
 """Starting and stopping the engine on a server's or a worker's event loop."""
 
 import asyncio
+from collections.abc import Awaitable, Callable
 
 from django.conf import settings
 
@@ -15,7 +16,7 @@ async def start(run_agents: bool) -> None:
     if not run_agents:
         return
     runner.accepting = True
-    chores = [
+    chores: list[tuple[float, Callable[[], Awaitable[object]]]] = [
         (2, housekeeping.recover),
         (1, housekeeping.expire_approvals),
         (3, index.follow),

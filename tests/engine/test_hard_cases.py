@@ -3,11 +3,13 @@
 import asyncio
 import shutil
 import threading
+import uuid
 
 import pytest
 from django.core.files.base import ContentFile
 from django.db import connection
 from django.utils import timezone
+from pydantic import Field
 
 from codeact_app import folders
 from codeact_app.actions import approvals, previews, runs
@@ -15,6 +17,7 @@ from codeact_app.engine import gate, runner
 from codeact_app.engine.database import db
 from codeact_app.engine.segment import Segment
 from codeact_app.errors import Conflict
+from codeact_app.models import Tool
 from tests.support.desk import data_of, fenced, pending, printed, told, until
 
 MOVED_ASIDE = {
@@ -170,3 +173,17 @@ async def test_a_card_made_after_a_change_in_mid_script_can_be_decided(desk):
     await desk.settle(run)
     assert pending(run)[0].subject["changes"] == ["Mount /team was added."]
     assert (await desk.approve(run)).status == "completed"
+
+
+async def book(reference: str = Field(default_factory=lambda: uuid.uuid4().hex)) -> str:
+    """Has a default that differs each time."""
+    return reference
+
+
+async def test_a_call_runs_with_the_default_that_its_card_showed(desk, settings):
+    settings.CODEACT_TOOL_MODULES = [*settings.CODEACT_TOOL_MODULES, __name__]
+    config = {"function": f"{__name__}:book"}
+    desk.agent.tools.add(Tool.objects.create(name="book", kind="python", config=config))
+    run = await desk.run("print(await book())")
+    shown = pending(run)[0].subject["arguments"]["reference"]
+    assert printed(await desk.approve(run)) == f"{shown}\n"
