@@ -47,7 +47,7 @@ def do_the_main_job(link):
     token = subprocess.check_output([CODEACT, "token", "create", "admin"], text=True).strip()
     headers = {"Authorization": f"Bearer {token}"}
     api = httpx2.Client(base_url=f"{site}/api/v1", headers=headers, trust_env=False, timeout=60)
-    prompt = next(prompt for prompt, script in SCRIPTS.items() if script == "sales_report")
+    prompt = next(prompt for prompt, script in SCRIPTS.items() if "sales_report" in script)
     run = api.post("/runs", json={"agent": "example", "prompt": prompt}).raise_for_status().json()["id"]
     reach(api, run, "waiting")
     (approval,) = api.get("/approvals", params={"run": run}).json()["items"]

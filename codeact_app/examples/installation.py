@@ -15,7 +15,11 @@ from codeact_app.models import Agent, ApprovalMode, Connection, Mount, Tool
 
 logger = logging.getLogger(__name__)
 
-_TOOLS = {"compute": True, "fetch_data": True, "send_email": False}  # Name: whether it is read-only.
+_TOOLS = {
+    "codeact_app.examples.tools": ("compute", "fetch_data", "send_email"),
+    "codeact_app.builtin_tools": ("read_table", "write_xlsx", "draw_chart"),
+}
+_RESULT_BYTES = 100 * 1024 * 1024  # Room for the largest table that read_table accepts.
 _INSTRUCTIONS = (
     "You are a careful analyst. Work things out by running code, and report only what it really returned. "
     "Uploads are in /input and sample sales data is in /sales. Write files for the user to /output."
@@ -75,8 +79,8 @@ def _add_examples(foundry: Connection | None) -> None:
     )
     if not created:
         return
-    for name, read_only in _TOOLS.items():
-        config = {"function": f"codeact_app.examples.tools:{name}"}
+    for module, name in ((module, name) for module, names in _TOOLS.items() for name in names):
+        config, read_only = {"function": f"{module}:{name}"}, name != "send_email"
         mode = ApprovalMode.NEVER if read_only else ApprovalMode.ALWAYS
         tool, _ = Tool.objects.get_or_create(
             name=name,
@@ -85,6 +89,7 @@ def _add_examples(foundry: Connection | None) -> None:
                 "config": config,
                 "approval_mode": mode,
                 "read_only": read_only,
+                "max_result_bytes": _RESULT_BYTES,
             },
         )
         if tool.config == config:

@@ -36,7 +36,7 @@ class GuardedTool(FunctionTool):
         self._at_once = at_once
         self._slots: WeakKeyDictionary[asyncio.AbstractEventLoop, asyncio.Semaphore] = WeakKeyDictionary()
 
-    def __call__(self, **arguments: Any) -> Any:  # type: ignore[override]
+    def __call__(self, **arguments: Any) -> Any:
         return self.invoke(arguments=arguments)
 
     async def invoke(  # type: ignore[override]

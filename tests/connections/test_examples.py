@@ -1,8 +1,10 @@
 """The offline connection and the example agent, through the engine."""
 
+import io
 import json
 import shutil
 
+import openpyxl
 import pytest
 from django.core.files.base import ContentFile
 
@@ -12,9 +14,10 @@ from codeact_app.engine.database import db
 from codeact_app.errors import SetupError
 from codeact_app.examples.prompts import SCRIPTS
 from codeact_app.models import Agent, Connection, Tool
+from tests.builtin_tools.files import workbook
 from tests.support.desk import fenced, pending, printed
 
-USERS, REPORT, REMINDERS = list(SCRIPTS)[:3]
+USERS, REPORT, REMINDERS, CHART = SCRIPTS
 
 
 @pytest.fixture(autouse=True)
@@ -33,9 +36,13 @@ def ask(desk):
     return ask
 
 
+def output_of(run, name):
+    with blobs.open_blob(run.artifacts.get(path=f"/output/{name}").sha256) as file:
+        return file.read()
+
+
 def report_of(run):
-    with blobs.open_blob(run.artifacts.get(path="/output/report.md").sha256) as file:
-        return file.read().decode()
+    return output_of(run, "report.md").decode()
 
 
 async def test_any_other_prompt_is_told_how_to_connect_a_model(ask):
@@ -85,6 +92,9 @@ SAVED = {
     "Unicode text": "REGION \tAmount\nNorth\t1 200,5\nSouth\t20-\nnorth \t34\n".encode("utf-16"),
     "accounting": b'\xef\xbb\xbfregion,sales\nNorth,"$1,200.50"\nSouth,($20.00)\nNorth,34\nTotal,"1,214.50"',
     "subtotals": b"region,revenue\nNorth,1200.5\nNorth,34\nNorth Total,1234.5\nSouth,-20\n,1214.5",
+    "workbook": workbook(
+        Sales=[["Sales, Q1"], [], ["Region", "Revenue"], ["North", 1200.5], ["South", -20], ["North", 34]]
+    ),
 }
 
 
@@ -92,6 +102,15 @@ SAVED = {
 async def test_the_report_example_totals_an_upload_however_it_was_saved(ask, desk, form):
     report = report_of(await desk.approve(await ask(REPORT, sales=SAVED[form])))
     assert "| North | 1,234.50 |\n| South | -20.00 |\n| **Total** | **1,214.50** |" in report
+
+
+@pytest.mark.parametrize("form", ["German Excel", "workbook"])
+async def test_the_chart_example_gives_totals_a_chart_and_a_workbook(ask, desk, form):
+    run = await desk.approve(await ask(CHART, sales=SAVED[form]))
+    assert "Total: 1,214.50" in printed(run)
+    assert b">North<" in output_of(run, "chart.svg")
+    sheet = openpyxl.load_workbook(io.BytesIO(output_of(run, "totals.xlsx"))).active
+    assert list(sheet.values)[1:] == [("North", 1234.5), ("South", -20), ("Total", 1214.5)]
 
 
 async def test_the_report_example_adds_up_several_uploads(ask, desk):
@@ -102,11 +121,11 @@ async def test_the_report_example_adds_up_several_uploads(ask, desk):
 @pytest.mark.parametrize(
     ("data", "words"),
     [
-        (b"region;revenue\nNorth;1.234", "may be 1.234 or 1234"),
-        (b"region,revenue\nNorth,5\nSouth,n/a", "Row 3: 'n/a' is not a number"),
-        (b"region,revenue\nNorth,1,234.50", "Row 2 has more cells"),
-        (b"region,revenue\nNorth,$5\nSouth,5 EUR", "mix $ and EUR"),
-        (b"name,age\nNorth,5", "No header has a region column"),
+        (b"region;revenue\nNorth;1.234", 'may be 1.234 (decimal_mark=".") or 1234'),
+        (b"region,revenue\nNorth,5\nSouth,open", "'open' on line 3 is not a number"),
+        (b"region,revenue\nNorth,1,234.50", "has more cells than the header"),
+        (b"region,revenue\nNorth,$5\nSouth,5 EUR", "mixes $ and €"),
+        (b"name,age,height\nNorth,5,9", "Name one column region and one revenue"),
     ],
 )
 async def test_the_report_example_says_why_it_cannot_total_a_file(ask, desk, data, words):

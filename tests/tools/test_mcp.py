@@ -75,7 +75,7 @@ async def test_a_private_address_is_refused_unless_listed(server, settings):
 
 async def test_a_redirect_to_another_origin_is_not_followed(web, other_web):
     web.routes["/mcp"] = (307, {"location": other_web.url}, b"")
-    with pytest.raises(SetupError, match="(?i)redirect"):
+    with pytest.raises(SetupError, match=r"(?i)redirect"):
         await tools.mcp.discover(row("mcp", url=f"{web.url}/mcp", **KEYED))
     assert other_web.requests == []
 

@@ -39,7 +39,8 @@ def shop(request):
 async def test_a_script_queries_with_bound_parameters(shop):
     code = """
 from datetime import date
-sql = "SELECT id, ':who; 5%' AS id FROM orders /* :no */ WHERE customer = :who AND day > :day ORDER BY 1; -- end"
+sql = "SELECT id, ':who; 5%' AS id FROM orders /* :no */ "
+sql += "WHERE customer = :who AND day > :day ORDER BY 1; -- end"
 print(await it(sql=sql, params={"who": "north", "day": date(2026, 2, 1)}))
 print((await it(sql=sql, params={"who": "x' OR '1'='1", "day": "2026-01-01"}))["rows"])
 """
@@ -163,7 +164,8 @@ async def test_a_query_that_timed_out_is_cancelled_on_the_server(postgres, super
 async def test_postgres_values_arrive_as_python_values(postgres):
     sql = """SELECT amount, day, '{"a": [1]}'::jsonb, int4range(1, 3), '2026-01-01 12:00Z'::timestamptz AS at,
              gen_random_uuid() FROM orders WHERE id = ANY(:ids)"""
-    code = f"print([type(v).__name__ for v in (await it(sql={sql!r}, params={{'ids': [1]}}))['rows'][0].values()])"
+    code = f"result = await it(sql={sql!r}, params={{'ids': [1]}})\n"
+    code += "print([type(value).__name__ for value in result['rows'][0].values()])"
     told = await script(code, row("sql", **postgres))
     assert [name.rpartition(".")[2] for name in ast.literal_eval(told)] == [
         "Decimal",

@@ -1,4 +1,4 @@
-"""A loopback web server that records requests. A path answers as `routes` says, or with the request itself."""
+"""A loopback web server that records requests. A path answers as `routes` says, or with the request."""
 
 import json
 import threading

@@ -23,7 +23,7 @@ def draw_chart(
     x_label: str = "",
     y_label: str = "",
 ) -> bytes:
-    """Draw a chart as SVG. Save it with Path("/output/name.svg").write_bytes(...) and the user will see it."""
+    """Draw a chart as SVG. Save it with Path("/output/name.svg").write_bytes(...) to show it."""
     if not 1 <= len(series) <= len(COLOURS):
         raise ToolError(f'Give 1 to {len(COLOURS)} series, as in series={{"Revenue": [1, 2]}}.')
     if len(x) * len(series) > (most := MAX_BARS if kind == "bar" else MAX_POINTS):
@@ -47,7 +47,7 @@ def draw_chart(
 def _drawable(value: float | Decimal | None) -> float | None:
     if value is None or value != value:
         return None
-    if abs(value) > LARGEST:
+    if not -LARGEST <= value <= LARGEST:
         raise ToolError("A value is infinite, or too large to draw.")
     return float(value)
 

@@ -8,8 +8,15 @@ from typing_extensions import TypedDict
 
 from codeact_app.builtin_tools.tables import delimited, layout, xlsx
 from codeact_app.builtin_tools.tables import totals as total_rows
-from codeact_app.builtin_tools.tables.column_types import BOOLEAN, DATE, NUMBER, Column, likely_conventions
-from codeact_app.builtin_tools.tables.grid import Grid, Line
+from codeact_app.builtin_tools.tables.column_types import (
+    BOOLEAN,
+    DATE,
+    NUMBER,
+    Column,
+    Notation,
+    likely_conventions,
+)
+from codeact_app.builtin_tools.tables.grid import UNCOMPUTED, Grid, Line
 from codeact_app.monty.errors import ToolError
 from codeact_app.monty.text import DEFAULT_LEGACY_ENCODING, decode_text
 
@@ -38,7 +45,7 @@ def read_table(
     totals: Annotated[Literal["keep", "drop"] | None, "For rows labelled Total."] = None,
     encoding: Annotated[str, "For text that is neither UTF-8 nor UTF-16."] = DEFAULT_LEGACY_ENCODING,
 ) -> Table:
-    """Read a CSV or xlsx file. Pass only data: the layout is worked out, and an error names any option needed.
+    """Read a CSV or xlsx file. Pass only data: an error will name any option that is needed.
 
     Each row maps column names to numbers, dates, booleans, text or None; 12% is 0.12. `types` gives each
     column's kind (number, date, boolean, text) and `units` its currency. Title and total rows are left out.
@@ -49,7 +56,7 @@ def read_table(
     if unknown := [name for name in text_columns if name not in table.names]:
         raise ToolError(f"text_columns names {unknown[0]!r}, but the columns are {table.names}.")
     rows, summed = (table.rows, []) if totals == "keep" else total_rows.split(table.rows, totals == "drop")
-    if uncomputed := next((row for row in rows if xlsx.UNCOMPUTED in row.cells), None):
+    if uncomputed := next((row for row in rows if UNCOMPUTED in row.cells), None):
         raise ToolError(
             f"Line {uncomputed.number} has a formula that was saved without its result. "
             "Open the workbook in a spreadsheet program and save it again."
@@ -62,14 +69,14 @@ def read_table(
     for column in columns:
         if column.name not in text_columns:
             column.classify([NUMBER, BOOLEAN] if date_order == "text" else [NUMBER, DATE, BOOLEAN])
-    likely = {notation: likely_conventions(columns, notation) for notation in (NUMBER, DATE)}
-    if len(likely[NUMBER]) != 1 and grid.separator in (",", delimited.ONE_COLUMN):
-        # Between commas, a bare 1.234 is what programs write. A quoted "1,234" could still be either.
-        if not any(
-            "," in text for column in columns if column.notation is NUMBER for text in column.readings
-        ):
-            likely[NUMBER] = {"."}
-    chosen = {NUMBER: decimal_mark, DATE: date_order}
+    likely: dict[Notation | None, set[str]] = {
+        notation: likely_conventions(columns, notation) for notation in (NUMBER, DATE)
+    }
+    # Between commas, a bare 1.234 is what programs write. A quoted "1,234" could still be either.
+    amounts = (text for column in columns if column.notation is NUMBER for text in column.readings)
+    if grid.separator in (",", delimited.ONE_COLUMN) and not any("," in text for text in amounts):
+        likely[NUMBER] = {"."}
+    chosen: dict[Notation | None, str | None] = {NUMBER: decimal_mark, DATE: date_order}
     values = [
         column.values(chosen.get(column.notation), likely.get(column.notation, set())) for column in columns
     ]

@@ -1,5 +1,6 @@
-"""Gives each column one type. A spelling that could be read two ways is settled by its neighbours, or refused."""
+"""Gives each column one type. A spelling with two readings is settled by its neighbours, or refused."""
 
+import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from datetime import date, datetime, time
@@ -9,6 +10,7 @@ from codeact_app.builtin_tools.tables import dates, numbers
 from codeact_app.builtin_tools.tables.layout import MISSING
 from codeact_app.monty.errors import ToolError
 
+_NAMES_A_DATE = re.compile(r"(?i:(.*[ _])?(date|fecha)|.*datum)|.*[a-z]Date")
 _BOOLEANS = {"true": True, "false": False, "wahr": True, "falsch": False}
 
 
@@ -38,6 +40,8 @@ class Column:
     note: str = ""
 
     def classify(self, notations: list[Notation]) -> None:
+        if DATE in notations and _NAMES_A_DATE.fullmatch(self.name):
+            self.cells = dates.from_numbers(self.cells)
         present = [cell for cell in self.cells if not isinstance(cell, str) or cell.lower() not in MISSING]
         texts = dict.fromkeys(cell for cell in present if isinstance(cell, str))
         natives = {type(cell) for cell in present} - {str}

@@ -2,7 +2,8 @@
 
 import re
 from contextlib import suppress
-from datetime import date, datetime, time
+from datetime import date, datetime, time, timedelta
+from typing import Any
 
 # English, German, French, Spanish and Dutch. Three or more first letters will do.
 _MONTH_NAMES = (
@@ -28,11 +29,13 @@ _MONTHS = {
 }
 _WEEKDAY = re.compile(r"^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? ")
 _CLOCK = re.compile(
-    r"(?:,? (?:at )?|t)(\d\d?)(:\d\d(?::\d\d(?:[.,]\d+)?)?) ?(?:([ap])\.?m\.?)? ?(z|utc|gmt|[-+]\d\d:?(?:\d\d)?)?$"
+    r"(?:,? (?:at )?|t)(\d\d?)(:\d\d(?::\d\d(?:[.,]\d+)?)?) ?(?:([ap])\.?m\.?)?"
+    r" ?(z|utc|gmt|[-+]\d\d:?(?:\d\d)?)?$"
 )
 _NUMERIC = re.compile(r"(\d{1,4})([-/.]) ?(\d\d?)\2 ?(\d{1,4})")
 _NAMED = re.compile(
-    r"(?:(\d{1,4})(?:st|nd|rd|th|er|\.)?[-/ ]?(?:of |de )?([^\W\d]+)\.?|([^\W\d]+)\.?[-/ ](\d\d?)(?:st|nd|rd|th)?(?=\D))"
+    r"(?:(\d{1,4})(?:st|nd|rd|th|er|\.)?[-/ ]?(?:of |de )?([^\W\d]+)\.?"
+    r"|([^\W\d]+)\.?[-/ ](\d\d?)(?:st|nd|rd|th)?(?=\D))"
     r",?[-/ ]?(?:de )?(\d{4}|\d\d)"
 )
 ORDERS = ("DMY", "MDY", "YMD")
@@ -52,6 +55,22 @@ def readings(text: str) -> dict[str, date]:
     except ValueError:
         return {}
     return {order: datetime.combine(day, at) for order, day in _days(text[: clock.start()]).items()}
+
+
+def from_numbers(cells: list[Any]) -> list[Any]:
+    """Dates, if every cell is a spreadsheet's day count (46027) or written as 20260105. Else the cells."""
+
+    def day(text: str) -> date:
+        if re.fullmatch(r"(19|20)\d{6}", text):
+            return date.fromisoformat(text)
+        if not re.fullmatch(r"[2-6]\d{4}([.,]\d+)?", text):
+            raise ValueError(text)
+        return datetime(1899, 12, 30) + timedelta(seconds=round(float(text.replace(",", ".")) * 86_400))
+
+    try:
+        return [cell if cell == "" or isinstance(cell, date) else day(str(cell)) for cell in cells]
+    except ValueError:
+        return cells
 
 
 def _days(text: str) -> dict[str, date]:

@@ -51,7 +51,7 @@ def _separator(start: str) -> str:
     for separator in SEPARATORS:
         lines = filled_lines(_rows(start, separator, cut_short=True), SAMPLE_LINES)
         split = [len(line.cells) > 1 for line in lines]
-        if any(2 * sum(part) >= len(part) > 0 for part in (split, split[len(split) // 2 :])):
+        if any(2 * sum(part) >= len(part) for part in (split, split[len(split) // 2 :])):
             leftovers[separator] = sum(map(_has_leftovers, lines))
     if list(leftovers) == [","] and _is_one_column_with_commas(start):
         return ONE_COLUMN

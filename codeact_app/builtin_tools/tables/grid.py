@@ -8,6 +8,9 @@ from typing import Any, NamedTuple
 from codeact_app.monty.errors import ToolError
 
 MAX_CELLS = 2_000_000
+UNCOMPUTED = "#UNCOMPUTED"  # Stands for a formula that was saved without its result.
+# They would split one name into two that look the same.
+_LOOKALIKES = str.maketrans("\u00a0\u202f", "  ", "\ufeff\u200b")
 
 
 class Line(NamedTuple):
@@ -28,9 +31,9 @@ class Grid:
 
 
 def tidy(cell: str) -> str:
-    return (
-        cell.strip() if cell.isascii() else unicodedata.normalize("NFC", cell).strip("\ufeff\u200b").strip()
-    )
+    if not cell.isascii():
+        cell = unicodedata.normalize("NFC", cell).translate(_LOOKALIKES)
+    return cell.strip()
 
 
 def filled_lines(rows: Iterable[tuple[int, list[Any]]], limit: int | None = None) -> list[Line]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from codeact_app.builtin_tools.tables import dates, numbers
-from codeact_app.builtin_tools.tables.grid import MAX_CELLS, Grid, Line, too_many_cells
+from codeact_app.builtin_tools.tables.grid import MAX_CELLS, UNCOMPUTED, Grid, Line, too_many_cells
 from codeact_app.columns import distinct
 from codeact_app.monty.errors import ToolError
 
@@ -25,7 +25,9 @@ class Layout:
 
 def is_value(cell: Any) -> bool:
     """A number or a date, as opposed to a name."""
-    return not isinstance(cell, str) or cell.isdigit() or bool(numbers.readings(cell) or dates.readings(cell))
+    if not isinstance(cell, str) or cell.isdigit() or cell == UNCOMPUTED:
+        return True
+    return bool(numbers.readings(cell) or dates.readings(cell))
 
 
 def _filled(line: Line) -> set[int]:
@@ -70,8 +72,8 @@ class Shape:
             named = sum(
                 str(line.cells[column]).lower() not in MISSING for column in self.used & _filled(line)
             )
-            # "Report, Sales" is as wide as a narrow table, but its real header follows.
-            if named > most or (named == most and (line.after_gap or len(self.used) <= 2)):
+            # "Report, Sales" is as wide as a narrow table, whose real header follows a gap.
+            if named > most or (named == most and (line.after_gap or len(self.used) == 1)):
                 best, most = place, named
         return best
 
@@ -113,7 +115,8 @@ def find(grid: Grid, header_row: int | None) -> Layout:
             raise ToolError(f"header_row is {header_row}, but that line is empty.")
     else:
         return arrange(Line(0, [], False), lines, [])
-    header, rows, left_out = lines[place], [], lines[:place]
+    header, left_out = lines[place], lines[:place]
+    rows: list[Line] = []
     end = _end_of_data(lines, place + 1, shape)
     for line in lines[place + 1 : end]:
         if line.cells == header.cells and shape.typed:
@@ -158,9 +161,9 @@ def _is_heading(line: Line, shape: Shape) -> bool:
 
 
 def _is_units(line: Line, shape: Shape) -> bool:
-    cells = {column: str(line.cells[column]) for column in _filled(line)}
-    return not any(map(is_value, cells.values())) and all(
-        (column in shape.typed and cell.lower() not in MISSING) or cell[0] + cell[-1] in ("()", "[]")
+    cells = {column: str(cell) for column, cell in enumerate(line.cells) if str(cell).lower() not in MISSING}
+    return all(
+        not is_value(cell) and (column in shape.typed or cell[0] + cell[-1] in ("()", "[]"))
         for column, cell in cells.items()
     )
 

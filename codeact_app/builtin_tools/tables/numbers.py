@@ -13,7 +13,7 @@ _SPELLINGS = str.maketrans("−–’", "--'")
 _DIGITS = {
     mark: re.compile(
         rf"(?P<whole>\d*|[1-9]\d{{0,2}}(?P<group>[{other} '])(?:\d{{2,3}}(?P=group))*\d{{3}})"
-        rf"(?:[{mark}](?P<fraction>\d+|-))?(?P<power>[eE][-+]\d{{1,2}}|(?<=[{mark}]\d)[eE]\d{{1,2}})?"
+        rf"(?:[{mark}](?P<fraction>\d+))?(?P<power>[eE][-+]\d{{1,2}}|(?<=[{mark}]\d)[eE]\d{{1,2}})?"
     )
     for mark, other in (".,", ",.")
 }
@@ -30,14 +30,14 @@ def readings(text: str) -> dict[str, Number]:
     if len(text) > 40:
         return {}
     bare = _UNIT.sub("", unicodedata.normalize("NFKC", text).translate(_SPELLINGS), count=1).strip()
-    if not (signed := _SIGNED.fullmatch(bare)):
+    if not (signed := _SIGNED.fullmatch(re.sub(r"(?<=\d[.,])-$", "00", bare))):  # 12,- is 12,00.
         return {}
     digits = (signed["a"] or signed["b"] or signed["c"]).strip()
     found: dict[str, Number] = {}
     for mark, pattern in _DIGITS.items():
         if not (match := pattern.fullmatch(digits)) or not re.search(r"\d", digits):
             continue
-        whole, fraction = re.sub(r"\D", "", match["whole"]), (match["fraction"] or "").replace("-", "0")
+        whole, fraction = re.sub(r"\D", "", match["whole"]), match["fraction"] or ""
         is_whole = not (fraction or match["power"])
         is_phone = signed["sign"] == "+" and len(whole) > 7 and match["group"] in (None, " ")
         if is_whole and (re.match(r"0\d", whole) or len(whole) > EXACT_DIGITS or is_phone):

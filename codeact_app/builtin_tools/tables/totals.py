@@ -5,48 +5,62 @@ import re
 from typing import Any
 
 from codeact_app.builtin_tools.tables import numbers
-from codeact_app.builtin_tools.tables.grid import Line
+from codeact_app.builtin_tools.tables.grid import UNCOMPUTED, Line
 from codeact_app.builtin_tools.tables.layout import MISSING
-from codeact_app.builtin_tools.tables.xlsx import UNCOMPUTED
 from codeact_app.monty.errors import ToolError
 
-_WORD = r"(?:grand |sub-? ?)?(?:totals?|totaal|totale|sum|summa|suma|somme)|(?:gesamt|zwischen)?summe|(?:ins)?gesamt"
+_WORD = (
+    r"(?:grand |sub-? ?)?(?:totals?|totaal|totale|sum|summa|suma|somme)"
+    r"|(?:gesamt|zwischen)?summe|(?:ins)?gesamt"
+)
 _ONLY_LABEL = re.compile(rf"(?:{_WORD}):?", re.I)
 _LABEL = re.compile(rf"(?:{_WORD})\b.*|.*\b(?:{_WORD}):?", re.I)
 
 
 def split(rows: list[Line], trust_labels: bool) -> tuple[list[Line], list[Line]]:
-    """Data and totals. A label alone does not make a total: Total is also a company, and a kind of eclipse."""
+    """Data and totals. A label alone does not make a total: Total is also a company."""
     data: list[Line] = []
     totals: list[Line] = []
     sums, section = _Sums(), 0
+
+    def is_labelled_total(row: Line, label: str) -> bool:
+        lacks_details, plain = _lacks_details(row, data[-1]), bool(_ONLY_LABEL.fullmatch(label))
+        if trust_labels or (plain and lacks_details):
+            return True
+        if _has_details(row):
+            return plain and sums.match(row, data, min(section, len(data) - 2))
+        # Matching one row above proves little, unless the label speaks of that row.
+        is_clear = plain or lacks_details or _ONLY_LABEL.sub("", label).strip() in data[-1].cells
+        if UNCOMPUTED in row.cells or sums.match(
+            row, data, section if is_clear else min(section, len(data) - 2)
+        ):
+            return True
+        if plain and row is rows[-1] and any(map(_amounts, row.cells)):
+            raise ToolError(
+                f"Line {row.number} ({row}) is labelled as a total, but is not the sum of the rows above. "
+                'Pass totals="drop" to leave it out, or totals="keep" if it is data.'
+            )
+        return False
+
+    def is_bare_total(row: Line) -> bool:
+        if row is not rows[-1] or len(data) < 2 or not _lacks_details(row, data[-1]):
+            return False
+        only_amounts = all(cell in ("", UNCOMPUTED) or _amounts(cell) for cell in row.cells)
+        return only_amounts and (UNCOMPUTED in row.cells or sums.match(row, data, 0))
+
     for row in rows:
-        first = next((cell for cell in row.cells if cell != ""), "")
-        label = first if isinstance(first, str) and len(first) < 60 and _LABEL.fullmatch(first) else ""
-        is_last = row is rows[-1]
-        if data and (label or is_last):
-            lacks_details = _lacks_details(row, data[-1])
-            if label:
-                plain = bool(_ONLY_LABEL.fullmatch(label))
-                is_total = trust_labels or (plain and lacks_details) or UNCOMPUTED in row.cells
-                if not is_total and (lacks_details or not _has_details(row)):
-                    is_total = sums.match(
-                        row, data, section if plain or lacks_details else min(section, len(data) - 2)
-                    )
-                    if not is_total and plain and is_last and any(map(_amounts, row.cells)):
-                        raise ToolError(
-                            f"Line {row.number} ({row}) is labelled as a total, but is not the sum of the rows "
-                            'above. Pass totals="drop" to leave it out, or totals="keep" if it is data.'
-                        )
-            else:
-                bare = lacks_details and all(cell in ("", UNCOMPUTED) or _amounts(cell) for cell in row.cells)
-                is_total = bare and len(data) > 1 and (UNCOMPUTED in row.cells or sums.match(row, data, 0))
-            if is_total:
-                totals.append(row)
-                section = len(data)
-                continue
-        data.append(row)
+        if is_labelled_total(row, label) if data and (label := _label(row)) else is_bare_total(row):
+            totals.append(row)
+            section = len(data)
+        else:
+            data.append(row)
     return data, totals
+
+
+def _label(row: Line) -> str:
+    """A first cell such as North Total, or just Total in one of the next."""
+    first, *following = [str(cell)[:60] for cell in row.cells if cell != ""][:3]
+    return first if _LABEL.fullmatch(first) else next(filter(_ONLY_LABEL.fullmatch, following), "")
 
 
 def _amounts(cell: Any) -> dict[str, Any]:
@@ -57,7 +71,7 @@ def _amounts(cell: Any) -> dict[str, Any]:
 
 def _has_details(row: Line) -> bool:
     """Whether it names more than its label."""
-    return sum(str(cell).lower() not in MISSING and not _amounts(cell) for cell in row.cells) > 1
+    return sum(c != UNCOMPUTED and str(c).lower() not in MISSING and not _amounts(c) for c in row.cells) > 1
 
 
 def _lacks_details(row: Line, above: Line) -> bool:

@@ -9,12 +9,18 @@ from datetime import datetime, time
 from functools import cache
 from typing import Any
 
-from codeact_app.builtin_tools.tables.grid import MAX_CELLS, Grid, filled_lines, tidy, too_many_cells
+from codeact_app.builtin_tools.tables.grid import (
+    MAX_CELLS,
+    UNCOMPUTED,
+    Grid,
+    filled_lines,
+    tidy,
+    too_many_cells,
+)
 from codeact_app.builtin_tools.tables.layout import SAMPLE_LINES
 from codeact_app.monty.errors import ToolError
 
 MAX_UNPACKED_BYTES = 100 * 1024 * 1024
-UNCOMPUTED = "#UNCOMPUTED"  # Stands for a formula that was saved without its result.
 
 # Read-only openpyxl reports neither of these.
 _MERGE = re.compile(rb'mergeCell ref="([A-Z]{1,3})(\d{1,7}):[A-Z]{1,3}(\d{1,7})"')

@@ -13,7 +13,7 @@ from codeact_app.tools.kind import BadSetting
 if TYPE_CHECKING:
     from codeact_app.tools.http.sender import Sender
 
-# Others can reroute a request (Host), change its method (X-HTTP-Method-Override) or slice an echoed secret (Range).
+# Others can reroute a request (Host), override its method, or slice an echoed secret (Range).
 SCRIPT_HEADERS = (
     "accept",
     "accept-language",
@@ -79,7 +79,7 @@ def function(name: str, config: Config, sender: "Sender") -> FunctionTool:
         )
     return FunctionTool(
         name=name,
-        description="Make an HTTP request. Check the result's status; its body is parsed JSON, text or bytes.",
+        description="Make an HTTP request. Check the status; the body is parsed JSON, text or bytes.",
         func=fetch,
         input_model=create_model(name, **fields),
         additional_properties={"return_schema": RESULT},

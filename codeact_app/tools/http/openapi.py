@@ -144,7 +144,9 @@ class _Reader:
     def _server(self, *levels: dict[str, Any]) -> str:
         if self.base_url:
             return self.base_url.rstrip("/")
-        server = next((level["servers"][0] for level in (*levels, self.document) if level.get("servers")), {})
+        server: dict[str, Any] = next(
+            (level["servers"][0] for level in (*levels, self.document) if level.get("servers")), {}
+        )
         url = PLACEHOLDER.sub(lambda m: _scalar(server["variables"][m[1]]["default"]), server.get("url", ""))
         if "://" not in url:
             raise _Unsupported("The file does not say which server it is for. Give a base URL.")

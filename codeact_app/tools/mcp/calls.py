@@ -19,8 +19,8 @@ async def call(spec: Spec, config: Config, tool: ReviewedTool, arguments: dict[s
         async with session.connected(spec, config) as client:
             if tool.fingerprint not in {now.fingerprint for now, _ in await session.offered(client, spec)}:
                 raise ToolError(
-                    f"The server has changed or withdrawn {tool.name} since it was reviewed, so it was not called. "
-                    "An admin must review it again."
+                    f"The server has changed or withdrawn {tool.name} since it was reviewed, "
+                    "so it was not called. An admin must review it again."
                 )
             sent = True
             result = await client.call_tool(tool.name, arguments)

@@ -85,7 +85,7 @@ def _cause(error: BaseException) -> str:
 
 
 class _WatchedTransport(GuardedTransport):
-    """Bounds each reply, and keeps the first fault, which the SDK would report only as a closed connection."""
+    """Bounds each reply, and keeps the first fault, which the SDK reports as a closed connection."""
 
     def __init__(self, cap: int) -> None:
         super().__init__()

@@ -98,7 +98,7 @@ def _functions(spec: Spec, config: Config) -> dict[str, FunctionTool]:
     dialect, catalog = (
         ("SQLite", "sqlite_schema") if config.path else ("PostgreSQL", "information_schema.columns")
     )
-    how = f"Run one read-only {dialect} SELECT. Write :name in sql for each value in params. See {catalog} for tables."
+    how = f"Run one {dialect} SELECT. Write :name in sql for each value in params. {catalog} lists tables."
     function = FunctionTool(
         name=spec.name,
         description=f"{'Run a saved query.' if config.query else how} "

@@ -31,7 +31,8 @@ SELECT EXISTS (SELECT FROM pg_catalog.pg_class WHERE relname = $1), COALESCE(
         'pg_file_write', 'dblink', 'dblink_exec', 'dblink_connect', 'dblink_connect_u'
     ) AND prolang <> (SELECT oid FROM pg_catalog.pg_language WHERE lanname = 'sql')
       AND pg_catalog.has_function_privilege(mine.oid, p.oid, 'EXECUTE') LIMIT 1),
-    (SELECT 'is the dashboard''s own' FROM mine, pg_catalog.pg_database WHERE rolname = $2 AND datname = $3 LIMIT 1)
+    (SELECT 'is the dashboard''s own' FROM mine, pg_catalog.pg_database
+     WHERE rolname = $2 AND datname = $3 LIMIT 1)
 )
 """
 # The last column fails once the rows so far are too large, so the server never sends them.
@@ -54,11 +55,11 @@ async def select(
         arguments = [_bindable(bound[name]) for name in query.names]
         # Declaring a cursor runs nothing, and has the server confirm that the text is one whole SELECT.
         async with psycopg.AsyncRawServerCursor(connection, "checked") as checked:
-            await checked.execute(query.numbered, arguments)  # type: ignore[arg-type]
+            await checked.execute(query.numbered, arguments)
         # Twice the cap, as bytes count double in text. The exact cap is applied to the result.
         size = 2 * spec.max_result_bytes + 1024
         bounded = BOUNDED.format(query=query.numbered, size=size, overflow=OVERFLOW, rows=config.max_rows + 1)
-        cursor = await connection.execute(bounded, arguments, prepare=True)  # type: ignore[arg-type]
+        cursor = await connection.execute(bounded, arguments, prepare=True)
         return [column.name for column in cursor.description or ()][:-1], [
             r[:-1] for r in await cursor.fetchall()
         ]

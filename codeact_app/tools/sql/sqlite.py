@@ -87,7 +87,7 @@ def _select(
             raise ToolError(OWN_DATABASE)
         connection.setlimit(sqlite3.SQLITE_LIMIT_ATTACHED, 0)
         connection.set_authorizer(_authorize)
-        # A whole row is in memory before it can be weighed, so the wider it is, the shorter its values must be.
+        # A whole row is in memory before it can be weighed, so a wider one must have shorter values.
         steps = connection.execute(f"EXPLAIN {sql}", bound)
         width = max((step[3] for step in steps if step[1] == "ResultRow"), default=1)
         connection.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, MAX_ROW_BYTES // width)

@@ -7,7 +7,8 @@ OWN_DATABASE = "This is the dashboard's own database, or a copy of it, which no 
 
 _TOKEN = re.compile(
     r"""(?P<comment>--[^\n]*|/\*.*?(?:\*/|\Z))
-      | \b[eE]'(?:[^'\\]|\\.|'')*+'? | '[^']*'? | "[^"]*"? | \$(?P<tag>(?:[A-Za-z_]\w*)?)\$.*?(?:\$(?P=tag)\$|\Z)
+      | \b[eE]'(?:[^'\\]|\\.|'')*+'? | '[^']*'? | "[^"]*"?
+      | \$(?P<tag>(?:[A-Za-z_]\w*)?)\$.*?(?:\$(?P=tag)\$|\Z)
       | (?<![:\w]):(?P<name>[A-Za-z_]\w*)
       | \w+ | \s+ | .""",
     re.VERBOSE | re.DOTALL,

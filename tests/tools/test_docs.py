@@ -1,0 +1,35 @@
+import re
+from pathlib import Path
+
+from codeact_app import examples, tools
+from codeact_app.actions import configuration as actions
+from codeact_app.actions import runs
+from codeact_app.configuration import files
+from codeact_app.engine.database import db
+from codeact_app.models import Tool
+from tests.support.desk import fenced
+
+PAGE = (Path(__file__).parents[2] / "docs" / "tools.md").read_text(encoding="utf-8")
+
+
+def blocks(language):
+    return re.findall(rf"(?s)```{language}\n(.*?)```", PAGE)
+
+
+def test_the_configuration_examples_apply_and_build(transactional_db, monkeypatch):
+    for name in ("SHOP_AUTHORIZATION", "WAREHOUSE_PASSWORD", "CRM_AUTHORIZATION"):
+        monkeypatch.setenv(name, "not-a-real-secret")
+    actions.apply(None, files.parse("\n".join(blocks("toml")).encode()))
+    built = {function.name for row in Tool.objects.all() for function in tools.build(row)}
+    assert built == {"calculate", "refund", "fetch_docs", "warehouse", "orders_of"}
+
+
+async def test_the_built_in_tools_example_writes_its_files(desk, settings):
+    (settings.CODEACT_DATA_DIR / "examples" / ".installed").unlink(missing_ok=True)
+    await db(examples.install)
+    run = await db(runs.start_run, desk.operator, "example", fenced(blocks("python")[-1]))
+    run = await desk.approve(await desk.settle(run))
+    assert {artifact.path for artifact in run.artifacts.all()} == {
+        "/output/revenue.svg",
+        "/output/sales.xlsx",
+    }
