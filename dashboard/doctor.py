@@ -6,9 +6,11 @@ import shutil
 import tempfile
 from collections.abc import Callable, Iterator
 from functools import partial
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from django.conf import settings
+from django.core.files.storage import default_storage
 from django.db import connection
 from django.db.models import Q
 
@@ -158,7 +160,7 @@ def _workers() -> str:
 
 
 def _stored_files() -> str:
-    folder = settings.STORAGES["default"]["OPTIONS"]["location"]
+    folder = Path(default_storage.path(""))
     hashes = Artifact.objects.exclude(Q(sha256="") | Q(sha256__isnull=True)).values_list("sha256", flat=True)
     if lost := sum(not (folder / blob_name(sha256)).exists() for sha256 in hashes.distinct().iterator()):
         raise SetupError(

@@ -28,8 +28,6 @@ class Receiver(Named):
     created_at = models.DateTimeField(default=timezone.now, editable=False)
     scanned_at = models.DateTimeField(null=True, editable=False)  # Deliveries exist for all before this.
 
-    deliveries: "models.Manager[Delivery]"
-
     class Meta(Named.Meta):
         verbose_name = "notification receiver"
 
@@ -47,7 +45,6 @@ class Delivery(models.Model):
     # The approval's id; or the run's with its epoch, because a run that is retried can fail again.
     key = models.CharField(max_length=40)
     run = models.ForeignKey(Run, on_delete=models.CASCADE, related_name="+")
-    run_id: str
     approval = models.ForeignKey(Approval, on_delete=models.CASCADE, related_name="+", null=True)
     due_at = models.DateTimeField(null=True)  # None once it is sent or given up.
     attempts = models.PositiveSmallIntegerField(default=0)
