@@ -35,7 +35,7 @@ def defer(run_id: str) -> None:
 
 
 def live_workers() -> int:
-    return ProcrastinateWorker.objects.filter(
+    return ProcrastinateWorker._default_manager.filter(
         last_heartbeat__gte=Now() - timedelta(seconds=STALLED_SECONDS)
     ).count()
 
@@ -97,7 +97,7 @@ def _defer_forgotten_runs() -> None:
     overdue = Run.objects.filter(
         status=Run.Status.QUEUED, status_at__lt=timezone.now() - timedelta(seconds=STALLED_SECONDS)
     )
-    waiting_jobs = ProcrastinateJob.objects.filter(task_name=_TASK, status="todo")
+    waiting_jobs = ProcrastinateJob._default_manager.filter(task_name=_TASK, status="todo")
     for run_id in overdue.exclude(pk__in=waiting_jobs.values(run=KT("args__run_id"))).values_list(
         "id", flat=True
     ):
