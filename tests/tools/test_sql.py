@@ -151,6 +151,13 @@ async def test_a_role_that_can_reach_the_hosts_files_is_refused(postgres, superu
         superuser.execute("DROP OWNED BY strong; DROP ROLE strong")
 
 
+async def test_the_dashboards_own_role_is_refused_on_other_databases(postgres, settings, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setitem(settings.DATABASES["default"], "USER", "reader")
+        patch.setitem(settings.DATABASES["default"], "NAME", "postgres")
+        assert "role reader is the dashboard's own" in await refusal(row("sql", **postgres), sql="SELECT 1")
+
+
 async def test_the_servers_own_postgres_password_is_never_offered(postgres, monkeypatch):
     monkeypatch.setenv("PGPASSWORD", SECRET)
     assert "no password supplied" in await refusal(row("sql", **{**postgres, "secrets": {}}), sql="SELECT 1")

@@ -31,7 +31,7 @@ def amount(value: float) -> str:
             return f"{value / size:.4g}{suffix}"
     if not 1 <= abs(value) < 1e6:
         return f"{value:.3g}"
-    return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.2f}".removesuffix(".00")
+    return f"{value:,.0f}" if abs(value) >= 10_000 else f"{value:,.2f}".removesuffix(".00")
 
 
 def linear(values: Sequence[float], from_zero: bool = False, may_be_years: bool = False) -> Scale:

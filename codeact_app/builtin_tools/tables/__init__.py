@@ -125,7 +125,7 @@ def _grid(
             f"The file is not xlsx, nor text in UTF-8, UTF-16 or {encoding}. Set encoding."
         ) from None
     if "\0" in text or text.startswith("%PDF"):
-        raise ToolError("The file is neither CSV nor xlsx.")
+        raise ToolError("The file is neither CSV nor xlsx: it is a PDF, or holds NUL bytes.")
     if text.startswith("/") and "\n" not in text:
         raise ToolError("data is the file's content, not its path. Pass Path(...).read_bytes().")
     return delimited.read(text, separator, limit)

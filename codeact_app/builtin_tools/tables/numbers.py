@@ -17,7 +17,7 @@ _DIGITS = {
     )
     for mark, other in (".,", ",.")
 }
-_PLAIN = re.compile(r"-?(?:0|[1-9]\d{0,14})(\.\d\d?|\.\d{4,})?")
+_PLAIN = re.compile(r"-?(?:0|[1-9]\d{0,14})(?:([.,])(?:\d\d?|\d{4,20}))?")
 EXACT_DIGITS = 15  # A longer whole number is a code: neither a float nor a spreadsheet could hold it.
 
 Number = int | float
@@ -26,7 +26,7 @@ Number = int | float
 def readings(text: str) -> dict[str, Number]:
     """The text's value for each decimal mark that fits it. Codes such as 007 have none."""
     if plain := _PLAIN.fullmatch(text):
-        return {".": float(text)} if plain[1] else dict.fromkeys(".,", int(text))
+        return {plain[1]: float(text.replace(",", "."))} if plain[1] else dict.fromkeys(".,", int(text))
     if len(text) > 40:
         return {}
     bare = _UNIT.sub("", unicodedata.normalize("NFKC", text).translate(_SPELLINGS), count=1).strip()
