@@ -17,7 +17,12 @@ from benchmarks.workload import ROWS_TOTAL, report_prompt
 from tests.support.services import free_port
 from tests.support.site import ROOT
 
-SPIN = "```python\nimport time\nend = time.time() + 2\nwhile time.time() < end:\n    for i in range(100000): pass\n```"
+SPIN = """```python
+import time
+end = time.time() + 2
+while time.time() < end:
+    for i in range(100000): pass
+```"""
 
 
 class Ours:

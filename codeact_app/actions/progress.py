@@ -19,10 +19,7 @@ from codeact_app.monty.supervision import Outcome, ScriptError
 
 Status = Execution.Status
 
-_CUT_SHORT = {
-    "length": "The model's answer was cut off at its output limit. Retry to let it go on, or raise the limit.",
-    "content_filter": "The model's provider withheld the answer under its content filter. Reword the request.",
-}
+_CUT_SHORT = "The model's answer was cut off at its output limit. Retry to let it go on, or raise the limit."
 
 
 class Proposal(NamedTuple):
@@ -94,8 +91,8 @@ def save_turn(change: Change, setup: AgentSetup, response: AgentResponse, propos
         _propose(change, setup, proposal)
     if proposals:
         return
-    if error := _CUT_SHORT.get(str(response.finish_reason)):
-        endings.fail_run(change, error)
+    if response.finish_reason == "length":
+        endings.fail_run(change, _CUT_SHORT)
     else:
         run.answer = response.text
         change.set_status(Run.Status.COMPLETED)

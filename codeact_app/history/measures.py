@@ -43,7 +43,7 @@ def of_runs(runs: Iterable[Run]) -> dict[str, Counter[str]]:
     for run_id, status, asked, answered in decided.values_list(
         "run_id", "status", "created_at", "decided_at"
     ):
-        if status in (Approval.Status.APPROVED, Approval.Status.REJECTED):
+        if answered and status in (Approval.Status.APPROVED, Approval.Status.REJECTED):
             wait = max(answered - asked, timedelta())
             measures[run_id].update([status, wait_band(bisect_right(limits, wait))])
             measures[run_id]["wait_ms"] += wait // timedelta(milliseconds=1)

@@ -6,7 +6,15 @@ from pathlib import Path
 
 from cryptography.fernet import Fernet
 
-from dashboard.settings.environment import DATA_DIR, KEYS_DIR, env, json_object, key_file, listed, whole_number
+from dashboard.settings.environment import (
+    DATA_DIR,
+    KEYS_DIR,
+    env,
+    json_object,
+    key_file,
+    listed,
+    whole_number,
+)
 
 CODEACT_DATA_DIR = DATA_DIR
 CODEACT_ENCRYPTION_KEYS = listed("CODEACT_ENCRYPTION_KEYS") or key_file(

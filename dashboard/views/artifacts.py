@@ -31,7 +31,7 @@ _VIEWS = {
 def artifact_page(request: Any, artifact_id: str) -> HttpResponse:
     artifact = permissions.get_artifact(request.user, artifact_id)
     same_path = Artifact.objects.filter(run_id=artifact.run_id, path=artifact.path)
-    versions = list(same_path.annotate(script=F("execution__number")).order_by("id"))
+    versions: list[Artifact] = list(same_path.annotate(script=F("execution__number")).order_by("id"))
     place = versions.index(artifact)
     against = request.GET.get("against")
     other = next((each for each in versions if each.id == against), versions[place - 1] if place else None)

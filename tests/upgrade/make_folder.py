@@ -38,7 +38,8 @@ approval_expiry_seconds = 2000000000
 SCRIPTS = {
     "finished": "open('/output/report.csv', 'w').write('région,total\\nnord,12\\n')",
     "waiting": "print(6 * 7)",
-    "paused": "total = 40\nprint('before')\nawait send_email(to='ops@example.com', subject='s', body='b')\nprint(total + 2)",
+    "paused": "total = 40\nprint('before')\n"
+    "await send_email(to='ops@example.com', subject='s', body='b')\nprint(total + 2)",
 }
 
 
