@@ -124,16 +124,20 @@ class Bench:
 
     async def page(self, path):
         """The server's time for a page, the first time it is asked for."""
-        return ms(await timed(stage.get(self.browser, path, allow_redirects=False)))
+        began = time.perf_counter()
+        async with self.browser.get(path, allow_redirects=False) as response:
+            await response.read()
+        assert response.status == 200, response.status
+        return ms(time.perf_counter() - began)
 
 
 async def sign_in(browser, link):
     """Sets a password by a one-time link, which also signs the browser in."""
     form = (await stage.get(browser, link)).decode()
-    fields = dict.fromkeys(re.findall(r'name="(\w*password\w*)"', form), "a long benchmark phrase")
+    fields = dict.fromkeys(["password", "again"], "a long benchmark phrase")
     fields["csrfmiddlewaretoken"] = re.search(r'name="csrfmiddlewaretoken" value="(\w+)"', form)[1]
     async with browser.post(link, data=fields) as response:
-        assert "login" not in response.url.path, "Signing in failed."
+        assert response.url.path == "/", "Signing in failed."
 
 
 async def measure(case, size):

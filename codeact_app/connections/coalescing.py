@@ -1,10 +1,9 @@
-"""Joins the tokens that arrive together into one event, before the SDK parses them.
+"""Takes the tokens out of an event stream before the SDK parses it.
 
-An event costs the SDK and Agent Framework far more than it costs here. Nothing waits to be joined, so
-no token is shown later; but the busier the server, the more tokens each read holds, and the cheaper they get.
+An event costs the SDK and Agent Framework far more than it costs here. So each token of the answer is told
+straight from the wire, and the SDK gets a run of tokens as one event, when the run ends.
 """
 
-import asyncio
 import json
 from collections.abc import AsyncIterator
 from dataclasses import dataclass
@@ -12,46 +11,41 @@ from typing import Any
 
 import httpx2
 
+from codeact_app.connections.turns import Listener
+
 _END = b"\n\n"
 
 
 class CoalescedStream(httpx2.AsyncByteStream):
-    def __init__(self, source: httpx2.AsyncByteStream) -> None:
-        self._source = source
-        self._chunks: list[bytes] = []
-        self._arrived = asyncio.Event()
-        self._reading = asyncio.create_task(self._read())
+    """Only whole events that are alike but for their text are joined. All others pass as they are."""
 
-    async def _read(self) -> None:
-        try:
-            async for chunk in self._source:
-                self._chunks.append(chunk)
-                self._arrived.set()
-        finally:
-            self._arrived.set()
+    def __init__(self, source: httpx2.AsyncByteStream, on_text: Listener) -> None:
+        self._source = source
+        self._on_text = on_text
 
     async def __aiter__(self) -> AsyncIterator[bytes]:
-        between_events = True
-        while self._chunks or not self._reading.done():
-            if not self._chunks:
-                self._arrived.clear()
-                await self._arrived.wait()
-                continue
-            batch = b"".join(self._chunks)
-            self._chunks.clear()
-            yield coalesce(batch, between_events)
-            between_events = batch.endswith(_END)
-        self._reading.result()
+        held: _Token | None = None
+        tail = b""
+        async for chunk in self._source:
+            *frames, tail = (tail + chunk).replace(b"\r\n", b"\n").split(_END)
+            for frame in frames:
+                token = _as_token(frame)
+                if token and held and (token.head, token.event) == (held.head, held.event):
+                    held.texts += token.texts
+                else:
+                    # The SDK asks for more only when it has dealt with this, so all text is told in order.
+                    if passed := (held.frame() if held else b"") + (b"" if token else frame + _END):
+                        yield passed
+                    held = token
+                if token and token.is_answer:
+                    self._on_text(token.texts[0])
+        yield (held.frame() if held else b"") + tail
 
     async def aclose(self) -> None:
-        self._reading.cancel()
-        try:
-            await asyncio.gather(self._reading, return_exceptions=True)
-        finally:
-            await self._source.aclose()
+        await self._source.aclose()
 
 
-@dataclass
+@dataclass(slots=True)
 class _Token:
     """An event that only adds text, with the text taken out of `holder[key]`."""
 
@@ -61,32 +55,22 @@ class _Token:
     key: str
     texts: list[str]
 
+    @property
+    def is_answer(self) -> bool:
+        """Not reasoning, nor a call's arguments."""
+        return self.key == "content" or self.event.get("type") == "response.output_text.delta"
+
     def frame(self) -> bytes:
         self.holder[self.key] = "".join(self.texts)
-        return b"%sdata: %s" % (self.head, json.dumps(self.event).encode())
-
-
-def coalesce(batch: bytes, between_events: bool) -> bytes:
-    """Only whole events that are alike but for their text are joined. All other bytes pass as they are."""
-    *frames, tail = batch.split(_END)
-    if len(frames) < 2:
-        return batch
-    parts: list[bytes | _Token] = [] if between_events else [frames.pop(0)]
-    for frame in frames:
-        token, last = _as_token(frame), parts[-1] if parts else None
-        if token and isinstance(last, _Token) and (token.head, token.event) == (last.head, last.event):
-            last.texts += token.texts
-        else:
-            parts.append(token or frame)
-    return _END.join([*(part if isinstance(part, bytes) else part.frame() for part in parts), tail])
+        return b"%sdata: %s%s" % (self.head, json.dumps(self.event).encode(), _END)
 
 
 def _as_token(frame: bytes) -> _Token | None:
     head, _, data = frame.partition(b"data: ")
-    if b"\r" in head or head.count(b"\n") > 1:
+    if b'"delta"' not in data or b"\r" in head or head.count(b"\n") > 1:
         return None
     try:
-        event = json.loads(data)
+        event = json.loads(data.decode())
     except ValueError:
         return None
     match event:

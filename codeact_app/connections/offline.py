@@ -1,14 +1,14 @@
 """The embedded default. It is scripted and not a model, and every answer says so."""
 
 import re
-from collections.abc import AsyncIterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
-from agent_framework import BaseChatClient, ChatResponseUpdate, Content, FunctionInvocationLayer, Message
+from agent_framework import BaseChatClient, ChatResponse, FunctionInvocationLayer, Message
 
 from codeact_app.connections.calls import code_call, latest_exchange
 from codeact_app.connections.fences import fenced, python_blocks
-from codeact_app.connections.turns import StreamedTurns, delta
+from codeact_app.connections.turns import Listener, ToldTurns
 from codeact_app.examples.prompts import script_for
 from codeact_app.models import Connection
 
@@ -24,18 +24,18 @@ _UPLOADS = "Files uploaded with this message:"
 _LISTED_FILE = re.compile(r"(?m)^- (/.+) \([\d,]+ bytes\)$")
 
 
-class OfflineClient(StreamedTurns, FunctionInvocationLayer, BaseChatClient):
+class OfflineClient(ToldTurns, FunctionInvocationLayer, BaseChatClient):
     OTEL_PROVIDER_NAME = "offline"
 
     async def _turn(
-        self, messages: Sequence[Message], options: Mapping[str, Any]
-    ) -> AsyncIterator[ChatResponseUpdate]:
-        text, scripts = _reply(messages)
-        for paragraph in (f"{_LABEL}\n\n", text):
-            yield delta(paragraph)
-        calls: list[Content] = [code_call(script) for script in scripts]
-        yield ChatResponseUpdate(
-            role="assistant", contents=calls, finish_reason="tool_calls" if calls else "stop"
+        self, messages: Sequence[Message], options: Mapping[str, Any], on_text: Listener
+    ) -> ChatResponse:
+        reply, scripts = _reply(messages)
+        text = f"{_LABEL}\n\n{reply}"
+        on_text(text)
+        return ChatResponse(
+            messages=[Message("assistant", [text, *map(code_call, scripts)])],
+            finish_reason="tool_calls" if scripts else "stop",
         )
 
 

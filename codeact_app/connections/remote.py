@@ -1,20 +1,20 @@
 """What the clients of real services share."""
 
-from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from typing import Any
 from urllib.parse import urlsplit
 
 import httpx2
 import openai
-from agent_framework import ChatResponse, ChatResponseUpdate, Content, Message
+from agent_framework import ChatResponse, Content, Message
 
-from codeact_app.connections import diagnosis, fenced_code, reasoning
+from codeact_app.connections import diagnosis, fenced_code, narration, reasoning
 from codeact_app.connections.calls import new_call_id
 from codeact_app.connections.coalescing import CoalescedStream
 from codeact_app.connections.failures import ModelError, ModelFailure
 from codeact_app.connections.options import Options
 from codeact_app.connections.redaction import Redactor
-from codeact_app.connections.turns import StreamedTurns, delta
+from codeact_app.connections.turns import Listener, ToldTurns
 from codeact_app.connections.validation import is_loopback, secret_of
 from codeact_app.errors import SetupError
 from codeact_app.models import Connection
@@ -28,10 +28,12 @@ def sdk_client(
     url = urlsplit(connection.endpoint)
 
     async def prepare_stream(response: httpx2.Response) -> None:
-        if response.is_success and "event-stream" not in response.headers.get("content-type", "event-stream"):
+        if not response.is_success:
+            return
+        if "event-stream" not in response.headers.get("content-type", "event-stream"):
             raise ModelError(diagnosis.not_an_api(connection))
         if "content-encoding" not in response.headers and isinstance(response.stream, httpx2.AsyncByteStream):
-            response.stream = CoalescedStream(response.stream)
+            response.stream = CoalescedStream(response.stream, narration.current.get().arrived)
 
     client = openai.AsyncOpenAI(
         base_url=base_url or connection.endpoint,
@@ -61,7 +63,7 @@ def _api_key(connection: Connection) -> str:
     return key or "no-key-needed"  # The SDK insists on a key; servers that need none ignore it.
 
 
-class RemoteTurns(StreamedTurns):
+class RemoteTurns(ToldTurns):
     """Goes before an Agent Framework OpenAI client in the list of bases."""
 
     connection: Connection
@@ -71,35 +73,33 @@ class RemoteTurns(StreamedTurns):
         """A hook for clients that keep something which a failure makes stale."""
 
     async def _turn(
-        self, messages: Sequence[Message], options: Mapping[str, Any]
-    ) -> AsyncIterator[ChatResponseUpdate]:
-        redactor = None
+        self, messages: Sequence[Message], options: Mapping[str, Any], on_text: Listener
+    ) -> ChatResponse:
+        told = narration.Narration(on_text, lambda: self.client.api_key)
+        outer = narration.current.set(told)
         try:
             async with self._request(messages, options) as updates:
                 async for update in updates:
-                    redactor = redactor or Redactor(self.client.api_key)  # A token is known only by now.
                     if getattr(update.raw_representation, "type", None) == "response.failed":
                         raise diagnosis.ReportedInStream(update.raw_representation.response.error)
                     for content in update.contents:
-                        fresh = content.type == "text" and content.merge_mode != "replace"
-                        if fresh and (text := redactor.piece(content.text or "")):
-                            yield delta(text)
+                        # Responses clients end a stream with the whole text again, marked as a replacement.
+                        if content.type == "text" and content.merge_mode != "replace":
+                            told.parsed(content.text or "")
                 response = await updates.get_final_response()
-            if redactor is None or response.finish_reason is None:
+            if response.finish_reason is None:
                 raise ModelError(diagnosis.dropped(self.connection))
-            contents = self._contents(response, redactor, messages)
+            contents = self._contents(response, told.redactor, messages)
         except Exception as error:
             self._failed(error)
             scrub = Scrubber([self.client.api_key]).text
             raise ModelError(diagnosis.diagnose(error, self.connection, scrub)) from None
-        if redactor.held:
-            yield delta(redactor.held)
-        if response.usage_details:
-            contents.append(Content.from_usage(response.usage_details))
-        yield ChatResponseUpdate(
-            role="assistant",
-            contents=contents,
-            merge_mode="replace",
+        finally:
+            narration.current.reset(outer)
+        told.finish()
+        return ChatResponse(
+            messages=[Message("assistant", contents)],
+            usage_details=response.usage_details,
             finish_reason=response.finish_reason,
             model=response.model,
         )
@@ -111,7 +111,7 @@ class RemoteTurns(StreamedTurns):
         messages = reasoning.replayable(messages, reasoning.origin_of(self.connection))
         if self.connection.kind != Connection.Kind.OPENAI_CHAT:
             messages = [part for message in messages for part in _calls_last(message)]
-        service: Any = super(StreamedTurns, self)
+        service: Any = super(ToldTurns, self)
         return service._inner_get_response(messages=messages, options=options, stream=True)
 
     def _contents(
@@ -141,7 +141,7 @@ class RemoteTurns(StreamedTurns):
         for call in calls:
             if isinstance(call.arguments, str):
                 call.arguments = redactor.whole(call.arguments)
-        said = [Content.from_text(text, merge_mode="replace")] if text else []
+        said = [Content.from_text(text)] if text else []
         return [*thoughts, *said, *calls]
 
 

@@ -1,25 +1,30 @@
-"""Gives every client's turn one shape: text deltas, then one update that holds the whole checked message."""
+"""Gives every client's turn one shape: text is told as it arrives, and the whole checked message is returned.
 
-from collections.abc import AsyncIterator, Mapping, Sequence
+Passing each token up through Agent Framework's streams would cost more than all else that happens to it.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-from agent_framework import ChatResponse, ChatResponseUpdate, Content, Message, ResponseStream
+from agent_framework import ChatResponse, Message
+
+Listener = Callable[[str], None]
 
 
-class StreamedTurns:
-    """A mixin for a chat client, which implements `_turn`."""
+class ToldTurns:
+    """A mixin for a chat client, which implements `_turn`. Callers pass `on_text` in `client_kwargs`."""
 
-    def _turn(
-        self, messages: Sequence[Message], options: Mapping[str, Any]
-    ) -> AsyncIterator[ChatResponseUpdate]:
+    async def _turn(
+        self, messages: Sequence[Message], options: Mapping[str, Any], on_text: Listener
+    ) -> ChatResponse:
         raise NotImplementedError
 
     def _inner_get_response(
-        self, *, messages: Sequence[Message], options: Mapping[str, Any], stream: bool = False, **_: Any
+        self,
+        *,
+        messages: Sequence[Message],
+        options: Mapping[str, Any],
+        on_text: Listener = lambda _: None,
+        **_: Any,
     ) -> Any:
-        updates = ResponseStream(self._turn(messages, options), finalizer=ChatResponse.from_updates)
-        return updates if stream else updates.get_final_response()
-
-
-def delta(text: str) -> ChatResponseUpdate:
-    return ChatResponseUpdate(role="assistant", contents=[Content.from_text(text, merge_mode="append")])
+        return self._turn(messages, options, on_text)

@@ -3,9 +3,8 @@
 import asyncio
 import logging
 import random
-from collections.abc import Iterator
 
-from agent_framework import Agent, AgentResponse, AgentResponseUpdate, Content
+from agent_framework import Agent, AgentResponse, Content
 from agent_framework import Message as ChatMessage
 from django.db.models import QuerySet
 
@@ -14,7 +13,6 @@ from codeact_app.actions.edits import examine
 from codeact_app.actions.progress import Proposal
 from codeact_app.actions.steps import AskModel
 from codeact_app.engine import events
-from codeact_app.engine.change import Superseded
 from codeact_app.engine.database import db
 from codeact_app.engine.journal import Journal
 from codeact_app.engine.setup import Sandbox
@@ -94,11 +92,11 @@ async def ask_model(step: AskModel, journal: Journal) -> tuple[AgentResponse, li
         try:
             response = await _stream(step, history, narrator)
             break
-        except (Superseded, SetupError):
+        except SetupError:
             raise
         except Exception as error:
-            if error is journal.failure:
-                raise
+            if journal.failure:  # The narrator raised it inside the client, which took it for its own.
+                raise journal.failure from None
             failure = connections.explain_failure(error, connection)
             logger.warning("The model call failed: %s", failure.message)
             if not failure.retryable or attempt == len(BACKOFF_SECONDS):
@@ -125,18 +123,7 @@ async def _stream(step: AskModel, history: list[ChatMessage], narrator: _Narrato
         context_providers=[step.sandbox.provider],
         default_options=connections.options_for(connection),
     )
-    stream = agent.run(history, stream=True)
-    async for update in stream:
-        for text in _new_text(update):
-            narrator.say(text)
-    return await stream.get_final_response()
-
-
-def _new_text(update: AgentResponseUpdate) -> Iterator[str]:
-    for content in update.contents:
-        # Responses clients end a stream with the whole text again, marked as a replacement.
-        if content.type == "text" and content.text and content.merge_mode != "replace":
-            yield content.text
+    return await agent.run(history, client_kwargs={"on_text": narrator.say})
 
 
 async def _examine(call: Content, sandbox: Sandbox) -> Proposal:

@@ -46,10 +46,9 @@ class Talk:
             self.client, "Be brief.", tools=[execute_code], default_options=options_for(self.connection)
         )
         self.history.append(message)
-        stream = agent.run(self.history, stream=True)
-        contents = [content async for update in stream for content in update.contents]
-        self.streamed = "".join(c.text for c in contents if c.type == "text" and c.merge_mode != "replace")
-        self.response = await stream.get_final_response()
+        self.told = []
+        self.response = await agent.run(self.history, client_kwargs={"on_text": self.told.append})
+        self.streamed = "".join(self.told)
         stored = [Message.from_dict(json.loads(json.dumps(m.to_dict()))) for m in self.response.messages]
         self.history += stored
         self.calls = [c for m in stored for c in m.contents if c.type == "function_call"]

@@ -6,7 +6,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from codeact_app.connections.coalescing import coalesce
+from codeact_app.connections.coalescing import CoalescedStream
+from codeact_app.connections.narration import Narration
 from tests.connections.talk import Talk, only
 from tests.support.desk import until
 from tests.support.model_wire import Reply, chat_frames, responses_frames
@@ -37,6 +38,20 @@ def stream_of(frames, reply):
     return "".join(frame for _, frame in frames(reply, "scripted", 1)).encode()
 
 
+def coalesced(*chunks):
+    """What the SDK gets, and what is told."""
+
+    async def source():
+        for chunk in chunks:
+            yield chunk
+
+    async def read():
+        return b"".join([chunk async for chunk in CoalescedStream(source(), told.append)])
+
+    told = []
+    return asyncio.run(read()), "".join(told)
+
+
 @pytest.mark.parametrize("frames", [responses_frames, chat_frames])
 @settings(derandomize=True, max_examples=60, deadline=None)
 @given(
@@ -46,25 +61,34 @@ def stream_of(frames, reply):
 )
 def test_a_stream_means_the_same_wherever_its_reads_end(frames, text, cuts, newline):
     stream = stream_of(frames, Reply(text, scripts=[text, "data: 1"], piece=2)).replace(b"\n", newline)
-    joined, between_events = b"", True
-    for start, end in itertools.pairwise([0, *sorted(cuts), None]):
-        joined += coalesce(stream[start:end], between_events)
-        between_events = stream[start:end].endswith(b"\n\n")
+    joined, told = coalesced(*(stream[a:b] for a, b in itertools.pairwise([0, *sorted(cuts), None])))
     assert meaning(joined) == meaning(stream)
+    assert told == text
 
 
 @pytest.mark.parametrize("frames", [responses_frames, chat_frames])
-def test_tokens_that_arrive_together_cost_as_many_events_as_one(frames):
+def test_many_tokens_cost_as_many_events_as_one(frames):
     many, one = (stream_of(frames, Reply(text)) for text in ("word " * 500, "word"))
-    assert len(events_in(coalesce(many, True))) == len(events_in(one))
+    assert len(events_in(coalesced(many)[0])) == len(events_in(one))
+
+
+def test_text_is_told_once_whichever_way_it_comes():
+    told = []
+    narration = Narration(told.append, lambda: "")
+    narration.parsed("a")
+    narration.arrived("b")
+    narration.arrived("c")
+    narration.parsed("bc")
+    narration.parsed("d")
+    assert told == ["a", "b", "c", "d"]
 
 
 @only("openai", "openai-chat")
-async def test_a_cancelled_turn_leaves_nothing_reading(connection, server):
-    server.script(Reply("a b", hang_after=1))
-    before = asyncio.all_tasks()
-    turn = asyncio.create_task(Talk(connection).say("Hello"))
-    await until(lambda: len(asyncio.all_tasks() - before) == 2 and server.requests)
+async def test_a_token_is_told_before_the_next_comes_and_a_cancelled_turn_leaves_nothing(connection, server):
+    server.script(Reply("a b c", hang_after=2))
+    before, talk = asyncio.all_tasks(), Talk(connection)
+    turn = asyncio.create_task(talk.say("Hello"))
+    await until(lambda: server.requests and "".join(talk.told).split() == ["a", "b"])
     turn.cancel()
     await until(lambda: asyncio.all_tasks() <= before)
     assert turn.cancelled()
