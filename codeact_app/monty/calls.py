@@ -123,6 +123,14 @@ class Calls:
         for task in self._running:
             task.cancel()
 
+    async def success_of(self, future: int) -> Any:
+        """Wait for a call that runs alone, and take its answer if that is a value."""
+        if len(self._running) == 1 and future not in self._held and future not in self._settled:
+            await self.wait()
+        return (
+            self.take_answers([future])[future] if "return_value" in self._settled.get(future, ()) else None
+        )
+
     def take_answers(self, futures: Collection[int]) -> dict[int, ExternalSettledResult]:
         answers = {future: self._settled.pop(future) for future in futures if future in self._settled}
         for future in answers:

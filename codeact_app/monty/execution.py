@@ -92,6 +92,7 @@ class Execution:
         self._seconds_before = 0.0
         self._pause_by: float | None = None
         self._output_error: Exception | None = None
+        self._eager_value: Any = None
 
     async def start(self, code: str) -> Outcome:
         self._code = code
@@ -167,13 +168,18 @@ class Execution:
             mount=mounts,
             cwd=self.files.mounts[0].mount_path if self.files.mounts else "/",
             print_callback=self._print,
+            external_lookup=self._eager_lookup(),
             os=self.files.module_source,
         )
 
     async def _load(self, session: AsyncMontySession, mounts: list[MountDir], dump: bytes) -> AsyncSnapshot:
         try:
             snapshot = await session.load_snapshot(
-                dump, mount=mounts, print_callback=self._print, os=self.files.module_source
+                dump,
+                mount=mounts,
+                print_callback=self._print,
+                external_lookup=self._eager_lookup(),
+                os=self.files.module_source,
             )
         except MontyError as error:
             raise UnreadablePause(f"Monty cannot load the paused script: {error}") from error
@@ -200,7 +206,7 @@ class Execution:
             if not self._is_tool(name):
                 return None
             invalid = await self._calls.request(snapshot.call_id, name, args, snapshot.kwargs, self._line)
-            return invalid or {"future": ...}
+            return invalid or await self._promise(snapshot)
         if name == "asyncio.sleep":
             self._sleeps.start(snapshot.call_id, args[0])
             return {"future": ...}
@@ -209,6 +215,22 @@ class Execution:
             await asyncio.sleep(args[0])
             return {"return_value": None}
         return await self.files.answer(name, args, snapshot.kwargs, self._line)
+
+    async def _promise(self, snapshot: AsyncFunctionSnapshot) -> Any:
+        """A script that can only wait is given the value at once, which saves a round trip to its worker."""
+        if snapshot.allow_eager_await and (answer := await self._calls.success_of(snapshot.call_id)):
+            self._eager_value = answer["return_value"]
+            return None
+        return {"future": ...}
+
+    def _eager_lookup(self) -> dict[str, Any]:
+        """Monty takes such a value only from a coroutine function that has the tool's name."""
+
+        async def hand_over(*_: Any, **__: Any) -> Any:
+            value, self._eager_value = self._eager_value, None
+            return value
+
+        return dict.fromkeys(filter(self._is_tool, ("call_tool", *self._capabilities.tools)), hand_over)
 
     async def _await_answers(self, futures: list[int]) -> dict[int, Any]:
         """Whatever settles first. Nothing, once only held calls can let the script go on."""

@@ -98,7 +98,16 @@ def _probed_source(
             return twin
         return ast.Call(ast.Name("reveal_type"), [ast.Tuple([ast.Constant(numbers[node]), twin])], [])
 
-    return ast.unparse(ast.Module(copy(script.body), []))
+    return ast.unparse(ast.Module(copy(_bearing_on(expressions, script)), []))
+
+
+def _bearing_on(expressions: list[ast.expr], script: Script) -> list[ast.stmt]:
+    """What follows the last expression cannot change its type, unless it is in a function that runs later."""
+    last = max(expression.lineno for expression in expressions)
+    functions: list[Any] = script.all(ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda)
+    if any(function.lineno <= last for function in functions):
+        return script.body
+    return [statement for statement in script.body if statement.lineno <= last]
 
 
 def _read_type(text: str) -> Shape:

@@ -176,6 +176,28 @@ await asyncio.gather(slow(), chain())
     assert json.loads(outcome.value) == ["slow", 3]
 
 
+async def test_a_slow_call_does_not_hold_up_a_task_that_is_asleep():
+    woken = asyncio.Event()
+
+    async def slow() -> str:
+        await woken.wait()
+        return "slow"
+
+    async def release() -> None:
+        woken.set()
+
+    code = """
+async def sleeper():
+    await asyncio.sleep(0.05)
+    await release()
+async def caller():
+    return await slow()
+await asyncio.gather(sleeper(), caller())
+"""
+    tool = MontyExecuteCodeTool(tools=[slow, release], resource_limits={"max_wall_secs": 20})
+    assert json.loads((await tool.execute(code)).value) == [None, "slow"]
+
+
 async def test_thousands_of_calls_work_in_turn_and_at_once():
     code = """
 total = 0
