@@ -7,7 +7,7 @@ def totals(run: Run) -> dict[str, float]:
     return {
         "executions": run.execution_count,
         "tokens": run.input_tokens + run.output_tokens,
-        "seconds": run.active_seconds,
+        "seconds": run.active_seconds + run.running_seconds,
     }
 
 

@@ -53,6 +53,8 @@ class Change:
         self.drafts.append(events.Draft(kind, data))
 
     def set_status(self, status: str, **details: str) -> None:
+        if seconds := self.run.running_seconds:
+            self.run.active_seconds += seconds
         self.run.status = status
         self.run.status_at = timezone.now()
         self.emit("run.status", {"status": status, **details})

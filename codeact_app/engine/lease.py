@@ -19,19 +19,15 @@ class Lease:
         self.run_id = run_id
         self.epoch = epoch
         self.journal = Journal(run_id, epoch)
-        self._confirmed_at = self._counted_until = time.monotonic()
+        self._confirmed_at = time.monotonic()
 
     async def commit(self, work: Callable[[Change], T]) -> T:
-        """Run an action in one transaction with the unwritten events and the time spent so far."""
-        drafts = await self.journal.take()
-        now = time.monotonic()
-        seconds, self._counted_until = now - self._counted_until, now
-        return await db(self._commit, work, drafts, seconds)
+        """Run an action in one transaction with the unwritten events."""
+        return await db(self._commit, work, await self.journal.take())
 
-    def _commit(self, work: Callable[[Change], T], drafts: list[events.Draft], seconds: float) -> T:
+    def _commit(self, work: Callable[[Change], T], drafts: list[events.Draft]) -> T:
         with changing(self.run_id, self.epoch) as change:
             change.drafts += drafts
-            change.run.active_seconds += seconds
             return work(change)
 
     async def confirm(self) -> None:

@@ -18,12 +18,13 @@ async def start(run_agents: bool) -> None:
     runner.accepting = True
     chores: list[tuple[float, Callable[[], Awaitable[object]]]] = [
         (2, housekeeping.recover),
+        (2, housekeeping.renew_leases),
         (1, housekeeping.expire_approvals),
         (3, index.follow),
         (2, notifications.tick),
     ]
     if settings.CODEACT_CLUSTER:
-        chores += [(2, housekeeping.renew_leases), (0.25, housekeeping.stop_superseded)]
+        chores.append((0.25, housekeeping.stop_superseded))
     for seconds, chore in chores:
         context.spawn(housekeeping.every(seconds, chore))
     context.spawn(pool.warm())

@@ -13,10 +13,6 @@ accepting = False
 _backlog: deque[str] = deque()  # One machine only: runs that wait for a free place.
 
 
-def active_count() -> int:
-    return len(segments)
-
-
 def is_idle() -> bool:
     return not segments and not _backlog
 

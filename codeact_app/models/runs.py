@@ -1,9 +1,13 @@
 """A run and its two records: what the model was told, and what people saw."""
 
+from datetime import timedelta
+
 from django.db import models
 from django.utils import timezone
 
 from codeact_app.models.fields import AnyText, JsonText, id_field, remembered
+
+_SILENCE = timedelta(seconds=5)
 
 
 class Run(models.Model):
@@ -75,6 +79,14 @@ class Run(models.Model):
     @property
     def ended(self) -> bool:
         return self.status in self.ENDED
+
+    @property
+    def running_seconds(self) -> float:
+        """Time not yet in `active_seconds`. A worker that died counts until soon after its last heartbeat."""
+        if self.status != self.Status.RUNNING:
+            return 0
+        heard_at = max(self.heartbeat_at or self.status_at, self.status_at)
+        return max(0, (min(timezone.now(), heard_at + _SILENCE) - self.status_at).total_seconds())
 
 
 class Message(models.Model):

@@ -1,11 +1,16 @@
 """Cancel, retry, budgets and failures."""
 
+import asyncio
+from datetime import timedelta
+
 import pytest
+from django.utils import timezone
 
 from codeact_app.actions import runs
-from codeact_app.engine import runner
+from codeact_app.engine import housekeeping, runner
 from codeact_app.engine.database import db
 from codeact_app.errors import Conflict
+from codeact_app.models import Run
 from codeact_app.receipts import run_receipt
 from tests.support.desk import pending, printed, told, until
 
@@ -109,6 +114,23 @@ async def test_active_time_counts_across_a_pause_but_not_during_it(desk):
     await desk.approve(run)
     assert (run.status, run.executions.get().status) == ("failed", "interrupted")
     assert "30 seconds of active time" in run.error
+
+
+async def test_active_time_includes_a_step_that_was_cancelled(desk, operator):
+    run = await start_hanging(desk)
+    await housekeeping.renew_leases()
+    before = Run.objects.get().active_seconds
+    await asyncio.sleep(0.3)
+    assert (await db(runs.cancel_run, operator, run.pk)).active_seconds >= before + 0.3
+
+
+async def test_active_time_includes_a_dead_workers_step_but_not_the_outage(desk):
+    run = await desk.propose("print(1)")
+    started = timezone.now() - timedelta(days=1)
+    Run.objects.update(
+        status="running", active_seconds=0, status_at=started, heartbeat_at=started + timedelta(seconds=60)
+    )
+    assert 60 <= (await desk.settle(run)).active_seconds < 90
 
 
 async def test_the_token_budget_stops_the_next_model_call(desk):
