@@ -64,7 +64,8 @@ def _requeue(run_id: str, epoch: int) -> None:
 
 def _unsalvaged_runs() -> set[str]:
     # The worker that stopped the script normally does this itself, once the sandbox is really gone.
-    left = Execution.objects.filter(unsalvaged=True, ended_at__lt=timezone.now() - timedelta(seconds=5))
+    overdue = timezone.now() - timedelta(seconds=segment.SALVAGE_GRACE_SECONDS)
+    left = Execution.objects.filter(unsalvaged=True, ended_at__lt=overdue)
     return set(left.values_list("run_id", flat=True))
 
 

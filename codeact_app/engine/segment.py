@@ -1,9 +1,12 @@
 """Drives one run from `queued` until it waits or ends. A step's result commits with the next step."""
 
 import asyncio
+import time
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
+
+from django.utils import timezone
 
 from codeact_app.actions import endings, progress, steps
 from codeact_app.actions.steps import AskModel, RunScript, Salvage, Step
@@ -12,6 +15,9 @@ from codeact_app.engine.change import Change, Superseded, changing
 from codeact_app.engine.database import db, db_aside
 from codeact_app.engine.lease import Lease
 from codeact_app.errors import NotFound, RunFailure
+from codeact_app.models import Execution
+
+SALVAGE_GRACE_SECONDS = 5
 
 
 class Segment:
@@ -49,7 +55,8 @@ class Segment:
 
     async def _take(self, step: Step, lease: Lease) -> Step | None:
         if isinstance(step, Salvage):
-            versions = await db_aside(harvest.salvage, step.execution)
+            left_to_us = await _still_unsalvaged(step.execution)
+            versions = await db_aside(harvest.salvage, step.execution) if left_to_us else []
             save = partial(progress.save_salvage, execution_id=step.execution.pk, versions=versions)
             return await lease.commit(partial(self._advance, save, steps.first_step))
         try:
@@ -89,6 +96,19 @@ class Segment:
             lease.journal.failure = None
             await lease.journal.flush()  # An interrupted execution's account is read from the stored events.
             await lease.commit(action)
+
+
+async def _still_unsalvaged(execution: Execution) -> bool:
+    """Give the worker that ran a cancelled script time to stop its sandbox and store the files itself."""
+    if execution.ended_at is None:
+        return True
+    passed = max(0, (timezone.now() - execution.ended_at).total_seconds())
+    deadline = time.monotonic() + SALVAGE_GRACE_SECONDS - passed
+    while time.monotonic() < deadline:
+        await asyncio.sleep(0.05)
+        if execution not in await db(steps.unsalvaged, execution.run_id):
+            return False
+    return True
 
 
 async def salvage_run(run_id: str) -> None:

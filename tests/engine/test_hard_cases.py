@@ -66,6 +66,22 @@ async def test_a_folder_that_became_a_file_is_still_stored_after_a_cancel(desk, 
     assert [each.path for each in run.artifacts.filter(kind="written")] == ["/output/d"]
 
 
+async def test_a_follow_up_waits_for_a_cancelled_script_to_stop(desk, operator, monkeypatch):
+    run = await desk.propose("open('/output/a', 'w').write('early')\nawait hang()")
+    await desk.decide(pending(run)[0])
+    await until(lambda: desk.calls)
+    with monkeypatch.context() as unheard:  # As a worker on another machine is, for a moment.
+        unheard.setattr(runner, "stop_segments", lambda *_: None)
+        await db(runs.cancel_run, operator, run.pk)
+        await db(runs.continue_run, operator, run.pk, "Go on")
+        await asyncio.sleep(0.5)
+        (folders.run_folder(run.pk) / "output/a").write_text("the last word")
+    await db(run.refresh_from_db)
+    runner.stop_segments(run.pk, run.epoch)
+    assert (await desk.settle(run)).status == "completed"
+    assert [each.size for each in run.artifacts.all()] == [len("the last word")]
+
+
 @pytest.mark.parametrize("ending", ["expiry", "rejection"])
 async def test_a_paused_script_never_goes_on_with_capabilities_that_nobody_approved(desk, ending):
     run = await desk.run("try:\n    await send(to='a')\nexcept PermissionError:\n    await note(text='on')")
