@@ -111,7 +111,9 @@ class Script(Block):
         calls = [self.calls[index] for index in sorted(self.calls)]
         ends = range(CALLS_AT_EACH_END, len(calls) - CALLS_AT_EACH_END)
         failed = [place for place in ends if calls[place].get("error")][:CALLS_AT_EACH_END]
-        places = [place for place in range(len(calls)) if place not in ends or place in failed]
+        places = (
+            [*range(ends.start), *failed, *range(ends.stop, len(calls))] if ends else [*range(len(calls))]
+        )
         return [
             calls[place] | {"skipped": place - before - 1}
             for before, place in zip([-1, *places], places, strict=False)

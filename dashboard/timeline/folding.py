@@ -1,4 +1,5 @@
 from collections.abc import Iterable
+from copy import copy
 from datetime import datetime
 from typing import TypeVar
 from urllib.parse import unquote
@@ -8,12 +9,24 @@ from django.urls import reverse
 from dashboard.timeline.blocks import Answer, Block, Data, Note, Prompt, Script
 
 B = TypeVar("B", bound=Block)
+T = TypeVar("T")
 
 PAGE_ROWS = 900
 
 
+def _fork(original: T) -> T:
+    """A copy with lists and dicts of its own. What they hold is shared, so it is replaced, never changed."""
+    twin = copy(original)
+    vars(twin).update(
+        {name: copy(value) for name, value in vars(twin).items() if type(value) in (list, dict)}
+    )
+    return twin
+
+
 class Timeline:
-    def __init__(self, events: Iterable[Data]) -> None:
+    """Never changes once it is made, so requests can share one."""
+
+    def __init__(self) -> None:
         self.blocks: list[Block] = []
         self.scripts: dict[str, Script] = {}
         self.seq = 0
@@ -23,9 +36,19 @@ class Timeline:
         self._answer: Answer | None = None
         self._last_attempt: Script | None = None
         self._files: dict[str, str] = {}
+
+    def continued(self, events: Iterable[Data]) -> "Timeline":
+        """This timeline with the events that follow it. The two share the blocks that those leave alone."""
+        later = _fork(self)
+        if self._answer:
+            later._answer = later.blocks[self._answer.number] = _fork(self._answer)
         for event in events:
-            self.seq, self._at = event["seq"], event["at"]
-            self._apply(event["type"], event["data"])
+            shared = later.scripts.get(event["data"].get("execution", ""))
+            if shared and shared.seq <= self.seq:
+                later.scripts[shared.id] = later.blocks[shared.number] = _fork(shared)
+            later.seq, later._at = event["seq"], event["at"]
+            later._apply(event["type"], event["data"])
+        return later
 
     @property
     def open_scripts(self) -> list[Script]:
@@ -66,7 +89,7 @@ class Timeline:
     def _apply_to(self, script: Script, type: str, data: Data) -> None:
         match type:
             case "call.started" | "call.finished":
-                script.calls.setdefault(data["index"], {}).update(data)
+                script.calls[data["index"]] = script.calls.get(data["index"], {}) | data
             case "call.refused":
                 asked = script.asked_calls.get(data["index"], {"arguments": {}})
                 script.calls[data["index"]] = asked | data | {"error": data["reason"], "refused": True}
