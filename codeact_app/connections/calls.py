@@ -1,5 +1,6 @@
 """Making and reading `execute_code` calls, for the clients that do not get them from a service."""
 
+import json
 import secrets
 from collections.abc import Sequence
 
@@ -11,7 +12,9 @@ def new_call_id() -> str:
 
 
 def code_call(code: str) -> Content:
-    return Content.from_function_call(call_id=new_call_id(), name="execute_code", arguments={"code": code})
+    # As text: the Responses client sends a dict as it is, which the API refuses if the connection is changed.
+    arguments = json.dumps({"code": code})
+    return Content.from_function_call(call_id=new_call_id(), name="execute_code", arguments=arguments)
 
 
 def code_of(call: Content) -> str:

@@ -1,6 +1,7 @@
 """One answer from the model: streamed to watchers, retried if it drops, and its scripts checked."""
 
 import asyncio
+import json
 import logging
 import random
 
@@ -135,6 +136,8 @@ async def _examine(call: Content, sandbox: Sandbox) -> Proposal:
             "argument, `code`. Call other tools from that code."
         )
         shown = storable(f"{call.name}({call.arguments})")
+        # These may be cut-off JSON, for which some servers refuse the whole history from then on.
+        call.arguments = json.dumps({"unusable_arguments": call.arguments})
         return Proposal(call_id, shown, None, [Diagnostic(1, 1, complaint)], complaint)
     code = storable(code)
     result, summary = await examine(sandbox, code)

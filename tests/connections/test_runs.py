@@ -5,6 +5,7 @@ import pytest
 from codeact_app.actions import runs
 from codeact_app.engine import model_turn
 from codeact_app.engine.database import db
+from codeact_app.models import Connection
 from tests.connections.talk import only
 from tests.support.desk import data_of, until
 from tests.support.model_server import Reply
@@ -48,6 +49,21 @@ async def test_the_model_gets_a_rejection_s_reason_as_the_call_s_result(desk, se
     assert run.status == "completed"
     [output] = server.requests[1].texts("output")
     assert "Not on a Friday" in output and "42" not in output
+
+
+@pytest.mark.parametrize("arguments", ['{"code": "print(', '["print(1)"]', ""])
+async def test_a_call_with_broken_arguments_leaves_a_valid_history(desk, server, arguments):
+    server.script(Reply(scripts=["unused"], arguments=arguments), Reply("Sorry."))
+    run = await desk.propose("unused")
+    assert (run.status, run.executions.get().status) == ("completed", "invalid")
+    assert "This call was not made" in server.requests[1].texts("output")[0]
+
+
+async def test_a_run_begun_offline_goes_on_with_a_model(desk, server, connection):
+    desk.configure(connection=Connection.objects.get(name="offline"))
+    run = await desk.propose("print(6 * 7)")
+    desk.configure(connection=connection)
+    assert (await desk.approve(run)).answer.strip() == "Done. 42"
 
 
 async def test_rate_limits_and_dropped_streams_are_retried_visibly_with_no_text_doubled(desk, server):

@@ -23,6 +23,7 @@ class Reply:
     reasoning: str | None = None  # "encrypted" or "plain". Responses only.
     cut_off: bool = False  # The output limit was reached.
     call_id: str | None = None
+    arguments: str | None = None  # Sent as they are, in place of each script's.
     omit: tuple = ()  # Fields that Responses events leave out, as llama.cpp's do.
     piece: int | None = None  # Characters in each token; by default a token is a word.
 
@@ -33,7 +34,7 @@ class Reply:
         return [
             (
                 f"call_{secrets.token_hex(8)}" if self.call_id is None else self.call_id,
-                json.dumps({"code": code}),
+                json.dumps({"code": code}) if self.arguments is None else self.arguments,
             )
             for code in self.scripts
         ]
@@ -66,6 +67,13 @@ def _text(content):
     return content if isinstance(content, str) else "".join(part.get("text", "") for part in content)
 
 
+def _is_json_object(text):
+    try:
+        return isinstance(json.loads(text), dict)
+    except (TypeError, ValueError):
+        return False
+
+
 def history_fault(entries):
     """Why a real service would refuse this history, or None."""
     unanswered, seen = set(), set()
@@ -73,6 +81,8 @@ def history_fault(entries):
         if kind == "call":
             if not call_id or call_id in seen:
                 return f"Missing or repeated call id {call_id!r}."
+            if not _is_json_object(text):
+                return f"The arguments of {call_id} are not a JSON object in a string."
             seen.add(call_id)
             unanswered.add(call_id)
         elif kind == "output":
