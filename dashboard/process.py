@@ -12,7 +12,7 @@ from contextlib import asynccontextmanager, suppress
 from django.conf import settings
 from django.db import connection
 
-from codeact_app import backups, examples
+from codeact_app import backups, tools
 from codeact_app.connections.clients import load_sdk
 from codeact_app.engine import context, housekeeping, lifecycle
 from codeact_app.engine.database import db
@@ -27,7 +27,8 @@ def prepare(run_agents: bool) -> None:
         tracing.start()
     (settings.CODEACT_DATA_DIR / "mounts").mkdir(exist_ok=True)
     backups.settle_restored()
-    examples.install()
+    # Imported now, or a module that is slow to load would hold the database and so stall every run.
+    tools.python.available()
     connection.close()
     # Every run and watcher holds descriptors, and the usual allowance is 1,024 or fewer.
     allowed, ceiling = resource.getrlimit(resource.RLIMIT_NOFILE)

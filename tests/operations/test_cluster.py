@@ -100,3 +100,10 @@ def test_a_run_whose_job_stalled_or_vanished_is_still_picked_up(cluster):
     for run in (stalled, forgotten):
         complete(cluster.operator, run)
     wait_for(lambda: not sql(cluster, "SELECT id FROM procrastinate_jobs"), "the jobs to go")
+
+
+def test_a_worker_changes_no_configuration(cluster, tmp_path):
+    foundry = {"FOUNDRY_PROJECT_ENDPOINT": "http://127.0.0.1:1/api/projects/p", "FOUNDRY_MODEL": "m"}
+    with Site(tmp_path, DATABASE_URL=cluster.database, REDIS_URL=cluster.layer, **foundry) as site:
+        assert site.worker().stop() == 0
+    assert sql(cluster, "SELECT name FROM codeact_app_connection") == [("offline",)]

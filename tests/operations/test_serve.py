@@ -9,7 +9,7 @@ import pytest
 from tests.support.desk import fenced
 from tests.support.rest import wait_for
 from tests.support.services import free_port
-from tests.support.site import Process, Site
+from tests.support.site import ROOT, Process, Site
 
 UNASKED = """
     [connections.offline]
@@ -135,3 +135,11 @@ def test_metrics_need_the_token(behind_proxy):
         'codeact_runs{status="waiting"} 0.0'
         in get(behind_proxy, "/metrics", Authorization="Bearer scrape").text
     )
+
+
+def test_tool_modules_are_imported_before_any_run_needs_them(site):
+    (site.folder / "heavy.py").write_text("import threading\nprint('on', threading.current_thread().name)")
+    site.env |= {"CODEACT_TOOL_MODULES": "heavy,missing", "PYTHONPATH": f"{site.folder}:{ROOT}"}
+    log = site.serve().log
+    assert "on MainThread" in log
+    assert "The module missing cannot be imported" in log

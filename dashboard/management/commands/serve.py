@@ -6,7 +6,7 @@ from django.conf import settings
 from django.core.management import CommandParser
 from filelock import FileLock, Timeout
 
-from codeact_app import links
+from codeact_app import examples, links
 from codeact_app.actions.people import first_admin_link
 from codeact_app.errors import SetupError
 from dashboard import process
@@ -37,10 +37,10 @@ class Command(PlainCommand):
             lines.append(f"Data folder: {settings.CODEACT_DATA_DIR}")
             if path := first_admin_link():
                 lines.append(f"Create the first admin with this one-time link: {links.absolute(path)}")
+            examples.install()
             process.prepare(run_agents=not settings.CODEACT_CLUSTER)
-            import_module(
-                settings.ROOT_URLCONF
-            )  # A fault in the pages stops the start, and not each request.
+            # A fault in the pages stops the start, and not each request.
+            import_module(settings.ROOT_URLCONF)
             server = WebServer(application, listener)
             server.run_during(self._serve(server, "\n".join(lines)))
 
