@@ -67,6 +67,41 @@ async def test_imported_operations_work_from_a_script(web):
     assert "page_size" in await refusal(listing, "find", shopId=7, page_size=0)
 
 
+AWKWARD = """
+openapi: 3.1.0
+paths:
+  /a:
+    get:
+      operationId: 注文
+      parameters:
+        - {name: ids, in: query, explode: false, schema: {type: array, items: {type: integer}}}
+        - {name: tag, in: query, schema: {type: array, items: {type: string}}}
+        - {name: at, in: query, schema: {type: string, enum: [12:30, 010]}}
+        - {name: filter, in: query, style: deepObject, schema: {type: object}}
+  /b: {$ref: "#/components/pathItems/list"}
+  /c: {$ref: "#/components/pathItems/list"}
+  /d: {$ref: "paths/d.yaml"}
+  /e:
+    get:
+      parameters: [{name: ids, in: query, required: true, style: pipeDelimited, schema: {type: array}}]
+components:
+  pathItems: {list: {get: {operationId: list}}}
+""".encode()
+
+
+def test_every_operation_is_listed_under_a_name_of_its_own():
+    found = operations(AWKWARD, "https://example.com")
+    assert [each.name for each in found] == ["get_a", "list", "list_2", "d", "get_e"]
+    assert "another file" in found[3].problem and "ids in the query" in found[4].problem
+
+
+async def test_query_parameters_are_sent_as_the_file_says(web):
+    tool = row("http", {}, name="find", **operations(AWKWARD, web.url)[0].config)
+    await script('await find(ids=[1, 2], tag=["x", "y"], at="12:30")\nawait find(at="010")', tool)
+    assert [sent["target"] for sent in web.requests] == ["/a?ids=1%2C2&tag=x&tag=y&at=12%3A30", "/a?at=010"]
+    assert "filter" in await refusal(tool, "find", filter={})
+
+
 @pytest.mark.parametrize(
     ("data", "words"),
     [

@@ -2,13 +2,14 @@
 
 import json
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import reduce
 from typing import Any
-from urllib.parse import unquote
+from urllib.parse import quote, unquote
 
 import pydantic
 
+from codeact_app.columns import distinct
 from codeact_app.errors import Invalid
 from codeact_app.monty.text import decode_text
 from codeact_app.tools import http
@@ -26,6 +27,7 @@ CONSTRAINTS = {
     *("type", "description", "enum", "const", "default", "format", "pattern", "required", "multipleOf"),
     *("minimum", "maximum", "minLength", "maxLength", "minItems", "maxItems", "uniqueItems"),
 }
+_MALFORMED = "Its description does not follow OpenAPI 3."
 
 
 @dataclass(frozen=True)
@@ -45,13 +47,9 @@ class _Unsupported(Exception):
 def operations(data: bytes, base_url: str = "") -> list[Operation]:
     """`base_url` takes the place of the file's server. Nothing is fetched. Raises Invalid."""
     reader = _Reader(_load(data), base_url.strip())
-    return [
-        reader.operation(str(path), item, method)
-        for path, item in reader.document["paths"].items()
-        if isinstance(item, dict)
-        for method in METHODS
-        if isinstance(item.get(method), dict)
-    ]
+    found = [each for path, item in reader.document["paths"].items() for each in reader.path(str(path), item)]
+    names = distinct([each.name for each in found])
+    return [replace(each, name=name) for each, name in zip(found, names, strict=True)]
 
 
 def _load(data: bytes) -> dict[str, Any]:
@@ -75,12 +73,16 @@ def _from_yaml(text: str) -> Any:
     import yaml
 
     class Loader(getattr(yaml, "CSafeLoader", yaml.SafeLoader)):  # type: ignore[misc]
-        """OpenAPI uses YAML 1.2, where NO, on and 2024-01-01 are text."""
+        """OpenAPI uses YAML 1.2, where NO, on, 12:30 and 2024-01-01 are text."""
 
     def boolean(loader: Any, node: Any) -> Any:
         return {"true": True, "false": False}.get(node.value.lower(), node.value)
 
+    def whole_number(loader: Any, node: Any) -> Any:
+        return node.value if re.search(r":|^0\d", node.value) else loader.construct_yaml_int(node)
+
     Loader.add_constructor("tag:yaml.org,2002:bool", boolean)
+    Loader.add_constructor("tag:yaml.org,2002:int", whole_number)
     Loader.add_constructor("tag:yaml.org,2002:timestamp", lambda loader, node: node.value)
     depth = 0
     for event in yaml.parse(text, Loader):  # The C loader has no guard on its own stack.
@@ -94,16 +96,42 @@ def _scalar(value: Any) -> str:
     return "" if isinstance(value, dict | list | None) else str(value).strip()
 
 
+def _name(label: str) -> str:
+    """Short enough to be numbered, where it repeats, within a tool's 64 characters."""
+    return identifier(re.sub("(?<=[a-z0-9])(?=[A-Z])", "_", label).lower())[:60]
+
+
+def _query_style(parameter: dict[str, Any], schema: dict[str, Any]) -> str:
+    """How a query carries it: as "pairs" (a=1&a=2), with "commas" (a=1,2), or in an "unsupported" way."""
+    kinds = stated if isinstance(stated := schema.get("type"), list) else [stated]
+    style = parameter.get("style", "form")
+    if style == "deepObject" or "object" in kinds or "properties" in schema:
+        return "unsupported"
+    if "array" not in kinds or parameter.get("explode", style == "form"):
+        return "pairs"
+    return "commas" if style == "form" else "unsupported"
+
+
 class _Reader:
     def __init__(self, document: dict[str, Any], base_url: str) -> None:
         self.document = document
         self.base_url = base_url
         self.parts = self.limit = 0
 
-    def operation(self, path: str, item: dict[str, Any], method: str) -> Operation:
+    def path(self, path: str, item: Any) -> list[Operation]:
+        self.limit = self.parts + MAX_SCHEMA_PARTS
+        try:
+            item = self._resolved(item)
+        except (_Unsupported, AttributeError, TypeError, ValueError, RecursionError) as error:
+            problem = str(error) if isinstance(error, _Unsupported) else _MALFORMED
+            return [Operation(_name(path), "", path, "", problem=problem)]
+        methods = [each for each in METHODS if isinstance(item, dict) and isinstance(item.get(each), dict)]
+        return [self._operation(path, item, method) for method in methods]
+
+    def _operation(self, path: str, item: dict[str, Any], method: str) -> Operation:
         source = item[method]
-        label = _scalar(source.get("operationId")) or f"{method} {path}"
-        name = identifier(re.sub("(?<=[a-z0-9])(?=[A-Z])", "_", label).lower())[:64]
+        label = _scalar(source.get("operationId"))
+        name = _name(label if re.search("[A-Za-z]", label) else f"{method} {path}")
         description = "\n".join(
             filter(None, (_scalar(source.get(key)) for key in ("summary", "description")))
         )
@@ -119,7 +147,7 @@ class _Reader:
         except pydantic.ValidationError as error:
             problem = error.errors()[0]["msg"].removeprefix("Value error, ")
         except (AttributeError, LookupError, TypeError, ValueError, RecursionError):
-            problem = "Its description does not follow OpenAPI 3."
+            problem = _MALFORMED
         return Operation(name, method.upper(), path, description, problem=problem)
 
     def _config(self, path: str, item: dict[str, Any], method: str) -> dict[str, Any]:
@@ -128,7 +156,7 @@ class _Reader:
         preset = {name.lower() for names in secrets.values() for name in names}
         preset |= {"accept", "content-type", "authorization"}
         listed = map(self._resolved, [*item.get("parameters", []), *source.get("parameters", [])])
-        parameters = []
+        parameters, joined = [], []
         for (location, name), each in {(each["in"], each["name"]): each for each in listed}.items():
             required = bool(each.get("required")) or location == "path"
             if location == "cookie":
@@ -136,9 +164,20 @@ class _Reader:
                     raise _Unsupported(f"It needs the cookie {name}, and tools send no cookies.")
             elif location == "path" or name.lower() not in preset:
                 schema = self._schema(each.get("schema", {"type": "string"}))
+                style = _query_style(each, schema) if location == "query" else ""
+                if style == "unsupported":
+                    if required:
+                        raise _Unsupported(
+                            f"It needs {name} in the query, in a style that tools cannot send."
+                        )
+                    continue
+                if style == "commas":  # A list that the URL itself names is joined by commas.
+                    joined.append(f"{quote(name)}={{{name}}}")
                 parameters.append(_parameter(name, location, required, schema, each.get("description")))
         body, headers = self._body(self._resolved(source.get("requestBody", {})), parameters)
         url = self._server(source, item) + path
+        if joined:
+            url += ("&" if "?" in url else "?") + "&".join(joined)
         return {"url": url, "method": method, "parameters": parameters + body, "headers": headers, **secrets}
 
     def _server(self, *levels: dict[str, Any]) -> str:
