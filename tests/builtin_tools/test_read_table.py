@@ -117,6 +117,12 @@ def test_an_ambiguous_cell_is_refused_with_its_line_and_the_option_that_settles_
         ("firm,value\nA,5\nTotal Wine,5\nB,2", [["A", 5], ["Total Wine", 5], ["B", 2]]),
         ("area,shop,value\nN,A,1\nN,B,2\nN,Total,3", [["N", "A", 1], ["N", "B", 2]]),
         ("firm,unit,value\nA,kg,1\nB,kg,2\nTotal,kg,3", [["A", "kg", 1], ["B", "kg", 2]]),
+        ("Firma;Wert\nA;1\nA Ergebnis;1\nB;2\nB Ergebnis;2\nGesamtergebnis;3", [["A", 1], ["B", 2]]),
+        ("firm,value\nTotal,3\nA,1\nB,2", [["A", 1], ["B", 2]]),
+        ("firm,value\nTotal,7\nA,1\nB,2", [["Total", 7], ["A", 1], ["B", 2]]),
+        ("firm,value\nA,1\nB,1\nC,2\nTotal,4\nAverage,1.33", [["A", 1], ["B", 1], ["C", 2]]),
+        ("rating,votes\nGood,1\nPoor,2\nAverage,7", [["Good", 1], ["Poor", 2], ["Average", 7]]),
+        ("rating,votes\nA,1\nB,3\nAverage,2\nC,5", [["A", 1], ["B", 3], ["Average", 2], ["C", 5]]),
         (",2025,2026\nA,1,2\nB,3,4", [["A", 1, 2], ["B", 3, 4]]),
         ("amount\n1,5\n2,25", [[1.5], [2.25]]),
         ("id,tags\n1,a;b\n2,c;d", [[1, "a;b"], [2, "c;d"]]),
@@ -129,6 +135,14 @@ def test_an_ambiguous_cell_is_refused_with_its_line_and_the_option_that_settles_
 )
 def test_data_rows_are_told_from_titles_headers_and_totals(text, rows):
     assert [list(row.values()) for row in read_table(text.encode())["rows"]] == rows
+
+
+def test_a_row_that_may_be_a_total_under_another_name_is_kept_with_a_warning():
+    table = read_table(b"region,value\nN,10\nS,20\nE,4\nAll regions,34")
+    assert len(table["rows"]) == 4
+    assert table["notes"] == [
+        "Kept line 5, but it is the sum of the other rows and may be a total: All regions, 34"
+    ]
 
 
 def test_a_workbook_is_read_as_it_looks():

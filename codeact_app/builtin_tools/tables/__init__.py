@@ -90,6 +90,10 @@ def read_table(
         "notes": [
             *_left_out(table.left_out, "not part of the table"),
             *_left_out(summed, "a total"),
+            *(
+                f"Kept line {row.number}, but it is the sum of the other rows and may be a total: {row}"
+                for row in ([] if totals == "keep" else total_rows.suspects(rows))
+            ),
             *(column.note for column in columns if column.note and not column.notation),
         ],
     }

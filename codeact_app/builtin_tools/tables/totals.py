@@ -11,8 +11,9 @@ from codeact_app.monty.errors import ToolError
 
 _WORD = (
     r"(?:grand |sub-? ?)?(?:totals?|totaal|totale|sum|summa|suma|somme)"
-    r"|(?:gesamt|zwischen)?summe|(?:ins)?gesamt"
+    r"|(?:gesamt|zwischen)?summe|(?:ins)?gesamt|(?:gesamt|teil)?ergebnis|eindtotaal|overall|合計|合计|総計|总计"
 )
+_AVERAGE = re.compile(r"(?:average|avg\.?|mean|mittelwert|durchschnitt|moyenne|promedio|gemiddelde):?", re.I)
 _ONLY_LABEL = re.compile(rf"(?:{_WORD}):?", re.I)
 _LABEL = re.compile(rf"(?:{_WORD})\b.*|.*\b(?:{_WORD}):?", re.I)
 
@@ -48,13 +49,49 @@ def split(rows: list[Line], trust_labels: bool) -> tuple[list[Line], list[Line]]
         only_amounts = all(cell in ("", UNCOMPUTED) or _amounts(cell) for cell in row.cells)
         return only_amounts and (UNCOMPUTED in row.cells or sums.match(row, data, 0))
 
+    def is_average(row: Line) -> bool:
+        """Only last or under a total: Average is also a rating."""
+        if len(data) < 2 or not (row is rows[-1] or section == len(data)):
+            return False
+        label = str(next(cell for cell in row.cells if cell != ""))
+        return bool(_AVERAGE.fullmatch(label)) and _sums_up(row, data, averaged=True)
+
     for row in rows:
-        if is_labelled_total(row, label) if data and (label := _label(row)) else is_bare_total(row):
+        is_total = is_labelled_total(row, label) if data and (label := _label(row)) else is_bare_total(row)
+        if is_total or is_average(row):
             totals.append(row)
             section = len(data)
         else:
             data.append(row)
+    if (
+        len(data) > 2
+        and _ONLY_LABEL.fullmatch(_label(data[0]))
+        and (trust_labels or _sums_up(data[0], data[1:]))
+    ):
+        totals.insert(0, data.pop(0))
     return data, totals
+
+
+def suspects(data: list[Line]) -> list[Line]:
+    """A first or last row that adds up the others under a name that is no known label. It may be chance."""
+    if len(data) < 4:
+        return []
+    return [row for row, others in ((data[0], data[1:]), (data[-1], data[:-1])) if _sums_up(row, others)]
+
+
+def _sums_up(row: Line, others: list[Line], averaged: bool = False) -> bool:
+    """Whether it has amounts and no details, and each amount is the sum, or rounded mean, of its column."""
+
+    def fits(column: int, mark: str, amount: float) -> bool:
+        found = [each[mark] for line in others if mark in (each := _amounts(line.cells[column]))]
+        if not averaged:
+            return math.isclose(amount, sum(found), rel_tol=1e-6)
+        return bool(found) and any(math.isclose(amount, round(sum(found) / len(found), n)) for n in range(12))
+
+    amounts = {column: readings for column, cell in enumerate(row.cells) if (readings := _amounts(cell))}
+    if _has_details(row) or not any(any(readings.values()) for readings in amounts.values()):
+        return False
+    return all(any(fits(column, *each) for each in readings.items()) for column, readings in amounts.items())
 
 
 def _label(row: Line) -> str:
