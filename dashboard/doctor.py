@@ -19,6 +19,7 @@ from codeact_app.actions.people import first_admin_link
 from codeact_app.blobs import blob_name
 from codeact_app.configuration import SECTIONS, Section
 from codeact_app.errors import SetupError
+from codeact_app.examples.installation import foundry_from_environment
 from codeact_app.models import Agent, Artifact, Connection, Mount
 from dashboard import tracing
 from dashboard.failures import explain
@@ -172,11 +173,13 @@ def _stored_files() -> str:
 
 def _admins() -> str:
     if first_admin_link():
-        raise Note("There is none yet. `codeact serve` prints a link to create the first.")
+        raise Note("None can sign in yet. `codeact serve` prints a link to create one.")
     return "there is at least one"
 
 
 def _models() -> str:
+    if foundry_from_environment():
+        return "connected, by FOUNDRY_PROJECT_ENDPOINT"
     if not Connection.objects.exclude(kind=Connection.Kind.OFFLINE).exists():
         raise Note("None is connected; the offline connection is only a script. Add one in the admin panel.")
     return "connected"

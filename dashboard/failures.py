@@ -25,5 +25,12 @@ def _cause(error: Exception) -> str:
     if isinstance(error, OSError):
         return f"{error.filename}: {error.strerror}." if error.filename else str(error)
     if isinstance(error, DatabaseError):
-        return f"The database cannot be used: {' '.join(str(error).split())}"
+        from django.conf import settings
+
+        fix = (
+            "Check that PostgreSQL is running, and DATABASE_URL."
+            if settings.CODEACT_CLUSTER
+            else f"Check that {settings.CODEACT_DATA_DIR} can be written; if it is damaged, restore a backup."
+        )
+        return f"The database cannot be used: {' '.join(str(error).split()).rstrip('.')}. {fix}"
     return f"{type(error).__name__}: {error} (--traceback shows where)"

@@ -35,13 +35,21 @@ def install() -> None:
         if not (folder / "sales").exists():
             shutil.copytree(Path(__file__).parent / "sales", folder / "sales")
         with transaction.atomic():
-            foundry = _foundry_from_environment()
+            foundry = foundry_from_environment()
+            if (
+                foundry
+                and not Connection.objects.filter(
+                    pk=foundry.pk, endpoint=foundry.endpoint, model=foundry.model
+                ).exists()
+            ):
+                foundry.save()
             if not marker.exists():
                 _add_examples(foundry)
         marker.touch()
 
 
-def _foundry_from_environment() -> Connection | None:
+def foundry_from_environment() -> Connection | None:
+    """The connection as the variables describe it, checked but not saved."""
     endpoint, model = (
         os.environ.get(name, "").strip() for name in ("FOUNDRY_PROJECT_ENDPOINT", "FOUNDRY_MODEL")
     )
@@ -61,7 +69,6 @@ def _foundry_from_environment() -> Connection | None:
             validate(connection)
         except ValidationError as error:
             raise SetupError(f"FOUNDRY_PROJECT_ENDPOINT cannot be used. {error.messages[0]}") from None
-        connection.save()
     return connection
 
 

@@ -10,6 +10,7 @@ from dashboard.settings.environment import (
     DATA_DIR,
     KEYS_DIR,
     env,
+    hosts,
     json_object,
     key_file,
     listed,
@@ -29,9 +30,9 @@ CODEACT_MOUNT_ROOTS = [
     if root.strip()
 ] or [DATA_DIR / "mounts"]
 # Private hosts, addresses or networks that HTTP and MCP tools may reach.
-CODEACT_PRIVATE_HOSTS = listed("CODEACT_PRIVATE_HOSTS")
+CODEACT_PRIVATE_HOSTS = hosts("CODEACT_PRIVATE_HOSTS")
 # Hosts besides loopback that a connection may reach over plain http.
-CODEACT_PLAIN_HTTP_HOSTS = listed("CODEACT_PLAIN_HTTP_HOSTS")
+CODEACT_PLAIN_HTTP_HOSTS = hosts("CODEACT_PLAIN_HTTP_HOSTS")
 # MCP servers started over stdio, as a JSON object of names to argument lists.
 CODEACT_MCP_COMMANDS = json_object("CODEACT_MCP_COMMANDS")
 

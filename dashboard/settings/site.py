@@ -5,7 +5,7 @@ from pathlib import Path
 
 from csp.constants import NONE, SELF
 
-from dashboard.settings.environment import env, key_file
+from dashboard.settings.environment import key_file, time_zone
 from dashboard.settings.signin import SIGNIN_APPS
 from dashboard.settings.storage import CODEACT_CLUSTER
 
@@ -19,7 +19,7 @@ ROOT_URLCONF = "dashboard.urls"
 ASGI_APPLICATION = "dashboard.asgi.application"
 AUTH_USER_MODEL = "codeact_app.User"
 USE_I18N = False
-TIME_ZONE = env.str("CODEACT_TIME_ZONE", "UTC")
+TIME_ZONE = time_zone("CODEACT_TIME_ZONE")
 
 INSTALLED_APPS = [
     "dashboard",

@@ -43,6 +43,9 @@ POSTGRES = {"DATABASE_URL": "postgresql://codeact:hunter2@127.0.0.1:1/codeact"}
         ({"CODEACT_MAX_UPLOAD_MB": "lots"}, "serve", "CODEACT_MAX_UPLOAD_MB must be a whole number"),
         ({"CODEACT_PUBLIC_URL": "codeact.example.com"}, "serve", "CODEACT_PUBLIC_URL must be"),
         ({"CODEACT_DATA_DIR": "/dev/null/data"}, "serve", "/dev/null/data: Not a directory"),
+        ({"CODEACT_TIME_ZONE": "Mars"}, "doctor", "CODEACT_TIME_ZONE must be a zone such as"),
+        ({"CODEACT_PRIVATE_HOSTS": "wiki,::1,wiki:8080"}, "doctor", "lists 'wiki:8080'"),
+        ({"FOUNDRY_PROJECT_ENDPOINT": "ftp://x", "FOUNDRY_MODEL": "m"}, "doctor", "FOUNDRY_PROJECT_ENDPOINT"),
         ({"CODEACT_EMAIL_URL": "smtp://127.0.0.1"}, "serve", "CODEACT_EMAIL_FROM"),
         ({"DATABASE_URL": "mysql://127.0.0.1/codeact"}, "serve", "DATABASE_URL must look like"),
         (POSTGRES, "worker", "set REDIS_URL too"),
@@ -77,6 +80,15 @@ def test_a_database_from_a_newer_version_is_left_alone(site):
     with closing(sqlite3.connect(site.data / "codeact.sqlite3")) as database, database:
         database.execute("INSERT INTO django_migrations VALUES (NULL, 'codeact_app', '9999_later', '')")
     assert "newer version" in failure(site, "export")
+
+
+@pytest.mark.parametrize(
+    ("name", "content"), [("keys/signing.keys", ""), ("codeact.sqlite3", "?" * 4096)], ids=range(2)
+)
+def test_a_damaged_file_comes_with_its_fix(site, name, content):
+    (site.data / "keys").mkdir(parents=True)
+    (site.data / name).write_text(content)
+    assert re.search("restore .*a backup", failure(site, "doctor"), re.IGNORECASE)
 
 
 def test_doctor_names_each_fault_and_its_fix(site):

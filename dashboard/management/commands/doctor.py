@@ -1,7 +1,8 @@
 from typing import Any
 
-from django.core.management import CommandError, CommandParser
+from django.core.management import CommandParser
 
+from codeact_app.errors import SetupError
 from dashboard import doctor
 from dashboard.management.base import PlainCommand
 
@@ -22,4 +23,4 @@ class Command(PlainCommand):
             if finding.level == "FAULT":
                 faults.append(f"{finding.subject}: {finding.text}")
         if faults:
-            raise CommandError("\n  ".join(["Fix this first:", *faults]))
+            raise SetupError("\n  ".join(["Fix this first:", *faults]))
