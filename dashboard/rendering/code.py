@@ -15,6 +15,9 @@ from dashboard.rendering.characters import visible
 # Longer text, or text with a longer line, is shown whole but uncoloured: lexers can take quadratic time.
 MAX_COLOURED_CHARS = 200_000
 MAX_COLOURED_LINE = 2_000
+# Past the first, a stretch of this many lines is laid out only when it nears the screen. See code.css.
+STRETCH_LINES = 100
+MAX_DEPTH = 4
 
 _LANGUAGES = {"py": "python", "yml": "yaml", "js": "javascript", "sh": "bash", "svg": "xml", "htm": "html"}
 _LANGUAGES |= {name: name for name in (*_LANGUAGES.values(), "json", "sql", "toml", "css", "ini")}
@@ -50,12 +53,26 @@ def highlight(
     pointed: Collection[int | None] = (),
 ) -> SafeString:
     """With an `anchor`, line 3 has the id `<anchor>-L3`."""
-    rows = []
+    rows, lines = [], source_lines(code)
     for number, line in enumerate(coloured_lines(code, filename_or_language), 1):
         mark = " faulty" if number in faulty else " pointed" if number in pointed else ""
+        mark += _depth_class(lines[number - 1])
         target = f' id="{escape(anchor)}-L{number}"' if anchor else ""
         rows.append(f'<div class="line{mark}" data-line="{number}"{target}>{line}</div>')
-    return SafeString(f'<div class="code">{"".join(rows)}</div>')
+    return SafeString(f'<div class="code">{_in_stretches(rows)}</div>')
+
+
+def _depth_class(line: str) -> str:
+    """What wraps must stay right of its line's indentation, or it would read as a dedented statement."""
+    start = line[: MAX_DEPTH * 4].expandtabs(4)
+    depth = min((len(start) - len(start.lstrip(" "))) // 4, MAX_DEPTH)
+    return f" depth-{depth}" if depth else ""
+
+
+def _in_stretches(rows: list[str]) -> str:
+    """The last lines stay outside too, as the height of a stretch that was never shown is only a guess."""
+    first, *others = ("".join(rows[at : at + STRETCH_LINES]) for at in range(0, len(rows), STRETCH_LINES))
+    return "".join([first, *(f'<div class="stretch">{html}</div>' for html in others[:-1]), *others[-1:]])
 
 
 def coloured_lines(code: str, filename_or_language: str) -> Iterable[str]:

@@ -1,26 +1,15 @@
 // A Python editor: a transparent textarea over a coloured copy of its text. The browser keeps doing
 // selection, undo and input methods, and nothing needs inline styles, which the site's policy forbids.
-import { colouredLines } from "./python.js";
+import { mirror } from "./mirror.js";
 
 const INDENT = "    ";
 
 export function attach(field) {
-  const copy = Object.assign(document.createElement("div"), { className: "code", ariaHidden: "true" });
+  const { copy, draw: drawCopy } = mirror();
   field.before(copy);
-  let drawn = [];
 
-  // Redraws only the stretch of lines that differs.
   function draw() {
-    const lines = colouredLines(field.value);
-    const most = Math.min(lines.length, drawn.length);
-    let head = 0, tail = 0;
-    while (head < most && lines[head] === drawn[head]) head++;
-    while (tail < most - head && lines.at(-1 - tail) === drawn.at(-1 - tail)) tail++;
-    for (const row of [...copy.children].slice(head, drawn.length - tail)) row.remove();
-    const html = lines.slice(head, lines.length - tail).map((line) => `<div class="line">${line}</div>`).join("");
-    if (head) copy.children[head - 1].insertAdjacentHTML("afterend", html);
-    else copy.insertAdjacentHTML("afterbegin", html);
-    drawn = lines;
+    drawCopy(field.value);
     field.scrollTop = 0;
     markFaults([]);
   }
