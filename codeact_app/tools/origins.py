@@ -70,7 +70,7 @@ def checked_domain(domain: str) -> Origin:
 def check_fit_for_secrets(key: str, origin: Origin) -> None:
     if origin.host.startswith("*."):
         raise BadSetting(key, f"Secrets go to the first domain, which must be one host, not {origin.host}.")
-    plain = ("localhost", "127.0.0.1", "::1", *settings.CODEACT_PLAIN_HTTP_HOSTS)
+    plain = ("localhost", "127.0.0.1", "::1", *map(str.lower, settings.CODEACT_PLAIN_HTTP_HOSTS))
     if origin.scheme == "http" and origin.host not in plain:
         raise BadSetting(
             key,

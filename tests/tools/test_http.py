@@ -212,3 +212,8 @@ def test_secrets_are_tied_to_the_origin_and_writes_ask_by_default():
     assert same == again != other
     assert not kind.may_change_things(kind.Config(url=urls[0]))
     assert kind.may_change_things(kind.Config(domains=["example.com"], methods=["GET", "DELETE"]))
+
+
+def test_a_host_listed_for_plain_http_may_be_in_any_case(settings):
+    settings.CODEACT_PLAIN_HTTP_HOSTS = ["ERP.invalid"]
+    tools.validate(row("http", url="http://erp.invalid/", secret_headers=["X-Key"]))
