@@ -12,9 +12,8 @@ from pathlib import Path
 from django.conf import settings
 
 from codeact_app.errors import SetupError
+from codeact_app.folders import INPUT, OUTPUT
 from codeact_app.models import Mount
-
-RUN_FOLDERS = ("/input", "/output")
 
 
 class MountRefused(SetupError):
@@ -78,7 +77,7 @@ def _sandbox_path_fault(path: str) -> str | None:
     plain = path.startswith("/") and not path.startswith("//") and posixpath.normpath(path) == path
     if not plain or path == "/" or "\\" in path or not path.isprintable():
         return "The path in the sandbox must be a plain absolute folder, such as /sales."
-    for own in RUN_FOLDERS:
+    for own in (INPUT, OUTPUT):
         if _within(path, own, "/"):
             return f"{own} belongs to each run. Choose another path in the sandbox."
     return None
