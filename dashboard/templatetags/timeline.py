@@ -1,6 +1,5 @@
 """Tags for the run page and its cards."""
 
-import json
 import re
 import zlib
 from pathlib import PurePosixPath
@@ -14,16 +13,18 @@ from django.utils.safestring import SafeString
 from codeact_app.models.fields import storable
 from dashboard.downloads import IMAGE_TYPES
 from dashboard.rendering import highlight, visible
-from dashboard.rendering.code import source_lines
-from dashboard.timeline import blocks, effects, values
+from dashboard.rendering.code import source_lines, unix_newlines
+from dashboard.timeline import binary, blocks, effects, values
 from dashboard.timeline.blocks import Data, Script
 from dashboard.timeline.cards import Card, cards_for
 
 _FENCE = re.compile(r"^```(\w*)\n((?:(?!```).*\n)*+)```$", re.MULTILINE)
+_DETAILED_BINARIES = 10
 
 register = template.Library()
 
 register.filter("as_json", values.as_json)
+register.filter("unix_newlines", unix_newlines)
 
 
 @register.simple_block_tag
@@ -55,8 +56,19 @@ def effect_summary(summary: Data, capabilities: Data | None, anchor: str, new_to
 
 @register.filter
 def in_brief(arguments: Data | None) -> str:
-    written = (f"{name}={json.dumps(value, ensure_ascii=False)}" for name, value in (arguments or {}).items())
+    written = (f"{each.name}={binary.described(each.one_line)[0]}" for each in values.listed(arguments or {}))
     return clip(", ".join(written), 200)
+
+
+@register.inclusion_tag("run/json_value.html")
+def json_value(stored: str, limit: int | None = None) -> Data:
+    """JSON in which bytes are described. Base64 tells a reviewer nothing, but stays within reach."""
+    text, binaries = binary.described(stored)
+    return {
+        "text": clip(text, limit) if limit else text,
+        "binaries": binaries[:_DETAILED_BINARIES],
+        "stored": stored,
+    }
 
 
 @register.filter

@@ -1,6 +1,7 @@
 """A call's arguments, as a person reads and edits them: text as itself, all else as JSON."""
 
 import json
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -8,6 +9,9 @@ from typing import Any
 from codeact_app.errors import Invalid
 from codeact_app.models.fields import storable
 from dashboard.rendering.code import unix_newlines
+
+# How the record of a call holds a list or a dict that was too long for it.
+_CUT_JSON = re.compile(r"[\[{].{1000,}… \[[\d,]+ characters\]")
 
 
 @dataclass
@@ -19,6 +23,14 @@ class Argument:
     @property
     def is_text(self) -> bool:
         return isinstance(self.value, str)
+
+    @property
+    def is_cut_json(self) -> bool:
+        return self.is_text and bool(_CUT_JSON.fullmatch(self.value))
+
+    @property
+    def one_line(self) -> str:
+        return self.value if self.is_cut_json else json.dumps(self.value, ensure_ascii=False)
 
     @property
     def text(self) -> str:
