@@ -15,6 +15,7 @@ from dashboard.templatetags.display import ago
 class TokenAdmin(ListAdmin):
     slug, title, noun, position = "tokens", "API tokens", "token", 90
     about = "People make their own on their account page. Any of them can be revoked here."
+    change_list_template = "admin/tokens.html"
     list_display = ["token", "person", "label", "made", "state"]
     list_select_related = ["user"]
     search_fields = ["user__username", "label", "hint"]
