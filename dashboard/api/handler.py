@@ -5,6 +5,8 @@ from django.core.exceptions import RequestAborted
 from django.core.handlers.asgi import ASGIHandler
 from django.core.handlers.exception import convert_exception_to_response
 
+from dashboard.api.answers import answer
+
 
 class ApiHandler(ASGIHandler):
     """Django without the pages' middleware, or a thread and a database connection for each request.
@@ -34,6 +36,10 @@ class ApiHandler(ASGIHandler):
                 finally:
                     request.close()
         assert response is not None
+        if response.status_code == 405:  # Ninja answers this one itself, in plain text.
+            allowed = response["Allow"]
+            response = answer({"detail": f"This endpoint takes only {allowed}."}, 405)
+            response["Allow"] = allowed
         response.headers.setdefault("X-Content-Type-Options", "nosniff")
         response.headers.setdefault("Cache-Control", "no-store")
         if response.streaming:

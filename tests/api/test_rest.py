@@ -71,6 +71,7 @@ def test_lists_are_paged_by_their_next_address(client):
         ("/runs", {"data": {"agent": "reporter", "prompt": "x"}, "files": {"files": b"x" * 2**21}}, 413),
         ("/runs/%00/cancel", {}, 404),
         ("/nothing", {}, 404),
+        ("/agents", {}, 405),
         ("/approvals/x/decision", {"content": b"[" * 100_000}, 422),
     ],
 )
