@@ -20,10 +20,18 @@ class Scope:
     writes: frozenset[str]
 
     @classmethod
-    def of_rows(cls, tools: Iterable[Tool], readable: Iterable[Mount], writable: Iterable[Mount]) -> "Scope":
-        writes = frozenset(mount.mount_path for mount in writable)
-        names = frozenset(function.name for tool in tools for function in tool_kinds.build(tool))
-        return cls(names, writes | {mount.mount_path for mount in readable}, writes)
+    def of_rows(
+        cls, agent: Agent, tools: Iterable[Tool], readable: Iterable[Mount], writable: Iterable[Mount]
+    ) -> "Scope":
+        """Only what the agent still has counts: another tool or mount may have taken the name since."""
+        its_tools = {link.tool_id for link in agent.tool_links.all()}
+        its_mounts = set(agent.mounts.all())
+        reads, writes = (
+            frozenset(mount.mount_path for mount in its_mounts.intersection(listed))
+            for listed in (readable, writable)
+        )
+        built = (tool_kinds.build(tool) for tool in tools if tool.pk in its_tools)
+        return cls(frozenset(function.name for group in built for function in group), reads | writes, writes)
 
     @classmethod
     def of_script(cls, summary: dict[str, Any], capabilities: Capabilities) -> "Scope":
@@ -58,7 +66,10 @@ class Scope:
 
 def rules_of(agent: Agent) -> list[tuple[str, Scope]]:
     return [
-        (rule.name, Scope.of_rows(rule.tools.all(), rule.readable_mounts.all(), rule.writable_mounts.all()))
+        (
+            rule.name,
+            Scope.of_rows(agent, rule.tools.all(), rule.readable_mounts.all(), rule.writable_mounts.all()),
+        )
         for rule in agent.rules.prefetch_related("tools", "readable_mounts", "writable_mounts")
     ]
 
@@ -71,7 +82,7 @@ def past_matches(
     limit: int = 200,
 ) -> list[Approval]:
     """Recent requests that such a rule would have passed, those that a person rejected first."""
-    scope = Scope.of_rows(tools, readable_mounts, writable_mounts)
+    scope = Scope.of_rows(agent, tools, readable_mounts, writable_mounts)
     requests = Approval.objects.filter(run__agent_id=agent.pk, kind=Approval.Kind.CODE).order_by("-id")
     refused = requests.filter(status=Approval.Status.REJECTED, decided_via=Approval.Via.PERSON)
     others = requests.exclude(pk__in=refused).exclude(status=Approval.Status.SUPERSEDED)

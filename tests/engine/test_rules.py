@@ -72,3 +72,13 @@ async def test_a_preview_changes_nothing_and_is_logged(desk, operator):
     assert (desk.calls, (folder / "a.txt").read_text(), len(pending(run))) == ([("lookup", "new")], "old", 1)
     (logged,) = data_of(run, "preview.ran")
     assert (logged["by"], logged["calls"], logged["stopped_at"]) == ("operator", ["lookup"], "note")
+
+
+async def test_a_rule_does_not_cover_another_mount_that_took_the_same_path(desk, rule):
+    rule.writable_mounts.set(Mount.objects.filter(name="team"))
+    (desk.folder / "payroll").mkdir()
+    payroll = Mount.objects.create(
+        name="payroll", host_path=str(desk.folder / "payroll"), mount_path="/team", mode="read-write"
+    )
+    desk.agent.mounts.set([payroll])
+    assert (await desk.propose("open('/team/a', 'w').write('1')")).status == "waiting"
