@@ -23,6 +23,7 @@ const actions = {
     showFields(form, true);
     if (form.elements.code && !editors.has(form)) editors.set(form, startEditor(form));
     find(form, "fields").querySelector("textarea").focus({ preventScroll: true });
+    if (!form.elements.code) find(form, "fields").scrollIntoView({ block: "nearest" });
   },
   reset(form) {
     for (const field of find(form, "fields").elements) {

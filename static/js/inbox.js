@@ -46,6 +46,7 @@ async function open(row, { reading = true } = {}) {
   const shown = detail();
   if (hasDraft(shown)) drafts.set(shown.dataset.approval, shown);
   const resumed = drafts.delete(id);
+  const leavesList = reading && row && !pane.offsetParent;
   next.inert = false;
   showTimes(next);
   steadily(() => {
@@ -53,7 +54,9 @@ async function open(row, { reading = true } = {}) {
     inbox.classList.toggle("reading", reading && Boolean(row));
     pane.scrollTop = 0;
   }, pane);
-  history.replaceState(null, "", address({ open: reading && id }));
+  // Where the request takes the list's place, the phone's Back button must bring the list back.
+  if (leavesList) history.pushState({ fromList: true }, "", address({ open: id }));
+  else history.replaceState(row && history.state, "", address({ open: reading && id }));
   if (reading) pane.focus();
   if (resumed) refreshDetail();
 }
@@ -112,8 +115,15 @@ document.getElementById("filters").addEventListener("change", ({ target }) => {
 });
 
 document.getElementById("to-list").addEventListener("click", () => {
+  if (history.state?.fromList) return history.back();
   inbox.classList.remove("reading");
   history.replaceState(null, "", address({ open: null }));
+});
+
+addEventListener("popstate", () => {
+  const reading = Boolean(openId) && new URL(location).searchParams.has("open");
+  inbox.classList.toggle("reading", reading);
+  if (!reading) queue.querySelector("[aria-current]")?.scrollIntoView({ block: "nearest" });
 });
 
 addEventListener("beforeunload", (event) => drafts.size && event.preventDefault());

@@ -142,3 +142,33 @@ def test_a_desktop_notification_comes_only_once_asked_for(office, visit):
     waiting(office, "Second")
     expect(page).to_have_title(re.compile(r"^\(2\)"))
     assert page.evaluate("shown") == ["2 requests are waiting."]
+
+
+def test_the_keys_scroll_a_long_script_and_the_buttons_leave_it_where_it_is(office, visit):
+    office.propose("x = 1\n" * 200)
+    page = visit("/inbox/")
+    pane = page.locator("#pane")
+    for key in ("a", "Tab", "p", "r", "n", "o"):
+        page.keyboard.press(key)
+        expect(page.locator(".controls :focus")).to_be_in_viewport()
+        assert pane.evaluate("pane => pane.scrollTop") == 0, key
+
+    page.reload()
+    page.keyboard.press("PageDown")
+    expect(pane).not_to_have_js_property("scrollTop", 0)
+
+
+def test_on_a_phone_back_returns_to_the_list_and_the_buttons_share_a_row(office, visit):
+    waiting(office, "First", "Second")
+    page = visit("/inbox/", viewport=PHONE, is_mobile=True, has_touch=True)
+    for go_back in (page.go_back, page.get_by_role("button", name="Inbox").tap):
+        page.locator(".queue-row a").last.tap()
+        is_open(page, "Second")
+        expect(page.locator("#queue")).to_be_hidden()
+        assert (
+            len({each.bounding_box()["y"] for each in page.locator("[data-choices] button:visible").all()})
+            == 1
+        )
+        go_back()
+        expect(page.locator("#queue")).to_be_visible()
+        expect(page).to_have_url(re.compile("/inbox/$"))

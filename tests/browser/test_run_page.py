@@ -192,3 +192,11 @@ def test_approving_a_long_script_from_its_top_brings_the_result_into_view(office
     page.keyboard.press("Enter")
     expect(page.locator(".prose").last).to_contain_text("the end")
     expect(page.locator(".prose").last).to_be_in_viewport()
+
+
+def test_editing_arguments_brings_every_field_out_from_behind_the_buttons(office, visit):
+    run = office.pause("x = 1\n" * 40 + 'await send_email(to="a", subject="b", body="c")')
+    page = visit(f"/runs/{run}/")
+    press(page, "Edit arguments")
+    field, bar = (page.locator(part).last.bounding_box() for part in ("[data-fields] textarea", ".controls"))
+    assert field["y"] + field["height"] <= bar["y"]
