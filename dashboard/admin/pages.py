@@ -134,6 +134,7 @@ class ConfigurationAdmin(EditableAdmin):
 
     search_fields = ["name"]
     ordering = ["name"]
+    for_agents = False  # Whether it does nothing until an agent is given it.
 
     def submit(self, request: Any, form: Any) -> HttpResponse:
         saved = configuration.save(request.user, form.entry())

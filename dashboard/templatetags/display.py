@@ -1,11 +1,13 @@
 """States, times and amounts, written the same way on every page."""
 
 from datetime import datetime
+from typing import Any
 
 from django import template
 from django.utils import timezone
 from django.utils.html import format_html
 from django.utils.safestring import SafeString
+from django.utils.text import capfirst
 
 register = template.Library()
 
@@ -72,3 +74,10 @@ def duration(seconds: float) -> str:
 def cost(amount: float) -> str:
     """In the currency of the connection's prices."""
     return f"{amount:.4f}" if 0 < amount < 1 else f"{amount:,.2f}"
+
+
+@register.filter
+def labelled(cells: list[str], headers: list[dict[str, Any]]) -> SafeString:
+    """The cells that Django's admin drew, each with its heading, for phones, where a row is a small card."""
+    openings = (format_html('<td data-label="{}"', capfirst(header["text"])) for header in headers)
+    return SafeString("".join(cell.replace("<td", new, 1) for cell, new in zip(cells, openings, strict=True)))

@@ -20,8 +20,6 @@ if (form) {
   form.addEventListener("invalid", ({ target }) => target.closest("details")?.setAttribute("open", ""), true);
 }
 
-document.querySelector(".panel-menu [aria-current]")?.scrollIntoView({ block: "nearest", inline: "center" });
-
 document.addEventListener("click", async ({ target }) => {
   const rows = target.closest("[data-rows]");
   if (target.matches("[data-add-row]")) {

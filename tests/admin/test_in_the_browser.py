@@ -195,3 +195,12 @@ def test_a_migrated_database_guards_its_audit_log(site):
     with closing(sqlite3.connect(site.data / "codeact.sqlite3")) as database:  # noqa: SIM117
         with pytest.raises(sqlite3.IntegrityError, match="append-only"):
             database.execute("DELETE FROM codeact_app_auditentry")
+
+
+def test_on_a_phone_every_section_and_every_column_is_on_screen(page):
+    page.set_viewport_size(PHONE)
+    page.goto("/admin/agents/")
+    for part in page.locator(".panel-menu a, .panel-list tr:first-child td").all():
+        expect(part).to_be_in_viewport(ratio=0.99)
+    expect(page.locator('[data-label="Tools"]').first).to_contain_text("send_email")
+    check_accessibility(page)

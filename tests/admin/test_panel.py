@@ -195,3 +195,11 @@ def test_the_database_refuses_to_alter_the_audit_log(everything, statement):
         guard.create(connection)
         apply("[groups.more]")
         connection.cursor().execute(statement.format(guard.TABLE))
+
+
+@pytest.mark.parametrize(
+    ("model", "unused", "used"), [(Tool, "fetch", "lookup"), (Connection, "local", "scripted")]
+)
+def test_what_no_agent_uses_says_so(everything, panel, model, unused, used):
+    assert "No agent uses this" in panel.get(page_of(model.objects.get(name=unused))).text
+    assert "No agent uses this" not in panel.get(page_of(model.objects.get(name=used))).text
