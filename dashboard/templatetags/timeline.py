@@ -102,9 +102,12 @@ def clip(text: str, length: int) -> str:
 
 @register.filter
 def is_image(file: Data) -> bool:
-    return (
-        file["kind"] in ("written", "uploaded") and PurePosixPath(file["path"]).suffix.lower() in IMAGE_TYPES
-    )
+    return file["kind"] in ("written", "uploaded") and names_image(file["path"])
+
+
+@register.filter
+def names_image(path: str) -> bool:
+    return PurePosixPath(path).suffix.lower() in IMAGE_TYPES
 
 
 @register.filter

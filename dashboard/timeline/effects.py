@@ -63,7 +63,7 @@ def _tool_badges(use: Data, tool: Data | None, new_tools: list[str]) -> list[Bad
         if tool["asks"]:
             badges.append(("asks at each call", ""))
     if use["in_loop"]:
-        badges.append(("in a loop", "" if tool and tool["read_only"] else "warn"))
+        badges.append(("in a loop", "warn" if tool and not tool["read_only"] else ""))
     if use["name"] in new_tools:
         badges.append(("new in this attempt", "danger"))
     return badges

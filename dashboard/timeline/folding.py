@@ -1,6 +1,5 @@
 from collections.abc import Iterable
 from copy import copy
-from datetime import datetime
 from typing import TypeVar
 from urllib.parse import unquote
 
@@ -30,8 +29,6 @@ class Timeline:
         self.blocks: list[Block] = []
         self.scripts: dict[str, Script] = {}
         self.seq = 0
-        self.seconds = 0.0  # Spent running, as against waiting.
-        self._running_since: datetime | None = None
         self._at = ""
         self._answer: Answer | None = None
         self._last_attempt: Script | None = None
@@ -76,8 +73,9 @@ class Timeline:
                 self._close_answer()
                 self._add(Prompt(at=self._at, text=data["text"], by=data["by"], files=data["files"]))
                 self._files |= {file["path"]: file["id"] for file in data["files"]}
-            case "run.status":
-                self._change_status(data)
+            case "run.status" if data["status"] in ("failed", "cancelled"):
+                self._close_answer()
+                self._add(Note(at=self._at, type=f"run.{data['status']}", data=data))
             case "run.retried" | "run.granted" | "model.retry" | "artifact.restored":
                 self._add(Note(at=self._at, type=type, data=data))
             case "execution.proposed":
@@ -113,14 +111,6 @@ class Timeline:
                     self._files[data["path"]] = data["id"]
             case "preview.ran":
                 script.previews.append(data | {"at": self._at})
-
-    def _change_status(self, data: Data) -> None:
-        now = datetime.fromisoformat(self._at)
-        self.seconds += (now - (self._running_since or now)).total_seconds()
-        self._running_since = now if data["status"] == "running" else None
-        if data["status"] in ("failed", "cancelled"):
-            self._close_answer()
-            self._add(Note(at=self._at, type=f"run.{data['status']}", data=data))
 
     def _record_approval(self, script: Script, approval: Data) -> None:
         script.approvals[approval["id"]] = approval

@@ -145,3 +145,12 @@ def test_a_queued_run_says_so_when_no_worker_is_there_to_take_it(make_agent, ope
     run = start_run(operator, make_agent().name, "Hello")
     expected = "No worker is running" if settings.CODEACT_CLUSTER else "Queued."
     assert expected in browser.get(f"/runs/{run.pk}/").text
+
+
+async def test_a_preview_gives_sizes_and_folds_the_source_of_a_picture(desk, browser):
+    run = await desk.propose(
+        'open("/output/a.svg", "w").write("<svg/>")\nopen("/output/b.txt", "w").write("b")'
+    )
+    page = (await to_thread(browser.post, f"/approvals/{pending(run)[0].pk}/preview/")).text
+    folds = re.findall(r'(?s)<details class="fold"( open)?>.*?<code>(.*?)</code>.*?>(\d+)\sbyte', page)
+    assert folds == [("", "/output/a.svg", "6"), (" open", "/output/b.txt", "1")]
