@@ -1,14 +1,20 @@
 import base64
+import html
 import json
 import logging
+import re
+from asyncio import to_thread
 from urllib.parse import quote
 
+from asgiref.sync import async_to_sync
 from django.apps import apps
+from django.test import Client
 
 from codeact_app import tools
 from codeact_app.actions import runs
 from codeact_app.engine.database import db
-from codeact_app.models import Connection
+from codeact_app.models import AuditEntry, Connection
+from tests.admin.helpers import page_of, submit
 from tests.support.desk import fenced, printed
 from tests.support.model_server import ModelServer
 from tests.tools import mcp_server
@@ -27,7 +33,40 @@ await api(path="denied")
 """
 
 
-async def test_a_secret_that_servers_echo_is_nowhere_after_a_run(web, make_agent, operator, settle, caplog):
+async def text_of(page):
+    return b"".join([chunk async for chunk in page]).decode() if page.streaming else page.text
+
+
+def pages_of(admin, run, api, shop):
+    """The text of each page that shows the run or its tools, after an admin has used the panel."""
+    client = Client()
+    client.force_login(admin)
+    key = {"secret_query_0_value": SECRET}
+    seen = {
+        "saved": submit(client, page_of(api), description="Echoes.", **key),
+        "refused": submit(client, page_of(api), url="nonsense", **key),
+        "tried": client.post(f"{page_of(api)}try/", {"api-path": "echo"}),
+        "denied": client.post(f"{page_of(api)}try/", {"api-path": "denied"}),
+    }
+    assert "is saved" in seen["saved"].text
+    assert "[secret]" in seen["tried"].text and "[secret]" in seen["denied"].text
+    parts = ("", "changes/", "receipt/", "receipt.json", "export.md", "export.json")
+    addresses = [
+        *(f"/runs/{run.pk}/{part}" for part in parts),
+        f"/runs/{run.pk}/output/{run.executions.get().pk}/",
+        *("/runs/?q=secret", "/overview/", "/admin/tools/", "/admin/audit/", f"{page_of(shop)}review/"),
+        *map(page_of, (api, shop, run.agent, run.agent.connection, *AuditEntry.objects.all())),
+    ]
+    seen |= {address: client.get(address) for address in addresses}
+    assert {name: page.status_code for name, page in seen.items()} == dict.fromkeys(seen, 200)
+    # Also without its tags, since highlighting could split a secret between two of them.
+    sources = {name: async_to_sync(text_of)(page) for name, page in seen.items()}
+    return {name: html.unescape(source + re.sub("<[^>]*>", "", source)) for name, source in sources.items()}
+
+
+async def test_a_secret_that_servers_echo_is_nowhere_after_a_run(
+    web, make_agent, operator, admin, settle, caplog
+):
     for name in ("", "httpx2", "httpcore2", "mcp.client", "agent_framework", "codeact_app"):
         caplog.set_level(logging.DEBUG, name or None)
     caplog.handler.addFilter(lambda record: not record.name.startswith(("mcp.server", "sse_", "uvicorn")))
@@ -51,6 +90,7 @@ async def test_a_secret_that_servers_echo_is_nowhere_after_a_run(web, make_agent
             include_detailed_errors=True,
         )
         run = await settle(await db(runs.start_run, operator, agent.name, fenced(SCRIPT)))
+        pages = await to_thread(pages_of, admin, run, api, shop)
 
     assert run.status == "completed"
     assert printed(run).count("[secret]") == 8
@@ -59,7 +99,9 @@ async def test_a_secret_that_servers_echo_is_nowhere_after_a_run(web, make_agent
         "database": [list(table.objects.values()) for table in apps.get_models()],
         "logs": caplog.text,
         "model": model.requests,
+        "run page": pages[f"/runs/{run.pk}/"],
     }
     for name, place in places.items():
         assert "[secret]" in str(place), name
+    for name, place in (places | pages).items():
         assert CORE not in str(place) and ENCODED[:16] not in str(place), name
