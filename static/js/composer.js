@@ -37,10 +37,12 @@ export function composer(form, onSent) {
     show(all);
   }
 
-  picker.addEventListener("change", () => {
+  function takePicked() {
     add(picker.files);
     picker.value = "";
-  });
+  }
+  picker.addEventListener("change", takePicked);
+  takePicked(); // Files can be chosen before this script has loaded.
 
   // The whole page takes a drop: a near miss would otherwise open the file and lose the prompt.
   const carriesFiles = (event) => event.dataTransfer.types.includes("Files") && !form.hidden;

@@ -200,3 +200,16 @@ def test_editing_arguments_brings_every_field_out_from_behind_the_buttons(office
     press(page, "Edit arguments")
     field, bar = (page.locator(part).last.bounding_box() for part in ("[data-fields] textarea", ".controls"))
     assert field["y"] + field["height"] <= bar["y"]
+
+
+def test_a_file_chosen_before_the_script_has_loaded_is_kept(office, browse):
+    page = browse(office.site.url, office.sessions["operator"])
+    held = []
+    page.route("**/composer.js", lambda route: held.append(route))
+    with page.expect_request("**/composer.js"):
+        page.goto("/", wait_until="commit")
+    page.get_by_label("Attach files").set_input_files(
+        {"name": "a.txt", "mimeType": "text/plain", "buffer": b"a"}
+    )
+    held[0].continue_()
+    expect(page.get_by_label("Attached files")).to_contain_text("a.txt")
