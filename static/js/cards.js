@@ -20,9 +20,11 @@ const actions = {
     button(form, "reject").focus();
   },
   edit(form) {
+    const line = lineBeingRead(form);
     showFields(form, true);
     if (form.elements.code && !editors.has(form)) editors.set(form, startEditor(form));
     find(form, "fields").querySelector("textarea").focus({ preventScroll: true });
+    if (line) editors.get(form).goTo(line);
     if (!form.elements.code) find(form, "fields").scrollIntoView({ block: "nearest" });
   },
   reset(form) {
@@ -48,6 +50,14 @@ const actions = {
   },
   "catch-up": (form) => catchUp(form, { force: true }),
 };
+
+// The line in the middle of the screen, once the script's start has scrolled out of it.
+function lineBeingRead(form) {
+  const source = form.querySelector(".source"), box = source?.getBoundingClientRect();
+  if (!box || box.top >= 0) return null;
+  const line = document.elementFromPoint(box.left + box.width / 2, innerHeight / 2)?.closest("[data-line]");
+  return source.contains(line) ? Number(line.dataset.line) : null;
+}
 
 function showRejection(form, shown) {
   find(form, "rejection").hidden = !shown;
@@ -76,12 +86,15 @@ function startEditor(form) {
     result.replaceChildren(parse(answer.text));
     const faults = find(result, "faults");
     editor.markFaults(faults?.dataset.faults.trim().split(" ").map(Number) ?? []);
+    // Under a long script the faults are off screen, and nothing else would say why Approve is off.
+    find(form, "first-fault").textContent = faults?.firstElementChild.textContent ?? "";
     allow(!faults);
   });
   let timer;
   field.addEventListener("input", () => {
     allow(!isChanged(field));
     find(form, "preview-result").replaceChildren();
+    find(form, "first-fault").replaceChildren();
     if (!isChanged(field)) result.replaceChildren();
     clearTimeout(timer);
     timer = setTimeout(check, CHECK_AFTER_MS);

@@ -1,9 +1,14 @@
 from playwright.sync_api import expect
 
-from tests.browser.office import press
 from tests.support.browser import PHONE
 
 LONG = "\n".join(f'value_{number} = len("{"wide " * (number % 30)}")' for number in range(1, 2001))
+
+
+def edit(page):
+    """With the mouse itself: Playwright's own click would first scroll the page."""
+    box = page.get_by_role("button", name="Edit", exact=True).bounding_box()
+    page.mouse.click(box["x"] + 5, box["y"] + 5)
 
 
 def test_a_link_to_a_line_finds_it_in_a_part_that_was_not_laid_out(office, visit):
@@ -18,7 +23,7 @@ def test_a_link_to_a_line_finds_it_in_a_part_that_was_not_laid_out(office, visit
 
 def test_the_editor_colours_and_numbers_the_lines_near_the_screen(office, visit):
     page = visit(f"/runs/{office.propose(LONG)}/")
-    press(page, "Edit")
+    edit(page)
     page.keyboard.type("# first\n")
     page.keyboard.press("Control+End")
     last = page.locator(".editor .line").last
@@ -38,3 +43,15 @@ def test_a_wrapped_line_stays_right_of_its_indentation(office, visit):
     first, *others = boxes
     assert others[-1]["top"] > first["top"]
     assert min(box["left"] for box in others) > first["left"]
+
+
+def test_an_edit_starts_at_the_line_being_read_and_its_fault_shows_by_the_buttons(office, visit):
+    page = visit(f"/runs/{office.propose(chr(10).join(['x = 1'] * 300))}/")
+    page.locator('.source [data-line="50"]').evaluate("line => line.scrollIntoView({block: 'center'})")
+    edit(page)
+    page.keyboard.type("print(missing)\n")
+    faulty = page.locator(".editor .faulty")
+    expect(faulty).to_be_in_viewport()
+    assert 45 < int(faulty.get_attribute("data-line")) < 60
+    expect(page.locator("[data-first-fault]")).to_contain_text("missing")
+    expect(page.locator("[data-first-fault]")).to_be_in_viewport()
