@@ -242,3 +242,16 @@ def test_a_card_stays_under_the_pointer_with_its_buttons_off_when_someone_else_d
     assert approve.bounding_box()["y"] == pytest.approx(place["y"], abs=8)
     page.mouse.move(5, 5)
     expect(approve).to_be_hidden()
+
+
+def test_a_press_before_the_scripts_have_loaded_still_decides(office, browse):
+    run = office.propose('print("early")')
+    page = browse(office.site.url, office.sessions["operator"])
+    held = []
+    page.route("**/cards.js", lambda route: held.append(route))
+    with page.expect_request("**/cards.js"):
+        page.goto(f"/runs/{run}/", wait_until="commit")
+    page.get_by_role("button", name="Approve and run").click()
+    held[0].continue_()
+    completed(page)
+    assert office.printed(run) == "early\n"
