@@ -12,7 +12,7 @@ from tests.browser.office import press
 from tests.support.browser import Visitors, launched, sessions
 from tests.support.site import ROOT, Site
 
-PROMPTS = {name: prompt for prompt, name in SCRIPTS.items()}
+PROMPTS = {parts[-1]: prompt for prompt, parts in SCRIPTS.items()}
 
 
 def save(page, name, part=None):

@@ -87,12 +87,12 @@ def _network_failure(causes: list[BaseException], connection: Connection) -> Mod
             )
         return ModelFailure(
             f'The model of "{name}" cannot be reached at {endpoint}. Check that its server is running '
-            "and that the connection's endpoint is right, then retry the run.",
+            "and that the connection's endpoint is right, then try again.",
             retryable=True,
         )
     if any_is(openai.APITimeoutError, httpx2.TimeoutException):
         return ModelFailure(
-            f'The model of "{name}" timed out. Retry the run; for a slow model, an admin can raise '
+            f'The model of "{name}" timed out. Try again; for a slow model, an admin can raise '
             "timeout_seconds in the connection's options.",
             retryable=True,
         )
@@ -112,7 +112,7 @@ def _refusal(error: Any, connection: Connection, scrub: Callable[[str], str]) ->
     if "insufficient_quota" in clues or status == 402:
         return ModelFailure(f'The account behind "{name}" is out of quota. Add credit, then retry.{quote}')
     if status == 429 or "rate_limit" in clues or "too_many_requests" in clues:
-        advice = "Wait and retry the run, or raise the model's quota."
+        advice = "Wait and try again, or raise the model's quota."
         return ModelFailure(f'"{name}" hit its rate limit (429). {advice}', True, _retry_after(error))
     if status == 413 or _TOO_LONG.search(clues):
         return ModelFailure(
@@ -134,7 +134,7 @@ def _refusal(error: Any, connection: Connection, scrub: Callable[[str], str]) ->
         return ModelFailure(f"{not_an_api(connection).message} (HTTP {status})")
     label = f"HTTP {status}" if status else "in its stream"
     if status in (408, 409) or (status or 0) >= 500 or (not status and _PASSING.search(clues)):
-        message = f'The service behind "{name}" failed ({label}). Retry the run in a moment.{quote}'
+        message = f'The service behind "{name}" failed ({label}). Try again in a moment.{quote}'
         return ModelFailure(message, True, _retry_after(error))
     return ModelFailure(
         f'"{name}" refused the request ({label}). An admin should check its model and options.{quote}'
@@ -145,12 +145,12 @@ def _access_advice(connection: Connection, status: int) -> str:
     if connection.kind == Connection.Kind.FOUNDRY:
         return (
             f'Foundry refused the credential of "{connection.name}" (HTTP {status}). Check that the identity '
-            "is in the project's tenant and has the Azure AI User role on the project, then retry the run."
+            "is in the project's tenant and has the Azure AI User role on the project, then try again."
         )
     fault = "refused the API key of" if connection.sealed_secrets else "needs an API key for"
     return (
         f'{connection.endpoint} {fault} "{connection.name}" (HTTP {status}). '
-        "An admin can enter a valid key under Connections; then retry the run."
+        "An admin can enter a valid key for that connection."
     )
 
 

@@ -12,7 +12,7 @@ from tests.support.services import free_port
 FAULTS = {
     "rate limit": (Reply("Slow down", status=429), "rate limit", True),
     "quota": (Reply("Pay up", status=429, code="insufficient_quota"), "out of quota", False),
-    "server error": (Reply("Oops", status=500), "(HTTP 500). Retry", True),
+    "server error": (Reply("Oops", status=500), "(HTTP 500). Try again", True),
     "unknown model": (Reply(status=404, code="model_not_found"), 'model "scripted" was not found', False),
     "unknown deployment": (Reply(status=404, code="DeploymentNotFound"), "deployment name", False),
     "wrong path": (Reply("Not found", status=404), "ends in /v1", False),
