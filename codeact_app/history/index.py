@@ -37,11 +37,11 @@ class _News(NamedTuple):
 
 
 async def follow() -> None:
-    """One pass over the runs that have new events. Other runs wait only for the short writes."""
-    batch = await db_aside(_read, None)
+    """One pass over the runs that have new events. Those still running would be behind again at once."""
+    batch = await db_aside(_read, None, running_too=False)
     while batch:
         await db(_write, batch)
-        batch = await db_aside(_read, min(batch))
+        batch = await db_aside(_read, min(batch), running_too=False)
 
 
 def catch_up(max_batches: int = 50) -> bool:
@@ -76,11 +76,13 @@ def forget(runs: Sequence[Run]) -> None:
     digests.delete()
 
 
-def _read(before: str | None) -> dict[str, _News]:
+def _read(before: str | None, running_too: bool = True) -> dict[str, _News]:
     """What is new in the next runs, newest first."""
     behind = Run.objects.filter(last_seq__gt=F("indexed_seq")).order_by("-id").values_list("id", "last_seq")
     if before:
         behind = behind.filter(id__lt=before)
+    if not running_too:
+        behind = behind.exclude(status=Run.Status.RUNNING)
     batch = {run_id: _News(seq, {}) for run_id, seq in behind[:BATCH_RUNS]}
     events = Event.objects.filter(run__in=batch, seq__gt=F("run__indexed_seq"), type__in=_TEXT_KEYS)
     for run_id, kind, data in events.order_by("run", "seq").values_list("run_id", "type", "data"):
