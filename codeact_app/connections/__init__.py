@@ -3,7 +3,7 @@
 Importing this package is cheap: a kind's module, and with it its SDK, loads at first use.
 """
 
-from codeact_app.connections.clients import client_for
+from codeact_app.connections.clients import client_for, close_clients
 from codeact_app.connections.failures import ModelFailure, explain_failure
 from codeact_app.connections.options import Options, options_for
 from codeact_app.connections.probing import ProbeResult, probe
@@ -14,6 +14,7 @@ __all__ = [
     "Options",
     "ProbeResult",
     "client_for",
+    "close_clients",
     "explain_failure",
     "options_for",
     "probe",

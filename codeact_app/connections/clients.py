@@ -1,6 +1,9 @@
 """One client for each connection, kept so that its sockets and tokens are reused."""
 
 import asyncio
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
 from importlib import import_module
 from typing import Any
 
@@ -18,17 +21,47 @@ _MODULES: dict[str, str] = {
     Connection.Kind.OFFLINE: "offline",
 }
 
-_kept: dict[int, tuple[object, asyncio.Future[Any]]] = {}
+
+@dataclass
+class _Shared:
+    version: object
+    building: asyncio.Future[Any]
+    users: int = 0
+
+    @property
+    def failed(self) -> bool:
+        return self.building.done() and (self.building.cancelled() or self.building.exception() is not None)
+
+    async def close_if_unused(self) -> None:
+        if not self.users and self.building.done() and not self.failed:
+            await self.building.result().close()
 
 
-async def client_for(connection: Connection) -> Any:
+_kept: dict[int, _Shared] = {}
+
+
+@asynccontextmanager
+async def client_for(connection: Connection) -> AsyncIterator[Any]:
     """Each call of the client is one model turn: it runs no tool and retries nothing. Raises `SetupError`."""
-    version = (connection.updated_at, asyncio.get_running_loop())  # Sockets belong to one loop.
-    kept_version, building = _kept.get(connection.pk, (None, None))
-    if building is None or kept_version != version or _failed(building):
+    shared = before = _kept.get(connection.pk)
+    if shared is None or shared.version != connection.updated_at or shared.failed:
         building = asyncio.ensure_future(new_client(connection))
-        _kept[connection.pk] = (version, building)
-    return await asyncio.shield(building)  # Other runs may be waiting for the same build.
+        shared = _kept[connection.pk] = _Shared(connection.updated_at, building)
+    shared.users += 1
+    try:
+        if before and before is not shared:
+            await before.close_if_unused()
+        yield await asyncio.shield(shared.building)  # Other runs may be waiting for the same build.
+    finally:
+        shared.users -= 1
+        if _kept.get(connection.pk) is not shared:
+            await shared.close_if_unused()
+
+
+async def close_clients() -> None:
+    """Call before the event loop ends: their sockets belong to it."""
+    while _kept:
+        await _kept.popitem()[1].close_if_unused()
 
 
 async def new_client(connection: Connection) -> Any:
@@ -38,10 +71,6 @@ async def new_client(connection: Connection) -> Any:
 def load_sdk(kind: str) -> Any:
     """A kind's module. The first call takes seconds."""
     return import_module(f"{__package__}.{_MODULES[kind]}")
-
-
-def _failed(building: asyncio.Future[Any]) -> bool:
-    return building.done() and (building.cancelled() or building.exception() is not None)
 
 
 def _build(connection: Connection) -> Any:

@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from contextlib import AsyncExitStack
 from dataclasses import dataclass
 
 from codeact_app.connections.clients import new_client
@@ -24,19 +25,18 @@ async def probe(connection: Connection) -> ProbeResult:
             True, "The offline connection is scripted, not a model. There is nothing to reach."
         )
     try:
-        async with await new_client(connection) as client, asyncio.timeout(_TIMEOUT_SECONDS):
+        client = await new_client(connection)
+        async with AsyncExitStack() as stack, asyncio.timeout(_TIMEOUT_SECONDS):
+            stack.push_async_callback(client.close)
             from agent_framework import FunctionTool, Message  # Loaded by now, off the event loop.
 
             # Offering a tool shows up a model that has no function calling.
             tool = FunctionTool(name="execute_code", description="Runs Python.", func=_no_code)
             started = time.monotonic()
-            try:
-                await client.get_response(
-                    [Message("user", ["Reply with the word OK."])],
-                    options={**options_for(connection), "tools": [tool]},
-                )
-            finally:
-                await client.client.close()
+            await client.get_response(
+                [Message("user", ["Reply with the word OK."])],
+                options={**options_for(connection), "tools": [tool]},
+            )
     except TimeoutError:
         return ProbeResult(
             False, f"{connection.endpoint} gave no whole answer in {_TIMEOUT_SECONDS} seconds."

@@ -40,7 +40,8 @@ def sdk_client(
         api_key=token or _api_key(connection),
         max_retries=0,
         timeout=openai.Timeout(Options.model_validate(connection.options).timeout_seconds, connect=10),
-        http_client=openai.DefaultAsyncHttpxClient(
+        # Its parser is in C. The default transport's costs more for each token than all else here.
+        http_client=openai.DefaultAioHttpClient(
             follow_redirects=False,
             # A proxy would see the key in plain http, and cannot reach this machine's loopback.
             mounts={f"all://{url.netloc}": None} if is_loopback(url.hostname or "") else None,
@@ -71,6 +72,11 @@ class RemoteTurns(ToldTurns):
 
     def _failed(self, error: Exception) -> None:
         """A hook for clients that keep something which a failure makes stale."""
+
+    async def close(self) -> None:
+        await self.client.close()  # Agent Framework closes only an SDK client that it made.
+        service: Any = super(ToldTurns, self)
+        await service.close()
 
     async def _turn(
         self, messages: Sequence[Message], options: Mapping[str, Any], on_text: Listener

@@ -19,6 +19,9 @@ class ToldTurns:
     ) -> ChatResponse:
         raise NotImplementedError
 
+    async def close(self) -> None:
+        """Called once no run uses the client."""
+
     def _inner_get_response(
         self,
         *,

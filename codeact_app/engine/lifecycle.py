@@ -5,7 +5,7 @@ from collections.abc import Awaitable, Callable
 
 from django.conf import settings
 
-from codeact_app import notifications
+from codeact_app import connections, notifications
 from codeact_app.engine import context, housekeeping, runner
 from codeact_app.history import index
 from codeact_app.monty import pool
@@ -33,5 +33,6 @@ async def start(run_agents: bool) -> None:
 async def stop(drain_seconds: float = 25) -> None:
     await runner.drain(drain_seconds)
     await context.cancel_all()
+    await connections.close_clients()
     await pool.close()
     context.loop = None

@@ -117,14 +117,15 @@ async def ask_model(step: AskModel, journal: Journal) -> tuple[AgentResponse, li
 
 async def _stream(step: AskModel, history: list[ChatMessage], narrator: _Narrator) -> AgentResponse:
     connection = step.setup.agent.connection
-    agent = Agent(
-        client=await connections.client_for(connection),
-        instructions=step.setup.instructions,
-        id=step.run.agent_name,
-        context_providers=[step.sandbox.provider],
-        default_options=connections.options_for(connection),
-    )
-    return await agent.run(history, client_kwargs={"on_text": narrator.say})
+    async with connections.client_for(connection) as client:
+        agent = Agent(
+            client=client,
+            instructions=step.setup.instructions,
+            id=step.run.agent_name,
+            context_providers=[step.sandbox.provider],
+            default_options=connections.options_for(connection),
+        )
+        return await agent.run(history, client_kwargs={"on_text": narrator.say})
 
 
 async def _examine(call: Content, sandbox: Sandbox) -> Proposal:

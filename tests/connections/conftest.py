@@ -6,6 +6,15 @@ from tests.support.model_server import ModelServer
 KEY = "sk-planted-0123456789abcdef"
 
 
+@pytest.fixture(autouse=True)
+async def close_talks():
+    from tests.connections.talk import Talk
+
+    yield
+    while Talk.opened:
+        await Talk.opened.pop().close()
+
+
 @pytest.fixture
 def server():
     with ModelServer(api_key=KEY) as running:

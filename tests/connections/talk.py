@@ -21,6 +21,8 @@ def execute_code(code: str):
 class Talk:
     """Uses a client as the engine does: a turn at a time, with the history stored as JSON in between."""
 
+    opened = []
+
     def __init__(self, connection, history=()):
         self.connection, self.history, self.client = connection, list(history), None
 
@@ -41,7 +43,9 @@ class Talk:
         return explain_failure(raised.value, self.connection)
 
     async def _turn(self, message):
-        self.client = self.client or await new_client(self.connection)
+        if self.client is None:
+            self.client = await new_client(self.connection)
+            self.opened.append(self.client)
         agent = Agent(
             self.client, "Be brief.", tools=[execute_code], default_options=options_for(self.connection)
         )

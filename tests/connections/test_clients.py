@@ -1,4 +1,3 @@
-import asyncio
 import os
 import subprocess
 import sys
@@ -7,7 +6,7 @@ import pytest
 from django.utils import timezone
 
 from codeact_app import vault
-from codeact_app.connections import client_for, probe
+from codeact_app.connections import client_for, close_clients, probe
 from tests.connections.talk import Talk, only
 from tests.support.model_server import ModelServer, Reply
 
@@ -140,10 +139,15 @@ async def test_a_placeholder_key_does_not_garble_answers(connection, server):
 @only("openai")
 async def test_a_client_is_kept_until_its_connection_changes(connection):
     connection.pk, connection.updated_at = -1, timezone.now()
-    first, second = await asyncio.gather(client_for(connection), client_for(connection))
-    assert first is second
-    connection.updated_at = timezone.now()
-    assert await client_for(connection) is not first
+    async with client_for(connection) as first, client_for(connection) as second:
+        assert first is second
+        connection.updated_at = timezone.now()
+        async with client_for(connection) as later:
+            assert later is not first
+        assert not first.client.is_closed()
+    assert first.client.is_closed() and not later.client.is_closed()
+    await close_clients()
+    assert later.client.is_closed()
 
 
 async def test_the_probe_makes_a_real_request_and_names_a_fault(connection, server):

@@ -46,8 +46,9 @@ class Request:
 
 
 class ModelServer:
-    def __init__(self, *, port=0, api_key=None, tokens=None, rate=None, record=True):
+    def __init__(self, *, port=0, api_key=None, tokens=None, rate=None, record=True, tls=None):
         self.port, self.api_key, self.tokens, self.rate, self.record = port, api_key, tokens, rate, record
+        self.tls = tls
         self.requests = []
         self.refusals = []  # Faults found in histories.
         self._scripted = deque()
@@ -58,7 +59,7 @@ class ModelServer:
 
     @property
     def url(self):
-        return f"http://127.0.0.1:{self.port}"
+        return f"{'https' if self.tls else 'http'}://127.0.0.1:{self.port}"
 
     def endpoint(self, kind="openai"):
         return f"{self.url}/api/projects/test" if kind == "foundry" else f"{self.url}/v1"
@@ -76,7 +77,9 @@ class ModelServer:
 
     async def serve(self, on_ready):
         self._loop, self._stop = asyncio.get_running_loop(), asyncio.Event()
-        server = await asyncio.start_server(self._converse, "127.0.0.1", self.port, backlog=1024)
+        server = await asyncio.start_server(
+            self._converse, "127.0.0.1", self.port, backlog=1024, ssl=self.tls
+        )
         self.port = server.sockets[0].getsockname()[1]
         on_ready()
         await self._stop.wait()
