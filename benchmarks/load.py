@@ -11,7 +11,7 @@ from benchmarks import stage
 from benchmarks.stage import timed
 
 RATE = 30
-STREAM_SECONDS = 15
+STREAM_SECONDS = 40
 
 
 def script(code):
@@ -37,7 +37,7 @@ async def token_delays(http, run):
 
 async def streams(bench, runs, watchers=1):
     async def watched(place):
-        await asyncio.sleep(place / runs * 5)  # All of them stream together for ten seconds.
+        await asyncio.sleep(place / runs * STREAM_SECONDS / 2)  # All stream together for as long again.
         run = await stage.start(bench.http, f"[tokens={RATE * STREAM_SECONDS}] [rate={RATE}]")
         return await asyncio.gather(*(token_delays(bench.http, run) for _ in range(watchers)))
 

@@ -5,6 +5,7 @@ import gc
 import logging
 import resource
 import signal
+import sys
 import threading
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
@@ -30,6 +31,9 @@ def prepare(run_agents: bool) -> None:
     # Imported now, or a module that is slow to load would hold the database and so stall every run.
     tools.python.available()
     connection.close()
+    # The database thread gives up the GIL at each row, and by default waits up to 5 ms to get it back.
+    sys.setswitchinterval(0.0005)
+    gc.set_threshold(20_000)  # Most objects here die young by their reference count.
     # Every run and watcher holds descriptors, and the usual allowance is 1,024 or fewer.
     allowed, ceiling = resource.getrlimit(resource.RLIMIT_NOFILE)
     with suppress(ValueError, OSError):
