@@ -11,6 +11,7 @@ from codeact_app.models import Approval, User
 from codeact_app.models.fields import storable
 from codeact_app.monty import values
 from codeact_app.monty.checker import CheckResult
+from codeact_app.monty.effects import EffectSummary
 
 
 def open_for_review(user: User, approval_id: str) -> tuple[Approval, AgentSetup, Sandbox]:
@@ -38,10 +39,15 @@ async def check_edit(user: User, approval_id: str, code: str) -> tuple[CheckResu
 
 async def examine(sandbox: Sandbox, code: str) -> tuple[CheckResult, dict[str, Any]]:
     """Check and summarise a script, whoever wrote it."""
-    result = await sandbox.tool.check(code)
-    if len(code) > 4000:  # Parsing a long script would hold up every other run.
-        return result, (await asyncio.to_thread(sandbox.tool.summarise, code)).to_dict()
-    return result, sandbox.tool.summarise(code).to_dict()
+
+    async def summarise() -> EffectSummary:
+        if len(code) > 4000:  # Parsing a long script would hold up every other run.
+            return await asyncio.to_thread(sandbox.tool.summarise, code)
+        return sandbox.tool.summarise(code)
+
+    # The check spends most of its time in other processes.
+    result, summary = await asyncio.gather(sandbox.tool.check(code), summarise())
+    return result, summary.to_dict()
 
 
 async def edited_subject(

@@ -64,6 +64,12 @@ def _api_key(connection: Connection) -> str:
     return key or "no-key-needed"  # The SDK insists on a key; servers that need none ignore it.
 
 
+def sent_as_is(request: dict[str, Any], *names: str) -> dict[str, Any]:
+    """Moves fields that are plain JSON already to `extra_body`, the one part that the SDK does not walk."""
+    moved = {name: request[name] for name in names if name in request}
+    return request | dict.fromkeys(moved, ()) | {"extra_body": moved | (request.get("extra_body") or {})}
+
+
 class RemoteTurns(ToldTurns):
     """Goes before an Agent Framework OpenAI client in the list of bases."""
 
@@ -119,6 +125,12 @@ class RemoteTurns(ToldTurns):
             messages = [part for message in messages for part in _calls_last(message)]
         service: Any = super(ToldTurns, self)
         return service._inner_get_response(messages=messages, options=options, stream=True)
+
+    async def _prepare_request(self, *args: Any) -> tuple[Any, dict[str, Any], Any]:
+        """Only the Responses clients call this."""
+        service: Any = super(ToldTurns, self)
+        client, request, options = await service._prepare_request(*args)
+        return client, sent_as_is(request, "input", "tools"), options
 
     def _contents(
         self, response: ChatResponse, redactor: Redactor, history: Sequence[Message]

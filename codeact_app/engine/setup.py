@@ -1,6 +1,7 @@
 """An agent's configuration, as it stands now, made ready for a run."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -20,7 +21,7 @@ _FILE_INSTRUCTIONS = (
 )
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class AgentSetup:
     agent: Agent
     functions: dict[str, FunctionTool]
@@ -39,22 +40,8 @@ class AgentSetup:
 
     def sandbox(self, run_id: str) -> "Sandbox":
         """Checks the mounts again: a folder can go missing, or become a link, after it was saved."""
-        roots = folders.own_folders(run_id)
-        file_mounts = [FileMount(roots[folders.OUTPUT], folders.OUTPUT, "read-write")]
-        for mount, root in zip(self.mounts, mounts.resolve(self.mounts), strict=True):
-            roots[mount.mount_path] = root
-            mode: Any = mount.mode
-            file_mounts.append(FileMount(root, mount.mount_path, mode, mount.write_bytes_limit))
-        provider = MontyCodeActProvider(
-            tools=list(self.functions.values()),
-            workspace_root=roots[folders.INPUT],
-            file_mounts=file_mounts,
-            resource_limits=self.agent.resource_limits,
-            tool_description_format=self.formats,
-            include_detailed_errors=self.agent.include_detailed_errors,
-            legacy_encoding=self.agent.legacy_encoding,
-        )
-        return Sandbox(provider, provider.tool, roots)
+        own = folders.own_folders(run_id)
+        return _sandbox(self, own[folders.INPUT], own[folders.OUTPUT], *mounts.resolve(self.mounts))
 
 
 @dataclass(frozen=True)
@@ -62,6 +49,26 @@ class Sandbox:
     provider: MontyCodeActProvider
     tool: MontyExecuteCodeTool
     roots: dict[str, Path]  # Host folders by sandbox path.
+
+
+@lru_cache(maxsize=64)  # Each step of a run asks for it.
+def _sandbox(setup: AgentSetup, uploads: Path, output: Path, *shared: Path) -> Sandbox:
+    roots = {folders.INPUT: uploads, folders.OUTPUT: output}
+    file_mounts = [FileMount(output, folders.OUTPUT, "read-write")]
+    for mount, root in zip(setup.mounts, shared, strict=True):
+        roots[mount.mount_path] = root
+        mode: Any = mount.mode
+        file_mounts.append(FileMount(root, mount.mount_path, mode, mount.write_bytes_limit))
+    provider = MontyCodeActProvider(
+        tools=list(setup.functions.values()),
+        workspace_root=uploads,
+        file_mounts=file_mounts,
+        resource_limits=setup.agent.resource_limits,
+        tool_description_format=setup.formats,
+        include_detailed_errors=setup.agent.include_detailed_errors,
+        legacy_encoding=setup.agent.legacy_encoding,
+    )
+    return Sandbox(provider, provider.tool, roots)
 
 
 _loaded: dict[int, tuple[list[Any], AgentSetup]] = {}
