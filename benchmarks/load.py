@@ -108,7 +108,7 @@ async def inbox(bench, count):
 
 
 CASES = {
-    streams: ("Runs streaming 30 tokens a second, each watched", 20, 200),
+    streams: ("Runs streaming 30 tokens a second, each watched", 20, 100, 200),
     watchers: ("Watchers of one such run", 10, 100),
     conversation: ("Turns in a conversation", 20, 200),
     long_script: ("Lines of a script", 200, 2000),

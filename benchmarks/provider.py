@@ -45,6 +45,16 @@ total
     return code, n + 2
 
 
+def inferred(n: int) -> tuple[str, int]:
+    """Its arguments' types are not plain to see, so that our check needs Monty's type checker."""
+    code = f"""\
+orders = [{{"count": {n}}}, {{"count": 1}}]
+counts = [order["count"] for order in orders]
+await add(a=max(counts), b=counts[1] * 2)
+"""
+    return code, n + 2
+
+
 def sequential_calls(n: int) -> tuple[str, int]:
     return f"total = {n}\nfor i in range(400):\n    total = await add(a=total, b=1)\ntotal", n + 400
 
@@ -65,6 +75,7 @@ class Work:
 
 WORK = [
     Work("One tool call", one_call, target=5, rounds=40),
+    Work("One tool call, with arguments to infer", inferred, target=5, rounds=40),
     Work("Imports, a tool call and a file", report, target=8, rounds=40, files=0),
     Work("The same, in a mount of 10,000 files", report, target=100, rounds=10, files=10_000),
     Work("400 sequential tool calls", sequential_calls, target=1.2, rounds=10),

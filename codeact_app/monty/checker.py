@@ -1,9 +1,10 @@
 """Finds the faults that are certain before any of a script runs."""
 
+import ast
 import asyncio
 import atexit
 import threading
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from itertools import chain, islice
@@ -14,9 +15,11 @@ from agent_framework import FunctionTool
 from . import faults, syntax
 from .check_worker import CheckWorker
 from .diagnostics import CheckResult, Diagnostic
+from .guesses import guess
 from .inference import infer
 from .instructions import Mount
 from .script import Script
+from .shapes import Shape
 from .tool_calls import CallChecker, find_calls
 
 __all__ = ["CheckResult", "Diagnostic", "check", "close"]
@@ -91,8 +94,14 @@ def _faults(
     )
     if (certain := list(islice(found, MAX_DIAGNOSTICS))) or not literals.opaque:
         return certain
-    inferred = infer(worker, script, calls, tools, literals.opaque)
-    return [fault for call in calls for fault in CallChecker(tools, inferred).faults(call)]
+
+    def faults_given(shapes: Mapping[ast.expr, Shape]) -> list[Diagnostic]:
+        return [fault for call in calls for fault in CallChecker(tools, shapes).faults(call)]
+
+    guessed = {node: shape for node in literals.opaque if (shape := guess(node, script, tools))}
+    if guessed.keys() == set(literals.opaque) and not faults_given(guessed):
+        return []
+    return faults_given(infer(worker, script, calls, tools, literals.opaque))
 
 
 def _lacks(worker: CheckWorker, module: str, member: str) -> bool:

@@ -59,6 +59,9 @@ async def check(code, mounts=()):
         ("for row in rows: await call_tool('find', id=row['name'].upper())", "expected int, got str"),
         ("out = []; out.append(await add(a=rows[0]['name']))", "expected float, got str"),
         ("ids = [r['id'] for r in rows]; await save(user=rows[0], tags=ids)", "expected str, got int"),
+        ("word = 'one'; await add(a=word)", "expected float"),
+        ("await add(a=str(len(rows)))", "expected float, got str"),
+        ("await save(user=rows[0], tags=[len(rows)])", "expected str, got int"),
         ("await add(a='one')  # type: ignore", "expected float"),
         ("""print(f"{rows[0]["id"]} {await add(a="one")}")""", "expected float"),
     ],
@@ -97,7 +100,9 @@ async def test_nothing_runs_and_nothing_is_left_for_the_next_check(capfd):
 
 
 async def assert_own_verdict(number):
-    result = await check("\n" * number + f"value = {number if number % 2 else 'str(1)'}\nawait add(a=value)")
+    result = await check(
+        "\n" * number + f"values = [{number if number % 2 else 'str(1)'}]\nawait add(a=values[0])"
+    )
     assert [found.line for found in result.diagnostics] == ([] if number % 2 else [number + 2])
 
 
@@ -170,6 +175,6 @@ async def test_nesting_just_below_the_limit_is_checked():
 
 async def test_code_that_stalls_the_type_checker_passes_and_checking_goes_on():
     started = time.monotonic()
-    assert (await check("x = 1\n" + "x = (x, x)\n" * 40 + "await add(a=len(x))")).ok
+    assert (await check("x = 1\n" + "x = (x, x)\n" * 40 + "await add(a=len(x) + 1)")).ok
     assert time.monotonic() - started < 30
     await assert_own_verdict(2)
