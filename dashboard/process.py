@@ -33,7 +33,6 @@ def prepare(run_agents: bool) -> None:
     connection.close()
     # The database thread gives up the GIL at each row, and by default waits up to 5 ms to get it back.
     sys.setswitchinterval(0.001)
-    gc.set_threshold(20_000)  # Most objects here die young by their reference count.
     # Every run and watcher holds descriptors, and the usual allowance is 1,024 or fewer.
     allowed, ceiling = resource.getrlimit(resource.RLIMIT_NOFILE)
     with suppress(ValueError, OSError):

@@ -11,7 +11,10 @@ def is_wanted() -> bool:
 
 def start() -> None:
     from agent_framework import observability
+    from opentelemetry import metrics
 
+    # Until a provider is set, OpenTelemetry keeps every meter that is asked for, and each Agent asks.
+    metrics.set_meter_provider(metrics.NoOpMeterProvider())
     if not is_wanted():
         # It is on by default, and would build every span's attributes for nobody.
         observability.disable_instrumentation()
