@@ -42,7 +42,7 @@ class Calls:
         self._detailed_errors = detailed_errors
         self._count = 0
         self._running: dict[asyncio.Task[Finished], tuple[int, HostCall]] = {}
-        self._finished: list[asyncio.Task[Finished]] = []
+        self._finished: dict[asyncio.Task[Finished], None] = {}  # A set that keeps its order.
         self._any_finished = asyncio.Event()
         self._settled: dict[int, ExternalSettledResult] = {}
         self._undelivered: dict[int, str] = {}  # Each call's name and line.
@@ -106,7 +106,8 @@ class Calls:
 
     async def report_finished(self) -> None:
         while self._finished:
-            task = self._finished.pop(0)
+            task = next(iter(self._finished))
+            del self._finished[task]
             future, call = self._running.pop(task)
             self._settled[future], result = _stopped(call) if task.cancelled() else task.result()
             await self._supervisor.call_finished(call, result)
@@ -126,6 +127,10 @@ class Calls:
     async def success_of(self, future: int) -> Any:
         """Wait for a call that runs alone, and take its answer if that is a value."""
         if len(self._running) == 1 and future not in self._held and future not in self._settled:
+            (task,) = self._running
+            await asyncio.sleep(0)
+            if task.done():  # Its callback would say so only two turns of the loop later.
+                self._note_finished(task)
             await self.wait()
         return (
             self.take_answers([future])[future] if "return_value" in self._settled.get(future, ()) else None
@@ -190,8 +195,9 @@ class Calls:
         task.add_done_callback(self._note_finished)
 
     def _note_finished(self, task: asyncio.Task[Finished]) -> None:
-        self._finished.append(task)
-        self._any_finished.set()
+        if task in self._running:
+            self._finished[task] = None
+            self._any_finished.set()
 
     async def _run(self, call: HostCall, arguments: dict[str, Any]) -> Finished:
         tool = self._tools[call.tool]

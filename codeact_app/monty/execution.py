@@ -85,6 +85,7 @@ class Execution:
             detailed_errors=capabilities.detailed_errors,
         )
         self._sleeps = Sleeps(ceiling(self._limits, "max_total_sleep_secs"))
+        self._tool_names = {"call_tool", *filter(stubs.callable_name, capabilities.tools)}
         self._code = ""
         self._line_starts: list[int] = []
         self._line: int | None = None
@@ -193,7 +194,7 @@ class Execution:
             return await snapshot.resume(answers) if answers else []
         if isinstance(snapshot, AsyncNameLookupSnapshot):
             name = snapshot.variable_name
-            is_tool = snapshot.object_id is None and self._is_tool(name)
+            is_tool = snapshot.object_id is None and name in self._tool_names
             return await (snapshot.resume(value=_host_function(name)) if is_tool else snapshot.resume())
         answer = await self._answer_call(snapshot)
         if isinstance(answer, list):
@@ -203,7 +204,7 @@ class Execution:
     async def _answer_call(self, snapshot: AsyncFunctionSnapshot) -> Any:
         name, args = snapshot.function_name, snapshot.args
         if not snapshot.is_os_function:
-            if not self._is_tool(name):
+            if name not in self._tool_names:
                 return None
             invalid = await self._calls.request(snapshot.call_id, name, args, snapshot.kwargs, self._line)
             return invalid or await self._promise(snapshot)
@@ -230,7 +231,7 @@ class Execution:
             value, self._eager_value = self._eager_value, None
             return value
 
-        return dict.fromkeys(filter(self._is_tool, ("call_tool", *self._capabilities.tools)), hand_over)
+        return dict.fromkeys(self._tool_names, hand_over)
 
     async def _await_answers(self, futures: list[int]) -> dict[int, Any]:
         """Whatever settles first. Nothing, once only held calls can let the script go on."""
@@ -257,9 +258,6 @@ class Execution:
             "files": self.files.save(),
         }
         return Pause(await pauses.pack(held.dump, carried), held.requests)
-
-    def _is_tool(self, name: str) -> bool:
-        return name == "call_tool" or (name in self._capabilities.tools and stubs.callable_name(name))
 
     def _print(self, _stream: str, text: str) -> None:
         self.output.add(text)
