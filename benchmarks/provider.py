@@ -78,7 +78,7 @@ WORK = [
     Work("One tool call, with arguments to infer", inferred, target=5, rounds=40),
     Work("Imports, a tool call and a file", report, target=8, rounds=40, files=0),
     Work("The same, in a mount of 10,000 files", report, target=100, rounds=10, files=10_000),
-    Work("400 sequential tool calls", sequential_calls, target=1.2, rounds=10),
+    Work("400 sequential tool calls", sequential_calls, target=1.2, rounds=40),
     Work("8 CPU-bound scripts at once", computation, target=1.7, rounds=3, at_once=8),
 ]
 
@@ -120,7 +120,7 @@ async def compare(work: Work, scale: float) -> str:
             [await seconds_for(t, work) for t in tools] for _ in range(max(round(work.rounds * scale), 1))
         ]
     theirs, mine = (statistics.median(column) * 1000 for column in zip(*rounds, strict=True))
-    return f"| {work.title} | {theirs:,.1f} ms | {mine:,.1f} ms | {theirs / mine:.1f}x | {work.target}x |"
+    return f"| {work.title} | {theirs:,.1f} ms | {mine:,.1f} ms | {theirs / mine:.3g}x | {work.target}x |"
 
 
 def megabytes() -> float:
