@@ -65,7 +65,7 @@ CHANNEL_LAYERS: dict[str, dict[str, Any]]
 if CODEACT_CLUSTER:
     CHANNEL_LAYERS = {
         "default": {
-            "BACKEND": "channels_redis.pubsub.RedisPubSubChannelLayer",
+            "BACKEND": "codeact_app.engine.relay.RelayLayer",
             # Without the pings, a subscriber would never notice that its connection was silently lost.
             "CONFIG": {"hosts": [{"address": REDIS_URL, "health_check_interval": 10}]},
         }

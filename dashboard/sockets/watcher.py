@@ -104,11 +104,10 @@ class Watcher(LeanConsumer):
 
     async def _listen(self) -> None:
         layer = get_channel_layer()
+        channel = await layer.new_channel()
         while True:
-            channel = None
             try:
                 async with asyncio.timeout(LAYER_TIMEOUT):
-                    channel = await layer.new_channel()
                     await layer.group_add(self.group, channel)
                 if not self.poll_due:  # The first read was made before this subscription.
                     self.poll_due = True
