@@ -20,7 +20,7 @@ class InboxWatcher(Watcher):
 
     async def catch_up(self) -> None:
         self.poll_due = False
-        state = await db_aside(self._read)
+        state = await self.in_time(db_aside(self._read))
         await self.admit()
         if state != self.shown:
             self.shown = state

@@ -49,7 +49,7 @@ class RunWatcher(Watcher):
 
     async def _send_stored(self) -> None:
         self.poll_due = False
-        stored = await db(self._read)
+        stored = await self.in_time(db(self._read))
         await self.admit()
         self.sent += len(stored)
         self.poll_due |= len(stored) == _EVENTS_A_READ

@@ -3,8 +3,9 @@
 import asyncio
 import logging
 import random
+from collections.abc import Awaitable
 from contextlib import suppress
-from typing import Any
+from typing import Any, TypeVar
 
 from channels.generic.websocket import AsyncWebsocketConsumer
 from channels.layers import get_channel_layer
@@ -17,8 +18,11 @@ from codeact_app.models import User
 from dashboard.sockets import identity
 
 logger = logging.getLogger(__name__)
+T = TypeVar("T")
 
 POLL_SECONDS = 2.0
+# While the database is away, reads that stayed in line would hold up all behind them for minutes.
+READ_SECONDS = 15.0
 
 
 class SignedOut(Refusal):
@@ -67,6 +71,10 @@ class Watcher(LeanConsumer):
         """Send what is new. When `poll_due` is set, check access and ask the database."""
         raise NotImplementedError
 
+    async def in_time(self, read: Awaitable[T]) -> T:
+        async with asyncio.timeout(READ_SECONDS):
+            return await read
+
     def signed_in_user(self) -> User:
         user = identity.current_user(self.scope)
         if user is None:
@@ -89,6 +97,9 @@ class Watcher(LeanConsumer):
                 await self.wake.wait()
         except Refusal as refusal:
             await self.close(4000 + refusal.status)
+        except TimeoutError:
+            logger.warning("The database did not answer a socket in time; its client will reconnect")
+            await self.close(4500)
         except Exception:
             logger.exception("A socket failed; its client will reconnect")
             await self.close(4500)

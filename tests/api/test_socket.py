@@ -1,6 +1,7 @@
 """The run socket, in this process, so that the layer can be made to drop messages."""
 
 import json
+import threading
 from contextlib import asynccontextmanager
 
 import pytest
@@ -99,6 +100,18 @@ async def test_losing_access_closes_the_socket(desk, browser):
     async with opened(browser, f"/ws/runs/{(await desk.propose('1')).pk}/") as socket:
         AgentGroup.objects.create(agent=desk.agent, group=Group.objects.create(name="finance"))
         assert await close_code(socket) == 4404
+
+
+@pytest.mark.parametrize("path", ["/ws/runs/{}/", "/ws/inbox/"])
+async def test_a_socket_does_not_wait_for_a_stuck_database(desk, browser, monkeypatch, path):
+    unstuck = threading.Event()
+    async with opened(browser, path.format((await desk.propose("1")).pk)) as socket:
+        monkeypatch.setattr(watcher, "READ_SECONDS", 0.1)
+        monkeypatch.setattr(watcher.Watcher, "signed_in_user", lambda _: unstuck.wait(60))
+        try:
+            assert await close_code(socket) == 4500
+        finally:
+            unstuck.set()
 
 
 async def test_the_inbox_count_follows_requests_and_decisions(desk, browser):
