@@ -84,15 +84,15 @@ def test_a_refused_mount_says_why_beside_its_field(everything, panel):
 
 
 def test_a_mount_lists_its_files_and_nothing_beyond(panel, settings, tmp_path):
-    (tmp_path / "root/sales/2026").mkdir(parents=True)
-    (tmp_path / "root/sales/2026/<b>.csv").write_text("a,b")
-    (tmp_path / "root/private.txt").touch()
-    (tmp_path / "root/sales/out").symlink_to(tmp_path / "root")
-    settings.CODEACT_MOUNT_ROOTS = [tmp_path / "root"]
-    page = page_of(apply(f'[mounts.s]\nhost_path = "{tmp_path}/root/sales"\nmount_path = "/s"')[0].row)
+    (tmp_path / "allowed/sales/2026").mkdir(parents=True)
+    (tmp_path / "allowed/sales/2026/<b>.csv").write_text("a,b")
+    (tmp_path / "allowed/private.txt").touch()
+    (tmp_path / "allowed/sales/out").symlink_to(tmp_path / "allowed")
+    settings.CODEACT_MOUNT_ROOTS = [tmp_path / "allowed"]
+    page = page_of(apply(f'[mounts.s]\nhost_path = "{tmp_path}/allowed/sales"\nmount_path = "/s"')[0].row)
     assert "2026/" in panel.get(page).text
     assert "&lt;b&gt;.csv" in panel.get(f"{page}files/?path=2026").text
-    for path in ("..", "out", "2026/../..", f"{tmp_path}/root", "%00"):
+    for path in ("..", "out", "2026/../..", f"{tmp_path}/allowed", "%00"):
         response = panel.get(f"{page}files/?path={path}")
         assert response.status_code in (200, 404) and "private.txt" not in response.text
 

@@ -84,7 +84,7 @@ def test_a_word_that_only_looks_like_a_tool_names_none(code):
         ("open('/a/x', 'rb'); open(file='//a/b/../y', mode='a')", "/a/x", "/a/y"),
         ("Path('/a', 'x').open('w')", "", "/a/x"),
         ("open('/a/x', mode)", "/a/x", "/a/x"),
-        ("open('x', 'w')", "", "/work/x"),
+        ("open('x', 'w')", "", "/desk/x"),
         ("p = '/a/in'\nopen(p)\np = '/a/out'\nopen(p, 'w')", "/a/in", "/a/out"),
         ("p = '/a/x'\nif c: p = '/a/y'\nopen(p, 'w')", "", "/a/x /a/y"),
         ("p = '/a/x'\nwhile c:\n    open(p, 'w')\n    p = '/a/y'", "", "/a/x /a/y"),
@@ -112,7 +112,7 @@ def test_a_word_that_only_looks_like_a_tool_names_none(code):
     ],
 )
 def test_paths_are_followed(code, reads, writes):
-    summary = summarise(IMPORTS + code, TOOLS, ["/work"])
+    summary = summarise(IMPORTS + code, TOOLS, ["/desk"])
     assert sorted(use.path for use in summary.reads) == reads.split()
     assert sorted(use.path for use in summary.writes) == writes.split()
     assert summary.unknowns == ()

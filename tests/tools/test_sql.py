@@ -12,9 +12,9 @@ from tests.tools.rows import SECRET, SHOP, call, faults, refusal, row, script
 
 @pytest.fixture
 def sqlite(settings, tmp_path):
-    settings.CODEACT_MOUNT_ROOTS = [tmp_path / "root"]
-    (tmp_path / "root").mkdir()
-    with closing(sqlite3.connect(path := tmp_path / "root" / "shop #1?.db")) as connection:
+    settings.CODEACT_MOUNT_ROOTS = [tmp_path / "allowed"]
+    (tmp_path / "allowed").mkdir()
+    with closing(sqlite3.connect(path := tmp_path / "allowed" / "shop #1?.db")) as connection:
         connection.executescript(f"{SHOP}; CREATE VIRTUAL TABLE notes USING fts5(body)")
     return {"path": str(path)}
 
@@ -110,8 +110,8 @@ async def test_sqlite_describes_its_tables_and_keeps_its_extensions(sqlite):
 
 
 async def test_a_sqlite_file_must_stay_under_the_mount_roots(sqlite, tmp_path):
-    assert "outside the mount roots" in faults(row("sql", path=f"{tmp_path}/root/../out.db"))["path"]
-    tool = row("sql", path=str(link := tmp_path / "root" / "later.db"))
+    assert "outside the mount roots" in faults(row("sql", path=f"{tmp_path}/allowed/../out.db"))["path"]
+    tool = row("sql", path=str(link := tmp_path / "allowed" / "later.db"))
     assert "is missing" in await refusal(tool, sql="SELECT 1")
     link.symlink_to(tmp_path / "out.db")
     assert "no longer where tools may read" in await refusal(tool, sql="SELECT 1")
