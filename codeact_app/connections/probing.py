@@ -2,7 +2,6 @@
 
 import asyncio
 import time
-from contextlib import AsyncExitStack
 from dataclasses import dataclass
 
 from codeact_app.connections.clients import new_client
@@ -25,9 +24,7 @@ async def probe(connection: Connection) -> ProbeResult:
             True, "The offline connection is scripted, not a model. There is nothing to reach."
         )
     try:
-        client = await new_client(connection)
-        async with AsyncExitStack() as stack, asyncio.timeout(_TIMEOUT_SECONDS):
-            stack.push_async_callback(client.close)
+        async with await new_client(connection) as client, asyncio.timeout(_TIMEOUT_SECONDS):
             from agent_framework import FunctionTool, Message  # Loaded by now, off the event loop.
 
             # Offering a tool shows up a model that has no function calling.

@@ -19,9 +19,6 @@ class ToldTurns:
     ) -> ChatResponse:
         raise NotImplementedError
 
-    async def close(self) -> None:
-        """Called once no run uses the client."""
-
     def _inner_get_response(
         self,
         *,
