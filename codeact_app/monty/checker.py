@@ -96,7 +96,8 @@ def _faults(
         return certain
 
     def faults_given(shapes: Mapping[ast.expr, Shape]) -> list[Diagnostic]:
-        return [fault for call in calls for fault in CallChecker(tools, shapes).faults(call)]
+        checker = CallChecker(tools, shapes)
+        return [fault for call in calls for fault in checker.faults(call)]
 
     guessed = {node: shape for node in literals.opaque if (shape := guess(node, script, tools))}
     if guessed.keys() == set(literals.opaque) and not faults_given(guessed):
