@@ -11,6 +11,7 @@ import pytest
 from tests.support import services
 
 _resources = ExitStack()
+_TIMEOUT = pytest.StashKey()
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -34,6 +35,19 @@ def pytest_configure(config):
 
 def pytest_unconfigure(config):
     _resources.close()
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_timeout_set_timer(item, settings):
+    item.stash[_TIMEOUT] = settings
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_runtest_teardown(item):
+    """pytest-timeout disarms when a test fails, after which a stuck teardown would never end."""
+    if settings := item.stash.get(_TIMEOUT, None):
+        item.config.hook.pytest_timeout_cancel_timer(item=item)
+        item.config.hook.pytest_timeout_set_timer(item=item, settings=settings)
 
 
 @pytest.fixture(scope="session")
@@ -87,17 +101,13 @@ def orm_in_async(monkeypatch):
 
 
 @pytest.fixture
-async def engine(transactional_db, orm_in_async, settings):
+async def engine(transactional_db, orm_in_async):
     """Runs agents in this process, on the test's event loop."""
     from django.db import connections
 
     from codeact_app.engine import lifecycle
 
     await lifecycle.start(run_agents=True)
-    if settings.CODEACT_CLUSTER:
-        from codeact_app.engine import cluster, context
-
-        context.spawn(cluster.work())
     # Made here so that the test inherits it: one made in the test's own task would never return to the pool.
     connection = connections["default"]
     yield

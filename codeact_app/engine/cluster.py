@@ -6,7 +6,7 @@ repeated, and one that is lost is made again.
 
 import asyncio
 import logging
-from contextlib import suppress
+from contextlib import AsyncExitStack, suppress
 from datetime import timedelta
 
 import procrastinate
@@ -19,6 +19,7 @@ from procrastinate.contrib.django import app as deferring_app
 from procrastinate.contrib.django.models import ProcrastinateJob, ProcrastinateWorker
 from procrastinate.exceptions import ConnectorException
 
+from codeact_app.engine import context
 from codeact_app.engine.database import db_aside, ping
 from codeact_app.models import Run
 
@@ -66,20 +67,20 @@ async def _work_while_connected() -> None:
     app = procrastinate.App(connector=connector)
     app.task(name=_TASK)(runner.drive)
     await db_aside(ping)
-    async with app.open_async():
-        rescuing = asyncio.create_task(_rescue_jobs(app))
-        try:
-            await app.run_worker_async(
-                concurrency=settings.CODEACT_MAX_ACTIVE_RUNS,
-                delete_jobs="always",
-                install_signal_handlers=False,
-                fetch_job_polling_interval=1,
-                update_heartbeat_interval=HEARTBEAT_SECONDS,
-                # Ending a job only stops its waiting: the engine drains the runs themselves.
-                shutdown_graceful_timeout=0,
-            )
-        finally:
-            rescuing.cancel()
+    async with AsyncExitStack() as stack:
+        # Before it opens: a pool that is cancelled while it connects would keep its tasks.
+        stack.push_async_callback(app.close_async)
+        await app.open_async()
+        stack.push_async_callback(context.end, context.spawn(_rescue_jobs(app)))
+        await app.run_worker_async(
+            concurrency=settings.CODEACT_MAX_ACTIVE_RUNS,
+            delete_jobs="always",
+            install_signal_handlers=False,
+            fetch_job_polling_interval=1,
+            update_heartbeat_interval=HEARTBEAT_SECONDS,
+            # Ending a job only stops its waiting: the engine drains the runs themselves.
+            shutdown_graceful_timeout=0,
+        )
 
 
 async def _rescue_jobs(app: procrastinate.App) -> None:

@@ -8,6 +8,8 @@ from typing import Any
 
 logger = logging.getLogger(__name__)
 
+CANCEL_AGAIN_SECONDS = 1.0
+
 current_run: contextvars.ContextVar[str | None] = contextvars.ContextVar("current_run", default=None)
 
 loop: asyncio.AbstractEventLoop | None = None
@@ -28,10 +30,21 @@ def spawn(work: Coroutine[Any, Any, Any]) -> asyncio.Task[Any]:
     return task
 
 
+def cancel(task: asyncio.Task[Any]) -> None:
+    """Cancel until it takes. Python 3.11's `wait_for`, which psycopg and redis-py use, can swallow one."""
+    if task.cancel():
+        task.get_loop().call_later(CANCEL_AGAIN_SECONDS, cancel, task)
+
+
+async def end(*tasks: asyncio.Task[Any]) -> None:
+    for task in tasks:
+        cancel(task)
+    await asyncio.wait(tasks)
+
+
 async def cancel_all() -> None:
-    for task in _tasks:
-        task.cancel()
-    await asyncio.gather(*_tasks, return_exceptions=True)
+    while _tasks:  # A task may start another as it ends.
+        await end(*_tasks)
 
 
 def _finished(task: asyncio.Task[Any]) -> None:

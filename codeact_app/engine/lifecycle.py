@@ -10,8 +10,11 @@ from codeact_app.engine import context, housekeeping, runner
 from codeact_app.history import index
 from codeact_app.monty import pool
 
+_taking_jobs: asyncio.Task[None] | None = None
+
 
 async def start(run_agents: bool) -> None:
+    global _taking_jobs
     context.loop = asyncio.get_running_loop()
     if not run_agents:
         return
@@ -24,6 +27,9 @@ async def start(run_agents: bool) -> None:
         (2, notifications.tick),
     ]
     if settings.CODEACT_CLUSTER:
+        from codeact_app.engine import cluster
+
+        _taking_jobs = context.spawn(cluster.work())
         chores.append((0.25, housekeeping.stop_superseded))
     for seconds, chore in chores:
         context.spawn(housekeeping.every(seconds, chore))
@@ -31,6 +37,9 @@ async def start(run_agents: bool) -> None:
 
 
 async def stop(drain_seconds: float = 25) -> None:
+    # First, or a job that arrived late would start a run that the drain never sees.
+    if _taking_jobs and not _taking_jobs.done():
+        await context.end(_taking_jobs)
     await runner.drain(drain_seconds)
     await context.cancel_all()
     await connections.close_clients()

@@ -37,7 +37,6 @@ async def drive(run_id: str) -> None:
 
 def _start(run_id: str) -> asyncio.Task[None]:
     segment = Segment(run_id)
-    segment.draining = not accepting
     task = segments[segment] = context.spawn(_drive(segment))
     task.add_done_callback(lambda _: _finished(segment))
     return task
@@ -57,8 +56,14 @@ def _finished(segment: Segment) -> None:
 def stop_segments(run_id: str, epoch: int) -> None:
     """Stop whatever works on a run under an earlier epoch than this."""
     for segment, task in segments.items():
-        if segment.run_id == run_id and (segment.epoch or epoch) < epoch and not task.cancelling():
-            task.cancel()
+        if segment.run_id == run_id and (segment.epoch or epoch) < epoch:
+            _interrupt(segment, task)
+
+
+def _interrupt(segment: Segment, task: asyncio.Task[None]) -> None:
+    # A model's client may have swallowed the first cancel. Any later would cut off the run's last writes.
+    if segment.asking_model or not task.cancelling():
+        task.cancel()
 
 
 async def drain(seconds: float) -> None:
@@ -71,6 +76,6 @@ async def drain(seconds: float) -> None:
         overdue = asyncio.get_running_loop().time() > deadline
         for segment, task in segments.items():
             segment.draining = True
-            if (overdue or segment.asking_model) and not task.cancelling():
-                task.cancel()
+            if overdue or segment.asking_model:
+                _interrupt(segment, task)
         await asyncio.wait(segments.values(), timeout=0.1)

@@ -57,9 +57,10 @@ class Watcher(LeanConsumer):
         try:
             await super().__call__(*args)
         finally:
-            for each in [*self._tasks, self._timer]:
-                if each:
-                    each.cancel()
+            for task in self._tasks:
+                context.cancel(task)
+            if self._timer:
+                self._timer.cancel()
 
     async def connect(self) -> None:
         self._tasks = [context.spawn(self._listen()), context.spawn(self._follow())]

@@ -21,12 +21,7 @@ class Command(PlainCommand):
         asyncio.run(self._work())
 
     async def _work(self) -> None:
-        from codeact_app.engine import cluster
-
         async with process.engine_running(run_agents=True) as asked_to_stop:
-            taking_jobs = asyncio.create_task(cluster.work())
             self.stdout.write(f"The worker is ready for {settings.CODEACT_MAX_ACTIVE_RUNS} runs at once.")
             self.stdout.flush()
             await asked_to_stop.wait()
-            taking_jobs.cancel()
-            await asyncio.wait([taking_jobs], timeout=5)
