@@ -8,7 +8,7 @@ import pytest
 
 from codeact_app.engine import context, lifecycle, model_turn, runner
 from dashboard.sockets.watcher import Watcher
-from tests.support.desk import until
+from tests.support.desk import pending, until
 
 
 @pytest.fixture
@@ -44,6 +44,20 @@ async def test_a_stop_at_any_moment_leaves_no_task_and_loses_no_run(desk):
 
     await lifecycle.start(run_agents=True)
     assert {(await desk.settle(run)).status for run in runs} == {"waiting"}
+
+
+async def test_no_run_is_taken_while_a_script_is_let_finish(desk):
+    await desk.decide(*pending(await desk.propose("await hang()")))
+    await until(lambda: desk.calls)
+    stopping = asyncio.create_task(lifecycle.stop())
+    await until(lambda: not runner.accepting)
+
+    late = await desk.start("print(1)")
+    epoch = late.epoch
+    await asyncio.sleep(0.5)
+    late.refresh_from_db()
+    assert (late.status, late.epoch, stopping.done()) == ("queued", epoch, False)
+    stopping.cancel()
 
 
 async def test_a_task_that_loses_a_cancel_and_starts_another_is_still_ended(impatient):
