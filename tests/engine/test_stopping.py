@@ -90,7 +90,7 @@ async def test_a_model_call_that_loses_a_cancel_does_not_hold_up_a_stop(desk, mo
     assert run.status == "queued"
 
 
-async def test_a_closed_sockets_tasks_end_even_if_they_lose_a_cancel(impatient):
+async def test_a_closed_sockets_tasks_end_even_if_they_lose_a_cancel(impatient, transactional_db):
     class Stubborn(Watcher):
         _listen = _follow = staticmethod(lose_one_cancel)
 
