@@ -4,6 +4,7 @@ import asyncio
 import importlib
 import os
 import tempfile
+import threading
 from contextlib import ExitStack
 
 import pytest
@@ -112,7 +113,19 @@ async def engine(transactional_db, orm_in_async):
     connection = connections["default"]
     yield
     await lifecycle.stop(drain_seconds=0)
+    await _database_threads_idle()
     connection.close()
+
+
+async def _database_threads_idle():
+    """A cancelled task's transaction goes on, and could deadlock with the emptying of the tables."""
+    from codeact_app.engine import database
+
+    for threads in (database._quick, database._slow):
+        all_free = threading.Barrier(threads._max_workers)
+        await asyncio.wait(
+            [asyncio.wrap_future(threads.submit(all_free.wait)) for _ in range(all_free.parties)]
+        )
 
 
 @pytest.fixture
