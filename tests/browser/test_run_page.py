@@ -75,7 +75,7 @@ def test_a_failed_run_says_why_and_can_be_retried_and_run_again(office, visit):
 
 
 def test_the_page_says_when_it_is_offline_and_then_catches_up(office, browse, visit):
-    browse.allow("WebSocket connection|ERR_CONNECTION|ERR_EMPTY_RESPONSE")
+    browse.allow("WebSocket connection|net::ERR_")  # The code depends on the moment of the kill.
     run = office.propose('print("while away")')
     page = visit(f"/runs/{run}/")
     office.server.kill()
