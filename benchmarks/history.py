@@ -102,8 +102,8 @@ def time_page(client, url):
 
 
 def large_file(megabytes):
-    from codeact_app import blobs
     from codeact_app.models import Artifact, Run
+    from codeact_app.storage import blobs
 
     with tempfile.TemporaryFile() as file:
         for _ in range(megabytes):

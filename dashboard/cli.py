@@ -38,7 +38,7 @@ def main() -> None:
         except Exception as error:
             if "--traceback" in arguments:
                 raise
-            from dashboard.failures import explain
+            from dashboard.operations.failures import explain
 
             sys.exit(f"codeact: {explain(error)}")
 
@@ -67,7 +67,7 @@ def run(arguments: list[str]) -> None:
     gc.freeze()
     gc.enable()
     if name not in UNPREPARED and not HELP.intersection(arguments):
-        from dashboard.schema import prepare_database
+        from dashboard.operations.schema import prepare_database
 
         prepare_database()
     command.run_from_argv(utility.argv)

@@ -106,7 +106,7 @@ async def engine(transactional_db, orm_in_async):
     """Runs agents in this process, on the test's event loop."""
     from django.db import connections
 
-    from codeact_app.engine import lifecycle
+    from codeact_app.worker import lifecycle
 
     await lifecycle.start(run_agents=True)
     # Made here so that the test inherits it: one made in the test's own task would never return to the pool.
@@ -119,7 +119,7 @@ async def engine(transactional_db, orm_in_async):
 
 async def _database_threads_idle():
     """A cancelled task's transaction goes on, and could deadlock with the emptying of the tables."""
-    from codeact_app.engine import database
+    from codeact_app.runtime import database
 
     for threads in (database._quick, database._slow):
         all_free = threading.Barrier(threads._max_workers)
@@ -131,7 +131,7 @@ async def _database_threads_idle():
 @pytest.fixture
 def settle(engine):
     """Waits until a run is neither queued nor running, and returns it fresh."""
-    from codeact_app.engine.database import db
+    from codeact_app.runtime.database import db
 
     async def wait(run, seconds=60):
         async with asyncio.timeout(seconds):

@@ -6,7 +6,7 @@ from typing import Any
 
 from django.db import connection, transaction
 
-from codeact_app import permissions
+from codeact_app.access import permissions
 from codeact_app.models import AuditEntry, User
 
 # None is whoever runs a command on the server. They hold the keys, so they may do anything.

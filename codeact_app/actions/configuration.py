@@ -97,7 +97,7 @@ def _changing(actor: Actor, dry_run: bool) -> Iterator[None]:
 
 
 def _reissue_approvals() -> None:
-    from codeact_app.actions.approvals import reissue_stale_approvals  # Slow to import.
+    from codeact_app.approvals.requests import reissue_stale_approvals  # Slow to import.
 
     reissue_stale_approvals()
 

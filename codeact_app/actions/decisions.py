@@ -6,14 +6,17 @@ from typing import Any
 
 from django.utils import timezone
 
-from codeact_app import permissions, wire
-from codeact_app.actions import approvals, edits
-from codeact_app.engine.change import Change, changing
-from codeact_app.engine.database import db
-from codeact_app.engine.rules import Scope
-from codeact_app.engine.setup import AgentSetup
+from codeact_app.access import permissions
+from codeact_app.actions import edits
+from codeact_app.agents.setup import AgentSetup
+from codeact_app.approvals import requests
+from codeact_app.approvals.rules import Scope
+from codeact_app.digests import digest
 from codeact_app.errors import Conflict, Invalid, NotPermitted, TooLarge
 from codeact_app.models import Approval, Execution, User
+from codeact_app.runs import wire
+from codeact_app.runs.change import Change, changing
+from codeact_app.runtime.database import db
 
 MAX_REASON_CHARS = 10_000
 MAX_ALLOW_NEXT = 100_000
@@ -54,7 +57,7 @@ def _record(user: User, decisions: dict[str, Decision], edited: Edits) -> list[A
     if len(run_ids) > 1:
         raise Invalid("Only requests of one run can be decided together.")
     with changing(run_ids.pop()) as change:
-        setup = approvals.refresh(change)
+        setup = requests.refresh(change)
         pending = {each.pk: (ex, each) for ex in change.executions for each in change.pending(ex)}
         closed = decisions.keys() - pending.keys()
         if not closed:
@@ -98,7 +101,7 @@ def _apply(
     _settle(change, execution, approval, Approval.Status.APPROVED, user, decision)
     for sibling in covered:
         via = Approval.Via.ALLOWANCE
-        approvals.settle(change, execution, sibling, Approval.Status.APPROVED, via, approval.decided_by)
+        requests.settle(change, execution, sibling, Approval.Status.APPROVED, via, approval.decided_by)
     if all(vote["grant"] for vote in approval.votes):
         _grant(change, approval)
 
@@ -121,17 +124,17 @@ def _settle(
 ) -> None:
     approval.decider_id = user.pk
     names = ", ".join(vote["by"] for vote in approval.votes) if decision.approve else user.username
-    approvals.settle(change, execution, approval, status, Approval.Via.PERSON, names, decision.reason.strip())
+    requests.settle(change, execution, approval, status, Approval.Via.PERSON, names, decision.reason.strip())
 
 
 def _apply_edit(execution: Execution, approval: Approval, user: User, edit: dict[str, Any]) -> None:
     field = "code" if approval.kind == Approval.Kind.CODE else "arguments"
-    if wire.digest(edit[field]) == wire.digest(approval.subject[field]):
+    if digest(edit[field]) == digest(approval.subject[field]):
         return
     proposed = {f"proposed_{field}": approval.subject[field]}
     approval.subject = proposed | approval.subject | edit | {"edited_by": user.username}
     approval.votes = []  # They were for something else.
-    approvals.stamp(approval)
+    requests.stamp(approval)
     if approval.kind == Approval.Kind.CODE:
         execution.proposed_code = approval.subject["proposed_code"]
         execution.code = edit["code"]
@@ -157,7 +160,7 @@ def _grant(change: Change, approval: Approval) -> None:
         **Scope.of_script(approval.subject["summary"], approval.capabilities).to_json(),
     }
     terms = {
-        "capabilities": wire.digest(approval.capabilities),
+        "capabilities": digest(approval.capabilities),
         "voter_ids": [vote["id"] for vote in approval.votes],
     }
     change.run.grants = [*change.run.grants, grant | terms]

@@ -3,15 +3,16 @@
 import asyncio
 from typing import Any
 
-from codeact_app import permissions
-from codeact_app.engine.database import db
-from codeact_app.engine.setup import AgentSetup, Sandbox, load_setup
+from codeact_app.access import permissions
+from codeact_app.agents.setup import AgentSetup, Sandbox, load_setup
 from codeact_app.errors import Conflict, Invalid, SetupError
 from codeact_app.models import Approval, User
 from codeact_app.models.fields import storable
-from codeact_app.monty import values
-from codeact_app.monty.checker import CheckResult
-from codeact_app.monty.effects import EffectSummary
+from codeact_app.monty.analysis.checker import CheckResult
+from codeact_app.monty.analysis.effects import EffectSummary
+from codeact_app.monty.schema.rendering import to_json
+from codeact_app.monty.schema.validation import validate_arguments
+from codeact_app.runtime.database import db
 
 
 def open_for_review(user: User, approval_id: str) -> tuple[Approval, AgentSetup, Sandbox]:
@@ -68,7 +69,7 @@ async def edited_subject(
         if function is None:
             raise Conflict(f"The agent no longer has the tool {approval.subject['tool']}.")
         try:
-            return {"arguments": values.to_json(values.validate_arguments(function, arguments))}
+            return {"arguments": to_json(validate_arguments(function, arguments))}
         except TypeError as error:
             raise Invalid(str(error)) from None
     raise Invalid("Only a script's code, or a call's arguments, can be edited.")

@@ -13,14 +13,14 @@ from django.core.exceptions import ValidationError
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from codeact_app import permissions
+from codeact_app.access import permissions
+from codeact_app.access.tokens import token_digest
 from codeact_app.actions import audit, configuration
 from codeact_app.actions.audit import Actor
 from codeact_app.configuration import Entry
 from codeact_app.errors import Conflict, InvalidFields, NotFound
 from codeact_app.models import ApiToken, AuditEntry, Role, User
 from codeact_app.models.fields import storable
-from codeact_app.tokens import token_digest
 
 FIRST_ADMIN_LINK_SECONDS = 24 * 3600
 _FIRST_ADMIN = "first admin"

@@ -3,13 +3,13 @@
 import asyncio
 
 from codeact_app.actions import edits
-from codeact_app.engine import context
-from codeact_app.engine.change import changing
-from codeact_app.engine.database import db
 from codeact_app.errors import Invalid
 from codeact_app.models import Approval, User
 from codeact_app.models.fields import storable
 from codeact_app.monty.supervision import Preview
+from codeact_app.runs.change import changing
+from codeact_app.runtime import context
+from codeact_app.runtime.database import db
 
 
 async def preview_approval(user: User, approval_id: str, code: str | None = None) -> Preview:

@@ -2,13 +2,14 @@
 
 from pathlib import Path, PurePosixPath
 
-from codeact_app import blobs, mounts, permissions, wire
-from codeact_app.actions import artifacts
-from codeact_app.engine.change import changing
+from codeact_app.access import permissions
 from codeact_app.errors import Conflict, SetupError
 from codeact_app.models import Artifact, Mount, User
-from codeact_app.monty import safe_files
 from codeact_app.monty.errors import UnsafeFile
+from codeact_app.monty.fs import safe_files
+from codeact_app.runs import artifacts, wire
+from codeact_app.runs.change import changing
+from codeact_app.storage import blobs, mounts
 
 
 def is_restorable(artifact: Artifact) -> bool:

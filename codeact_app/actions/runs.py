@@ -9,14 +9,17 @@ from django.conf import settings
 from django.core.files import File
 from django.db import IntegrityError, transaction
 
-from codeact_app import blobs, permissions, wire
-from codeact_app.actions import artifacts, endings, transcript, uploads
-from codeact_app.actions.artifacts import Version
-from codeact_app.engine import budgets, dispatch, events, reports
-from codeact_app.engine.change import Change, changing
+from codeact_app.access import permissions
+from codeact_app.actions import uploads
+from codeact_app.digests import digest
 from codeact_app.errors import Conflict, Invalid, TooLarge
 from codeact_app.models import Agent, Run, User
 from codeact_app.models.fields import storable
+from codeact_app.runs import artifacts, budgets, endings, events, model_history, reports, wire
+from codeact_app.runs.artifacts import Version
+from codeact_app.runs.change import Change, changing
+from codeact_app.runtime import dispatch
+from codeact_app.storage import blobs
 
 _TITLE_CHARS = 200
 
@@ -56,8 +59,8 @@ def _start(user: User, agent: Agent, prompt: str, files: list[Version], idempote
         title=_title(prompt),
     )
     if idempotency_key:
-        run.idempotency_key = wire.digest(idempotency_key)
-        run.request_digest = wire.digest([agent.pk, prompt, [(file.path, file.blob) for file in files]])
+        run.idempotency_key = digest(idempotency_key)
+        run.request_digest = digest([agent.pk, prompt, [(file.path, file.blob) for file in files]])
         if repeated := _already_started(run):
             return repeated
     with uploads.staged(run.pk, files) as move_in:
@@ -90,7 +93,7 @@ def continue_run(user: User, run_id: str, prompt: str, files: Sequence[File] = (
             raise Conflict(f"This run is still {change.run.status}. Wait for it to end, or cancel it.")
         move_in()
         endings.abandon_open(change, "the user sent a new message instead.")
-        transcript.report_results(change)
+        model_history.report_results(change)
         _prompt(change, user, prompt, stored)
     return change.run
 
@@ -144,7 +147,7 @@ def _prompt(change: Change, user: User, text: str, files: list[Version]) -> None
     change.emit("prompt", {"text": text, "by": user.username, "files": [*map(wire.artifact_json, uploaded)]})
     if uploaded:
         text += f"\n\nFiles uploaded with this message:\n{reports.file_list(uploaded)}"
-    transcript.remember(change, Message("user", [text]))
+    model_history.remember(change, Message("user", [text]))
     run.prompter_ids = sorted({*run.prompter_ids, user.pk})
     run.budget_base = budgets.totals(run)
     run.answer = run.error = ""

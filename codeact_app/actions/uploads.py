@@ -11,10 +11,10 @@ from pathlib import Path, PureWindowsPath
 from django.conf import settings
 from django.core.files import File
 
-from codeact_app import blobs, folders
-from codeact_app.actions.artifacts import Version
 from codeact_app.errors import Conflict, TooLarge
 from codeact_app.models import Artifact
+from codeact_app.runs.artifacts import Version
+from codeact_app.storage import blobs, folders
 
 _NAME_BYTES = 200
 _SUFFIX_BYTES = 20

@@ -10,8 +10,8 @@ from typing import Annotated, Any
 
 from codeact_app.builtin_tools.tables.grid import MAX_CELLS
 from codeact_app.builtin_tools.tables.numbers import EXACT_DIGITS
-from codeact_app.monty import values
 from codeact_app.monty.errors import ToolError
+from codeact_app.monty.schema.rendering import to_json
 
 MAX_ROWS, MAX_COLUMNS, MAX_TEXT = 1_048_576, 16_384, 32_767  # Excel's own.
 NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
@@ -71,7 +71,7 @@ def _storable(value: Any, sheet: str, row: int) -> Any:
     if isinstance(value, date | time):
         fits = getattr(value, "tzinfo", None) is None and getattr(value, "year", 1900) >= 1900
         return value if fits else value.isoformat()
-    text = value if isinstance(value, str) else json.dumps(values.to_json(value), ensure_ascii=False)
+    text = value if isinstance(value, str) else json.dumps(to_json(value), ensure_ascii=False)
     if len(text) > MAX_TEXT:
         raise ToolError(f"A cell in row {row} of {sheet} is longer than Excel's {MAX_TEXT:,} characters.")
     return NOT_IN_XML.sub("\ufffd", text)

@@ -5,12 +5,12 @@ from typing import Any
 
 from django.contrib.auth.models import Group
 
-from codeact_app import mounts
 from codeact_app.configuration import values
 from codeact_app.configuration.section import Section, Table
 from codeact_app.configuration.tools import function_names
 from codeact_app.configuration.values import named, names_of, refuse
 from codeact_app.models import Agent, AgentTool, Connection, Mount, Rule, Tool
+from codeact_app.storage import mounts
 
 FORMAT_KEY = "tool_description_format"
 
@@ -42,7 +42,8 @@ class Agents(Section):
         }
 
     def load_others(self, row: Agent, table: Table) -> None:
-        from codeact_app.monty import MontyExecuteCodeTool, limits  # Slow to import.
+        from codeact_app.monty import MontyExecuteCodeTool  # Slow to import.
+        from codeact_app.monty.execution import limits  # Slow to import.
 
         row.connection = values.one_named("connection", Connection, table.get("connection"))
         row.example_prompts = values.texts("example_prompts", table.get("example_prompts", []))

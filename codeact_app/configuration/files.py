@@ -75,7 +75,7 @@ def _shown(key: str, value: Any) -> str:
 
 
 def _document(data: bytes) -> dict[str, Any]:
-    from codeact_app.monty.text import decode_text  # Slow to import.
+    from codeact_app.monty.fs.text import decode_text  # Slow to import.
 
     if len(data) > MAX_BYTES:
         raise TooLarge(f"The file is larger than {MAX_BYTES // 2**20} MiB.")

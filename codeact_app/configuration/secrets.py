@@ -3,10 +3,10 @@
 from collections.abc import Mapping
 from typing import Any
 
-from codeact_app import vault
 from codeact_app.configuration.section import Section
 from codeact_app.configuration.values import plain, refuse, suggestion
 from codeact_app.errors import SetupError
+from codeact_app.storage import vault
 
 
 def fault_key(name: str) -> str:

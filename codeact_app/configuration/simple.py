@@ -6,10 +6,10 @@ from typing import Any
 
 from django.contrib.auth.models import Group
 
-from codeact_app import mounts
 from codeact_app.configuration.section import Section, Table
 from codeact_app.configuration.values import refuse
 from codeact_app.models import Agent, Mount
+from codeact_app.storage import mounts
 
 
 class Groups(Section):

@@ -8,10 +8,10 @@ import pydantic
 from django.conf import settings
 from django.core.exceptions import ValidationError
 
-from codeact_app import vault
 from codeact_app.connections.options import Options
 from codeact_app.errors import SetupError
 from codeact_app.models import Connection
+from codeact_app.storage import vault
 
 Kind, Credential = Connection.Kind, Connection.Credential
 

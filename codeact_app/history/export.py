@@ -4,12 +4,12 @@ import json
 from collections.abc import AsyncIterator
 from typing import Any
 
-from codeact_app import wire
-from codeact_app.engine import events as event_log
-from codeact_app.engine.database import db_aside
 from codeact_app.history import transcript
 from codeact_app.models import Run
 from codeact_app.models.fields import storable
+from codeact_app.runs import events as event_log
+from codeact_app.runs import wire
+from codeact_app.runtime.database import db_aside
 
 PAGE_EVENTS = 500
 

@@ -10,10 +10,10 @@ from django.db import connection, transaction
 from django.db.models import F
 from django.utils import timezone
 
-from codeact_app.engine.database import db, db_aside
 from codeact_app.history import measures
 from codeact_app.history.words import text_words
 from codeact_app.models import Event, Run, RunDigest, Tally
+from codeact_app.runtime.database import db, db_aside
 
 BATCH_RUNS = 16
 MAX_WORD_BYTES = 900_000  # Of distinct words in one run. PostgreSQL's tsvector holds 1 MB.

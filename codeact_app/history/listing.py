@@ -6,7 +6,7 @@ from datetime import date, datetime, time
 from django.db.models import Count, Max, Min, Q, QuerySet
 from django.utils import timezone
 
-from codeact_app import permissions
+from codeact_app.access import permissions
 from codeact_app.history import search
 from codeact_app.models import Agent, Run, ToolUse, User
 from codeact_app.models.fields import storable

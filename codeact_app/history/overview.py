@@ -8,7 +8,7 @@ from django.db.models import OuterRef, QuerySet, Subquery, Sum
 from django.db.models.functions import Coalesce
 from django.utils import timezone
 
-from codeact_app import permissions
+from codeact_app.access import permissions
 from codeact_app.history import index, measures
 from codeact_app.models import Agent, Approval, Role, Run, Tally, User
 

@@ -7,7 +7,7 @@ from codeact_app.models.runs import Run
 
 
 class Artifact(models.Model):
-    """One version of a file. Its bytes are in codeact_app.blobs, under `sha256`."""
+    """One version of a file. Its bytes are in codeact_app.storage.blobs, under `sha256`."""
 
     class Kind(models.TextChoices):
         UPLOADED = "uploaded"

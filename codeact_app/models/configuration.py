@@ -45,7 +45,7 @@ class Connection(Named):
     credential = models.CharField(max_length=20, choices=Credential.choices, blank=True)
     tenant_id = models.CharField(max_length=100, blank=True)
     client_id = models.CharField(max_length=100, blank=True)
-    # Holds `api_key` or `client_secret`; see codeact_app.vault.
+    # Holds `api_key` or `client_secret`; see codeact_app.storage.vault.
     sealed_secrets = models.TextField(blank=True, editable=False)
     options = models.JSONField(default=dict, blank=True)
     fenced_code = models.BooleanField(default=False)

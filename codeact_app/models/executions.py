@@ -34,7 +34,7 @@ class Execution(models.Model):
     capabilities = JsonText(null=True)
     # Set where a rule or grant approved it: the mounts that it may touch without asking.
     scope = JsonText(null=True)
-    pause = models.BinaryField(null=True)  # Signed; see codeact_app.engine.pauses.
+    pause = models.BinaryField(null=True)  # Signed; see codeact_app.worker.pause_signing.
     held = JsonText(default=list)  # The keys of the requests that it paused on.
     allowance_used = JsonText(default=dict)
     output_chars = models.PositiveBigIntegerField(default=0)

@@ -1,11 +1,11 @@
 """A CodeAct provider for Agent Framework that runs scripts in the Monty sandbox. See docs/provider.md."""
 
-from .checker import CheckResult
-from .effects import EffectSummary
-from .errors import CodeActError, ToolError, UnreadablePause, UnsafeFile
-from .mounts import FileMount, FileMountInput, MountMode
-from .provider import MontyCodeActProvider
-from .supervision import (
+from codeact_app.monty.analysis.checker import CheckResult
+from codeact_app.monty.analysis.effects import EffectSummary
+from codeact_app.monty.errors import CodeActError, ToolError, UnreadablePause, UnsafeFile
+from codeact_app.monty.fs.mounts import FileMount, FileMountInput, MountMode
+from codeact_app.monty.provider import MontyCodeActProvider
+from codeact_app.monty.supervision import (
     Allow,
     CallResult,
     FileAccess,
@@ -21,7 +21,7 @@ from .supervision import (
     Supervisor,
     Verdict,
 )
-from .tool import MontyExecuteCodeTool
+from codeact_app.monty.tool import MontyExecuteCodeTool
 
 __all__ = [
     "Allow",

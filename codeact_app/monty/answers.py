@@ -4,7 +4,7 @@ from typing import Any, get_args
 
 from pydantic_monty import ExcType, ExternalSettledResult
 
-from .supervision import Refuse
+from codeact_app.monty.supervision import Refuse
 
 _KNOWN = frozenset(get_args(ExcType))
 

@@ -6,9 +6,9 @@ from typing import Any
 
 from agent_framework import AgentSession, ContextProvider, FunctionTool, SessionContext
 
-from .mounts import FileMount, FileMountsInput
-from .text import DEFAULT_LEGACY_ENCODING
-from .tool import ApprovalMode, MontyExecuteCodeTool, ToolsInput
+from codeact_app.monty.fs.mounts import FileMount, FileMountsInput
+from codeact_app.monty.fs.text import DEFAULT_LEGACY_ENCODING
+from codeact_app.monty.tool import ApprovalMode, MontyExecuteCodeTool, ToolsInput
 
 
 class MontyCodeActProvider(ContextProvider):

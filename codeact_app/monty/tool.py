@@ -11,10 +11,13 @@ from typing import Any, BinaryIO, Literal, Self
 
 from agent_framework import Content, FunctionInvocationContext, FunctionTool, normalize_tools
 
-from . import checker, descriptions, effects, instructions, limits, results, safe_files
-from .execution import Capabilities, Execution
-from .middleware import Middleware
-from .mounts import (
+from codeact_app.monty.analysis import checker, effects
+from codeact_app.monty.execution import limits
+from codeact_app.monty.execution.middleware import Middleware
+from codeact_app.monty.execution.preview import preview
+from codeact_app.monty.execution.running import Capabilities, Execution
+from codeact_app.monty.fs import safe_files
+from codeact_app.monty.fs.mounts import (
     WORKSPACE_PATH,
     FileMount,
     FileMountsInput,
@@ -23,10 +26,10 @@ from .mounts import (
     normalise_mount_path,
     normalise_mounts,
 )
-from .overlay import os_error
-from .preview import preview
-from .supervision import Outcome, Preview, Supervisor
-from .text import DEFAULT_LEGACY_ENCODING
+from codeact_app.monty.fs.overlay import os_error
+from codeact_app.monty.fs.text import DEFAULT_LEGACY_ENCODING
+from codeact_app.monty.prompt import descriptions, instructions, results
+from codeact_app.monty.supervision import Outcome, Preview, Supervisor
 
 ApprovalMode = Literal["never_require", "always_require"]
 ToolInput = FunctionTool | Callable[..., Any]

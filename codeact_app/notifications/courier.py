@@ -7,13 +7,13 @@ from datetime import timedelta
 
 from django.utils import timezone
 
-from codeact_app import vault
-from codeact_app.engine import context
-from codeact_app.engine.database import db_aside
 from codeact_app.errors import SetupError
 from codeact_app.models import Delivery, Receiver
 from codeact_app.notifications import due
 from codeact_app.notifications.notice import Notice, Undelivered, notice_for
+from codeact_app.runtime import context
+from codeact_app.runtime.database import db_aside
+from codeact_app.storage import vault
 
 logger = logging.getLogger(__name__)
 

@@ -9,8 +9,8 @@ from typing import Any
 
 from django.utils import timezone
 
-from codeact_app import links
 from codeact_app.models import Approval, Delivery, Run
+from codeact_app.runtime import links
 
 _WANTS = {Approval.Kind.CODE: "run code", Approval.Kind.CALL: "call a tool", Approval.Kind.FILE: "use a file"}
 

@@ -7,8 +7,9 @@ from weakref import WeakKeyDictionary
 
 from agent_framework import FunctionInvocationContext, FunctionTool
 
-from codeact_app.monty import values
 from codeact_app.monty.errors import ToolError
+from codeact_app.monty.execution.invocation import invoke
+from codeact_app.monty.schema.conversion import to_sandbox
 from codeact_app.tools.kind import Spec
 from codeact_app.tools.limits import MAY_HAVE_HAPPENED, SMALL_BYTES, too_large, weigh
 from codeact_app.tools.scrubbing import Scrubber
@@ -67,7 +68,7 @@ class GuardedTool(FunctionTool):
     async def _in_time(self, arguments: dict[str, Any], context: FunctionInvocationContext | None) -> Any:
         try:
             async with asyncio.timeout(self._spec.timeout_seconds) as deadline:
-                return await values.invoke(self._inner, arguments, context)
+                return await invoke(self._inner, arguments, context)
         except Exception:
             if not deadline.expired():
                 raise
@@ -76,7 +77,7 @@ class GuardedTool(FunctionTool):
 
     def _prepared(self, result: Any) -> Any:
         try:
-            result = values.to_sandbox(result)
+            result = to_sandbox(result)
         except TypeError as error:
             raise ToolError(str(error)) from None
         if weigh(result, cap := self._spec.max_result_bytes) > cap:

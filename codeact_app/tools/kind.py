@@ -7,9 +7,9 @@ from typing import Generic, TypeVar
 from agent_framework import FunctionTool
 from pydantic import BaseModel, ConfigDict
 
-from codeact_app import vault
 from codeact_app.errors import SetupError
 from codeact_app.models import Tool
+from codeact_app.storage import vault
 
 
 class Strict(BaseModel):

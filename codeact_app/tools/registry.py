@@ -12,8 +12,10 @@ from django.core.exceptions import ValidationError
 from codeact_app.errors import SetupError
 from codeact_app.models import Tool
 from codeact_app.models.configuration import ApprovalMode
-from codeact_app.monty import values
 from codeact_app.monty.errors import ToolError
+from codeact_app.monty.execution.invocation import invoke
+from codeact_app.monty.schema.rendering import to_json
+from codeact_app.monty.schema.validation import validate_arguments
 from codeact_app.tools import http, mcp, python, sql
 from codeact_app.tools.guard import GuardedTool
 from codeact_app.tools.kind import BadSetting, Kind, Spec
@@ -85,8 +87,8 @@ async def try_call(row: Tool, function_name: str, arguments: Mapping[str, Any]) 
     if function is None:
         raise ToolError(f"The tool {row.name} has no function named {function_name}.")
     try:
-        validated = values.validate_arguments(function, dict(arguments))
-        return values.to_json(await values.invoke(function, validated))
+        validated = validate_arguments(function, dict(arguments))
+        return to_json(await invoke(function, validated))
     except ToolError:
         raise
     except Exception as error:

@@ -6,7 +6,7 @@ from django import forms
 
 from codeact_app.actions import people
 from codeact_app.errors import NotFound
-from dashboard.forms import ActionForm
+from dashboard.web.forms import ActionForm
 
 
 class SignInForm(LoginForm):

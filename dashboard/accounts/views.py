@@ -13,7 +13,7 @@ from django.views.decorators.http import require_POST
 from codeact_app.actions import people
 from codeact_app.errors import Invalid, NotPermitted
 from dashboard.accounts import forms
-from dashboard.forms import posted
+from dashboard.web.forms import posted
 
 
 class SignInView(LoginView):

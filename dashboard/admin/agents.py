@@ -7,7 +7,7 @@ from django.utils.html import format_html
 from codeact_app.configuration import SECTIONS, Table
 from codeact_app.configuration.agents import FORMAT_KEY
 from codeact_app.models import Agent, ApprovalMode, Connection, Mount, Tool
-from codeact_app.monty import limits
+from codeact_app.monty.execution import limits
 from dashboard.admin import fields
 from dashboard.admin.forms import Part, TableForm
 from dashboard.admin.pages import ConfigurationAdmin, badge, listed

@@ -8,7 +8,7 @@ from django.utils.crypto import salted_hmac
 
 from codeact_app.configuration import Entry, Section, Table, secrets
 from codeact_app.errors import Conflict
-from dashboard.forms import ActionForm
+from dashboard.web.forms import ActionForm
 
 
 @dataclass(frozen=True)

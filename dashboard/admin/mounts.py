@@ -7,11 +7,11 @@ from django.conf import settings
 from django.contrib import admin
 from django.http import HttpResponse
 
-from codeact_app import mounts
 from codeact_app.configuration import SECTIONS
 from codeact_app.errors import Conflict, NotFound, SetupError
 from codeact_app.models import Mount
 from codeact_app.models.fields import storable
+from codeact_app.storage import mounts
 from dashboard.admin import fields
 from dashboard.admin.forms import Part, TableForm
 from dashboard.admin.pages import ConfigurationAdmin, badge, listed

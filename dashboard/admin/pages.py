@@ -10,7 +10,7 @@ from django.utils.html import format_html
 
 from codeact_app.actions import configuration
 from codeact_app.errors import Conflict, Invalid
-from dashboard.forms import posted
+from dashboard.web.forms import posted
 
 
 def badge(text: str, tone: str = "") -> str:

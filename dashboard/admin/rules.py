@@ -5,9 +5,9 @@ from django.http import HttpResponse
 from django.utils.crypto import salted_hmac
 
 from codeact_app.actions import configuration
+from codeact_app.approvals.rules import past_matches
 from codeact_app.configuration import SECTIONS, values
 from codeact_app.configuration.agents import Rules
-from codeact_app.engine.rules import past_matches
 from codeact_app.errors import Invalid, SetupError
 from codeact_app.models import Agent, Approval, Rule
 from dashboard.admin import fields

@@ -3,11 +3,12 @@ from typing import Any
 from django.http import HttpResponse
 from ninja import Router
 
-from codeact_app import permissions, wire
+from codeact_app.access import permissions
 from codeact_app.actions.decisions import Decision, decide_approval
-from codeact_app.engine.database import db, db_aside
 from codeact_app.models import Approval
 from codeact_app.models.fields import storable
+from codeact_app.runs import wire
+from codeact_app.runtime.database import db, db_aside
 from dashboard.api import schemas
 from dashboard.api.answers import Limit, answer, gives, paged
 

@@ -3,13 +3,14 @@ from typing import Any
 from django.http import HttpResponse, HttpResponseBase
 from ninja import Router
 
-from codeact_app import permissions, wire
-from codeact_app.engine.database import db, db_aside
+from codeact_app.access import permissions
 from codeact_app.models import Artifact
 from codeact_app.models.fields import storable
-from dashboard import downloads
+from codeact_app.runs import wire
+from codeact_app.runtime.database import db, db_aside
 from dashboard.api import schemas
 from dashboard.api.answers import Limit, gives, paged
+from dashboard.web import downloads
 
 router = Router(tags=["files"])
 

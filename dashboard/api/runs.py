@@ -7,12 +7,12 @@ from django.http import HttpResponse
 from ninja import Router
 from pydantic import Field
 
-from codeact_app import permissions, receipts, wire
+from codeact_app.access import permissions
 from codeact_app.actions import runs
-from codeact_app.engine import events
-from codeact_app.engine.database import db, db_aside
 from codeact_app.history.listing import filter_runs
 from codeact_app.models.fields import storable
+from codeact_app.runs import events, receipts, wire
+from codeact_app.runtime.database import db, db_aside
 from dashboard.api import schemas
 from dashboard.api.answers import Limit, answer, gives, paged
 

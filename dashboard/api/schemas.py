@@ -1,4 +1,4 @@
-"""The API's bodies. Answers are built by codeact_app.wire; these describe them."""
+"""The API's bodies. Answers are built by codeact_app.runs.wire; these describe them."""
 
 from datetime import datetime
 from typing import Any, Generic, Literal, TypeVar

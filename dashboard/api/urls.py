@@ -12,11 +12,12 @@ from ninja import NinjaAPI
 from ninja.errors import AuthenticationError, HttpError, ValidationError
 from ninja.security import HttpBearer
 
-from codeact_app import disk, permissions
-from codeact_app.engine.database import db
+from codeact_app.access import permissions
+from codeact_app.access.tokens import user_for_token
 from codeact_app.errors import Refusal
 from codeact_app.models import User
-from codeact_app.tokens import user_for_token
+from codeact_app.runtime.database import db
+from codeact_app.storage import disk
 from dashboard.api import approvals, artifacts, runs
 from dashboard.api.answers import answer
 

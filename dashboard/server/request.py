@@ -10,7 +10,7 @@ from typing import IO, Any
 from daphne.http_protocol import WebRequest
 from django.conf import settings
 
-from codeact_app.disk import explain_full_disk
+from codeact_app.storage.disk import explain_full_disk
 
 MEGABYTE = 1024 * 1024
 CHUNK_BYTES = 256 * 1024

@@ -52,7 +52,7 @@ LOGGING = {
     "disable_existing_loggers": False,
     "formatters": {
         "line": {
-            "()": "dashboard.logs.Formatter",
+            "()": "dashboard.operations.logs.Formatter",
             "fmt": "%(asctime)s %(levelname)s %(name)s%(run)s %(message)s",
         }
     },

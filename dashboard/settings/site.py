@@ -48,7 +48,7 @@ MIDDLEWARE = [
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "allauth.account.middleware.AccountMiddleware",
-    "dashboard.middleware.RefusalMiddleware",
+    "dashboard.web.middleware.RefusalMiddleware",
 ]
 
 TEMPLATES = [

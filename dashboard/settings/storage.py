@@ -65,13 +65,13 @@ CHANNEL_LAYERS: dict[str, dict[str, Any]]
 if CODEACT_CLUSTER:
     CHANNEL_LAYERS = {
         "default": {
-            "BACKEND": "codeact_app.engine.relay.RelayLayer",
+            "BACKEND": "codeact_app.runtime.relay.RelayLayer",
             # Without the pings, a subscriber would never notice that its connection was silently lost.
             "CONFIG": {"hosts": [{"address": REDIS_URL, "health_check_interval": 10}]},
         }
     }
 else:
-    CHANNEL_LAYERS = {"default": {"BACKEND": "codeact_app.engine.layer.LocalLayer"}}
+    CHANNEL_LAYERS = {"default": {"BACKEND": "codeact_app.runtime.layer.LocalLayer"}}
 
 STORAGES = {
     "default": {

@@ -9,8 +9,8 @@ from django.contrib import auth
 from django.http import HttpRequest
 from django.http.request import split_domain_port, validate_host
 
+from codeact_app.access.tokens import bearer_token, user_for_token
 from codeact_app.models import User
-from codeact_app.tokens import bearer_token, user_for_token
 
 
 def current_user(scope: dict[str, Any]) -> User | None:

@@ -3,10 +3,10 @@ import json
 
 from django.db.models import Count, Max, Sum
 
-from codeact_app import permissions
-from codeact_app.engine import broadcast
-from codeact_app.engine.database import db_aside
+from codeact_app.access import permissions
 from codeact_app.models import Approval
+from codeact_app.runtime import broadcast
+from codeact_app.runtime.database import db_aside
 from dashboard.sockets.watcher import Watcher
 
 _COALESCE_SECONDS = 0.2

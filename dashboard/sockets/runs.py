@@ -3,10 +3,11 @@ from collections import deque
 from typing import Any
 from urllib.parse import parse_qs
 
-from codeact_app import permissions
-from codeact_app.engine import broadcast, events
-from codeact_app.engine.database import db
+from codeact_app.access import permissions
 from codeact_app.errors import Invalid
+from codeact_app.runs import events
+from codeact_app.runtime import broadcast
+from codeact_app.runtime.database import db
 from dashboard.sockets.watcher import Watcher
 
 _EVENTS_A_READ = 500

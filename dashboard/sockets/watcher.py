@@ -10,11 +10,11 @@ from typing import Any, TypeVar
 from channels.generic.websocket import AsyncWebsocketConsumer
 from channels.layers import get_channel_layer
 
-from codeact_app import permissions
-from codeact_app.engine import context
-from codeact_app.engine.broadcast import LAYER_TIMEOUT
+from codeact_app.access import permissions
 from codeact_app.errors import NotPermitted, Refusal
 from codeact_app.models import User
+from codeact_app.runtime import context
+from codeact_app.runtime.broadcast import LAYER_TIMEOUT
 from dashboard.sockets import identity
 
 logger = logging.getLogger(__name__)

@@ -4,7 +4,7 @@ from typing import Any
 from django import template
 from django.urls import reverse
 
-from codeact_app import permissions
+from codeact_app.access import permissions
 from codeact_app.models import Approval
 
 register = template.Library()

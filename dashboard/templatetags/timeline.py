@@ -11,12 +11,12 @@ from django.utils.html import escape, format_html
 from django.utils.safestring import SafeString
 
 from codeact_app.models.fields import storable
-from dashboard.downloads import IMAGE_TYPES
 from dashboard.rendering import highlight, visible
 from dashboard.rendering.code import source_lines, unix_newlines
 from dashboard.timeline import binary, blocks, effects, values
 from dashboard.timeline.blocks import Data, Script
 from dashboard.timeline.cards import Card, cards_for
+from dashboard.web.downloads import IMAGE_TYPES
 
 _FENCE = re.compile(r"^```(\w*)\n((?:(?!```).*\n)*+)```$", re.MULTILINE)
 _DETAILED_BINARIES = 10

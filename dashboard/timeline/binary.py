@@ -8,7 +8,7 @@ from functools import cached_property
 
 from django.template.defaultfilters import filesizeformat
 
-from codeact_app.monty.text import decode_text
+from codeact_app.monty.fs.text import decode_text
 
 SHOWN_BYTES = 32
 

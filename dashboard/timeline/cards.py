@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
-from codeact_app import permissions
+from codeact_app.access import permissions
 from codeact_app.models import Approval, Run, User
 from dashboard.timeline.blocks import Data, Script
 

@@ -7,8 +7,8 @@ import json
 import threading
 from collections import OrderedDict
 
-from codeact_app.engine import events
 from codeact_app.models import Run
+from codeact_app.runs import events
 from dashboard.timeline.folding import Timeline
 
 # Both count characters of stored events. A run under the first folds in about a millisecond.

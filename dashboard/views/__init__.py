@@ -1,1 +1,1 @@
-"""Pages. They read through codeact_app.permissions and change state through actions."""
+"""Pages. They read through codeact_app.access.permissions and change state through actions."""

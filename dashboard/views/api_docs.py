@@ -10,8 +10,8 @@ from django.http import HttpResponse, JsonResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_safe
 
-from codeact_app import permissions
-from codeact_app.tokens import bearer_token, user_for_token
+from codeact_app.access import permissions
+from codeact_app.access.tokens import bearer_token, user_for_token
 
 
 def _admitted(request: Any) -> bool:

@@ -8,13 +8,13 @@ from django.shortcuts import render
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST, require_safe
 
-from codeact_app import permissions
+from codeact_app.access import permissions
 from codeact_app.actions import decisions, edits, previews
 from codeact_app.actions.decisions import Decision
 from codeact_app.errors import Invalid
 from codeact_app.models import Approval, User
+from codeact_app.monty.fs.text import decode_text
 from codeact_app.monty.supervision import PreviewChange
-from codeact_app.monty.text import decode_text
 from dashboard import rendering
 from dashboard.rendering.code import unix_newlines
 from dashboard.timeline import timeline_of, values

@@ -9,12 +9,13 @@ from django.shortcuts import redirect, render
 from django.urls import reverse
 from django.views.decorators.http import require_POST, require_safe
 
-from codeact_app import permissions
+from codeact_app.access import permissions
 from codeact_app.actions import restoration
 from codeact_app.errors import NotFound
 from codeact_app.models import Agent, Artifact, Run
-from codeact_app.monty.text import DEFAULT_LEGACY_ENCODING
-from dashboard import downloads, file_preview
+from codeact_app.monty.fs.text import DEFAULT_LEGACY_ENCODING
+from dashboard.rendering import file_preview
+from dashboard.web import downloads
 
 _VIEWS = {
     ".csv": ["table", "text"],

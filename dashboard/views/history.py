@@ -7,12 +7,12 @@ from django.http import HttpResponse, StreamingHttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_POST, require_safe
 
-from codeact_app import permissions
+from codeact_app.access import permissions
 from codeact_app.actions import runs as run_actions
 from codeact_app.history import export as exports
 from codeact_app.history import listing, overview, search
 from codeact_app.models import Role, Run, User
-from dashboard import downloads
+from dashboard.web import downloads
 
 PAGE_RUNS = 50
 _SHOWN = (

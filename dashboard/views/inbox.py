@@ -8,7 +8,7 @@ from django.shortcuts import render
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_safe
 
-from codeact_app import permissions
+from codeact_app.access import permissions
 from codeact_app.models import Approval
 from codeact_app.models.fields import storable
 from dashboard.timeline.effects import changes_things

@@ -7,8 +7,8 @@ from django.http import HttpRequest, HttpResponse
 from django.utils.crypto import constant_time_compare
 from django.views.decorators.http import require_safe
 
-from codeact_app.engine.database import ping
-from codeact_app.tokens import bearer_token
+from codeact_app.access.tokens import bearer_token
+from codeact_app.runtime.database import ping
 
 
 def _text(message: str, status: int = 200, **headers: str) -> HttpResponse:
@@ -41,6 +41,6 @@ def metrics(request: HttpRequest) -> HttpResponse:
     token = bearer_token(request.headers.get("Authorization", ""))
     if not constant_time_compare(token or "", settings.CODEACT_METRICS_TOKEN):
         return _text("Send CODEACT_METRICS_TOKEN as the bearer token.", 401, **{"WWW-Authenticate": "Bearer"})
-    from dashboard.metrics import CONTENT_TYPE, exposition
+    from dashboard.operations.metrics import CONTENT_TYPE, exposition
 
     return HttpResponse(exposition(), content_type=CONTENT_TYPE, headers={"Cache-Control": "no-store"})

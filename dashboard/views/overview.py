@@ -7,7 +7,7 @@ from django.views.decorators.http import require_safe
 from codeact_app.errors import Invalid
 from codeact_app.history.overview import summarize
 from codeact_app.models import Tally
-from dashboard import charts
+from dashboard.rendering import charts
 
 PERIODS = {
     "7-days": (7, Tally.Span.DAY),

@@ -7,8 +7,8 @@ from django.http import HttpResponse, JsonResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_safe
 
-from codeact_app import permissions
-from codeact_app.receipts import run_receipt
+from codeact_app.access import permissions
+from codeact_app.runs.receipts import run_receipt
 from dashboard.views.parameters import whole_number
 
 PAGE_SIZE = 200

@@ -8,7 +8,7 @@ from django.shortcuts import redirect, render
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_http_methods, require_POST, require_safe
 
-from codeact_app import permissions
+from codeact_app.access import permissions
 from codeact_app.actions import runs
 from codeact_app.errors import NotFound
 from codeact_app.models import Run
@@ -100,7 +100,7 @@ def _prompt(request: Any) -> str:
 def _no_worker() -> bool:
     if not settings.CODEACT_CLUSTER:
         return False
-    from codeact_app.engine import cluster  # Needs the `cluster` extra.
+    from codeact_app.worker import cluster  # Needs the `cluster` extra.
 
     return not cluster.live_workers()
 

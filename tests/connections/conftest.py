@@ -37,8 +37,8 @@ def kind(request):
 @pytest.fixture
 def connection(kind, server, az):
     """An unsaved connection to the scripted server. Its key, or its Entra token, is `server.api_key`."""
-    from codeact_app import vault
     from codeact_app.models import Connection
+    from codeact_app.storage import vault
 
     secrets = {} if kind == "foundry" else {"api_key": KEY}
     return Connection(

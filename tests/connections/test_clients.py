@@ -5,8 +5,8 @@ import sys
 import pytest
 from django.utils import timezone
 
-from codeact_app import vault
 from codeact_app.connections import client_for, close_clients, probe
+from codeact_app.storage import vault
 from tests.connections.talk import Talk, only
 from tests.support.model_server import ModelServer, Reply
 

@@ -8,12 +8,13 @@ import openpyxl
 import pytest
 from django.core.files.base import ContentFile
 
-from codeact_app import blobs, examples
+from codeact_app import examples
 from codeact_app.actions import runs
-from codeact_app.engine.database import db
 from codeact_app.errors import SetupError
 from codeact_app.examples.prompts import SCRIPTS
 from codeact_app.models import Agent, Connection, Tool
+from codeact_app.runtime.database import db
+from codeact_app.storage import blobs
 from tests.builtin_tools.files import workbook
 from tests.support.desk import fenced, pending, printed
 

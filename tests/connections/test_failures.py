@@ -2,9 +2,9 @@ import traceback
 
 import pytest
 
-from codeact_app import vault
 from codeact_app.connections import explain_failure
 from codeact_app.models import Connection
+from codeact_app.storage import vault
 from tests.connections.talk import Talk, only
 from tests.support.model_server import Reply
 from tests.support.services import free_port

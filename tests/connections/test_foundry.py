@@ -3,8 +3,8 @@ import asyncio
 import pytest
 from azure.identity import AzureCliCredential, ClientSecretCredential, ManagedIdentityCredential
 
-from codeact_app import vault
 from codeact_app.connections.entra import Tokens, credential_for, sign_in_advice
+from codeact_app.storage import vault
 from tests.connections.talk import Talk
 
 

@@ -9,8 +9,8 @@ import pytest
 
 from codeact_app.actions import runs
 from codeact_app.connections import probe
-from codeact_app.engine.database import db
 from codeact_app.models import Connection
+from codeact_app.runtime.database import db
 from tests.support.desk import pending, printed
 from tests.support.rest import wait_for
 from tests.support.services import free_port

@@ -3,9 +3,9 @@
 import pytest
 
 from codeact_app.actions import runs
-from codeact_app.engine import model_turn
-from codeact_app.engine.database import db
 from codeact_app.models import Connection
+from codeact_app.runtime.database import db
+from codeact_app.worker import model_turn
 from tests.connections.talk import only
 from tests.support.desk import data_of, until
 from tests.support.model_server import Reply

@@ -22,8 +22,8 @@ def agent(make_agent):
 @pytest.fixture
 def past_run(agent, operator):
     """A run as the engine leaves it, without running anything."""
-    from codeact_app.engine.change import changing
     from codeact_app.models import Run
+    from codeact_app.runs.change import changing
 
     def make(prompt="Hello", *, code="", answer="", tools=(), by=operator, agent=agent, days_ago=0, **fields):
         at = timezone.now() - timedelta(days=days_ago)
@@ -50,8 +50,8 @@ def past_run(agent, operator):
 
 @pytest.fixture
 def add_decision():
-    from codeact_app.engine.change import changing
     from codeact_app.models import Approval, Execution
+    from codeact_app.runs.change import changing
 
     def add(run, status, seconds, via="person"):
         asked = timezone.now()
@@ -81,10 +81,10 @@ def run(past_run):
 
 @pytest.fixture
 def add_file(run):
-    from codeact_app import blobs
-    from codeact_app.actions import artifacts
-    from codeact_app.engine.change import changing
     from codeact_app.models import Artifact
+    from codeact_app.runs import artifacts
+    from codeact_app.runs.change import changing
+    from codeact_app.storage import blobs
 
     def add(path, content=None, *, run=run, kind="written", shared_root=""):
         data = content.encode() if isinstance(content, str) else content

@@ -6,7 +6,7 @@ import openpyxl
 import pytest
 from django.utils.html import strip_tags
 
-from dashboard import file_preview
+from dashboard.rendering import file_preview
 
 
 @pytest.fixture

@@ -6,8 +6,8 @@ from urllib.parse import unquote
 import pytest
 from django.core.files.storage import default_storage
 
-from codeact_app import blobs
-from dashboard import downloads
+from codeact_app.storage import blobs
+from dashboard.web import downloads
 
 
 def test_a_download_is_streamed_in_pieces_with_its_length(site, add_file, chunks):

@@ -8,12 +8,12 @@ from markdown_it import MarkdownIt
 
 from codeact_app.actions.decisions import Decision, decide_approval
 from codeact_app.actions.runs import start_run
-from codeact_app.engine import events
-from codeact_app.engine.change import changing
-from codeact_app.engine.database import db
 from codeact_app.history import export
 from codeact_app.history.listing import filter_runs
 from codeact_app.models import Run
+from codeact_app.runs import events
+from codeact_app.runs.change import changing
+from codeact_app.runtime.database import db
 
 EDIT = "print('edited in review')\nopen('/output/total.txt', 'w').write('42')"
 

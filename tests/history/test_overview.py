@@ -5,10 +5,10 @@ from django.contrib.auth.models import Group
 from django.db import connection
 from django.utils import timezone
 
-from codeact_app.engine.change import changing
 from codeact_app.history import index
 from codeact_app.history.overview import summarize
 from codeact_app.models import AgentGroup, Tally
+from codeact_app.runs.change import changing
 
 
 def test_runs_tokens_cost_and_tools_are_totalled_for_the_period(past_run, make_agent, operator):

@@ -9,12 +9,13 @@ from django.core.management import CommandError, call_command
 from django.db import connection
 from django.utils import timezone
 
-from codeact_app import blobs, folders
 from codeact_app.actions.runs import continue_run
-from codeact_app.history import index, retention
+from codeact_app.history import index
 from codeact_app.history.listing import filter_runs
 from codeact_app.history.overview import summarize
+from codeact_app.maintenance import retention
 from codeact_app.models import Artifact, Event, Run, RunDigest
+from codeact_app.storage import blobs, folders
 
 
 def prune(*arguments):

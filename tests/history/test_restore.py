@@ -1,8 +1,8 @@
 import pytest
 
-from codeact_app import blobs
-from codeact_app.engine import events
 from codeact_app.models import Mount
+from codeact_app.runs import events
+from codeact_app.storage import blobs
 
 
 @pytest.fixture

@@ -3,11 +3,11 @@ import string
 
 import pytest
 
-from codeact_app.engine.change import changing
 from codeact_app.errors import Invalid
 from codeact_app.history import index, search
 from codeact_app.history.listing import filter_runs
 from codeact_app.models import RunDigest
+from codeact_app.runs.change import changing
 
 
 @pytest.fixture(params=["rare", "common"])

@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from codeact_app.monty import limits
+from codeact_app.monty.execution import limits
 from tests.monty.recorder import REPOSITORY, ScriptedClient
 
 MANUAL = (REPOSITORY / "docs/provider.md").read_text(encoding="utf-8")

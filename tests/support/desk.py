@@ -4,9 +4,9 @@ import asyncio
 
 from codeact_app.actions import runs
 from codeact_app.actions.decisions import Decision, decide_approval
-from codeact_app.engine import events
-from codeact_app.engine.database import db
 from codeact_app.models import Mount, Tool
+from codeact_app.runs import events
+from codeact_app.runtime.database import db
 from tests.support import desk_tools
 
 

@@ -3,9 +3,10 @@
 import pytest
 from django.core.exceptions import ValidationError
 
-from codeact_app import tools, vault
+from codeact_app import tools
 from codeact_app.models import Tool
 from codeact_app.monty import MontyExecuteCodeTool, ToolError
+from codeact_app.storage import vault
 
 CORE = "planted7Zq9"  # Survives every escaping of SECRET but Base64.
 SECRET = f'{CORE}/+="k&y~end'

@@ -5,8 +5,8 @@ from codeact_app import examples, tools
 from codeact_app.actions import configuration as actions
 from codeact_app.actions import runs
 from codeact_app.configuration import files
-from codeact_app.engine.database import db
 from codeact_app.models import Tool
+from codeact_app.runtime.database import db
 from tests.support.desk import fenced
 
 PAGE = (Path(__file__).parents[2] / "docs" / "tools.md").read_text(encoding="utf-8")

@@ -12,9 +12,9 @@ from django.test import Client
 
 from codeact_app import tools
 from codeact_app.actions import runs
-from codeact_app.engine.database import db
 from codeact_app.models import AuditEntry, Connection
-from tests.admin.helpers import page_of, submit
+from codeact_app.runtime.database import db
+from tests.dashboard.admin.helpers import page_of, submit
 from tests.support.desk import fenced, printed
 from tests.support.model_server import ModelServer
 from tests.tools import mcp_server

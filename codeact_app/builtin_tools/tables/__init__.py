@@ -18,7 +18,7 @@ from codeact_app.builtin_tools.tables.column_types import (
 )
 from codeact_app.builtin_tools.tables.grid import UNCOMPUTED, Grid, Line
 from codeact_app.monty.errors import ToolError
-from codeact_app.monty.text import DEFAULT_LEGACY_ENCODING, decode_text
+from codeact_app.monty.fs.text import DEFAULT_LEGACY_ENCODING, decode_text
 
 MAX_BYTES = 50 * 1024 * 1024
 MAX_LINES_NOTED = 10

@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Any, Literal
 from agent_framework import FunctionTool
 from pydantic import Field, create_model
 
-from codeact_app.monty import values
 from codeact_app.monty.errors import ToolError
+from codeact_app.monty.schema.rendering import to_json
 from codeact_app.tools.http.config import Config
 from codeact_app.tools.kind import BadSetting
 
@@ -60,10 +60,10 @@ def function(name: str, config: Config, sender: "Sender") -> FunctionTool:
         if body is not None and method in ("GET", "HEAD"):
             raise ToolError(f"A {method} request has no body. Use params.")
         if params:
-            given = {key: value for key, value in values.to_json(params).items() if value is not None}
+            given = {key: value for key, value in to_json(params).items() if value is not None}
             url = url.partition("#")[0]
             url += f"{'&' if '?' in url else '?'}{QueryParams(given)}"
-        content = {"content": body} if isinstance(body, str | bytes) else {"json": values.to_json(body)}
+        content = {"content": body} if isinstance(body, str | bytes) else {"json": to_json(body)}
         return vars(await sender.send(method, url, headers or {}, **content))
 
     fields: dict[str, Any] = {

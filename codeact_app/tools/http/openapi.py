@@ -11,7 +11,7 @@ import pydantic
 
 from codeact_app.columns import distinct
 from codeact_app.errors import Invalid
-from codeact_app.monty.text import decode_text
+from codeact_app.monty.fs.text import decode_text
 from codeact_app.tools import http
 from codeact_app.tools.http.operation import PLACEHOLDER
 from codeact_app.tools.kind import BadSetting

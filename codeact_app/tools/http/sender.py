@@ -10,7 +10,7 @@ from urllib.parse import urlencode
 import httpx2
 
 from codeact_app.monty.errors import ToolError
-from codeact_app.monty.text import decode_text
+from codeact_app.monty.fs.text import decode_text
 from codeact_app.tools import origins, transport
 from codeact_app.tools.http.config import Config
 from codeact_app.tools.kind import Spec

@@ -10,8 +10,8 @@ from psycopg.types.json import Jsonb
 from psycopg.types.string import TextLoader
 
 from codeact_app.models import Tool
-from codeact_app.monty import values
 from codeact_app.monty.errors import ToolError
+from codeact_app.monty.schema.rendering import to_json
 from codeact_app.tools.kind import Spec
 from codeact_app.tools.limits import too_large
 from codeact_app.tools.sql.config import Config
@@ -124,5 +124,5 @@ async def _refuse_unsafe(connection: psycopg.AsyncConnection[Any], config: Confi
 
 def _bindable(value: Any) -> Any:
     if isinstance(value, dict):
-        return Jsonb(values.to_json(value))
+        return Jsonb(to_json(value))
     return list(value) if isinstance(value, tuple | set) else value

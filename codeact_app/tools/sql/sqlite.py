@@ -16,10 +16,10 @@ from typing import Any
 
 from django.conf import settings
 
-from codeact_app import mounts
 from codeact_app.models import Mount, Tool
-from codeact_app.monty import values
 from codeact_app.monty.errors import ToolError
+from codeact_app.monty.schema.rendering import to_json
+from codeact_app.storage import mounts
 from codeact_app.tools.kind import BadSetting, Spec
 from codeact_app.tools.limits import too_large, weigh
 from codeact_app.tools.sql.config import Config
@@ -70,7 +70,7 @@ def _bindable(value: Any) -> Any:
         return str(value)  # The form that SQLite's own date functions write.
     if isinstance(value, decimal.Decimal):
         return float(value)
-    return json.dumps(values.to_json(value)) if isinstance(value, list | tuple | set | dict) else value
+    return json.dumps(to_json(value)) if isinstance(value, list | tuple | set | dict) else value
 
 
 def _select(

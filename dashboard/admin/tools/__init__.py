@@ -11,14 +11,14 @@ from codeact_app.actions import configuration, trials
 from codeact_app.configuration import Entry
 from codeact_app.errors import Conflict, NotFound, SetupError
 from codeact_app.models import ApprovalMode, Tool
-from codeact_app.monty.descriptions import describe_tool
 from codeact_app.monty.errors import ToolError
+from codeact_app.monty.prompt.descriptions import describe_tool
 from dashboard.admin.pages import ConfigurationAdmin, badge, listed
 from dashboard.admin.panel import site
 from dashboard.admin.tools import importing
 from dashboard.admin.tools.forms import FORMS, ToolForm
 from dashboard.admin.tools.trial import TrialForm
-from dashboard.forms import posted
+from dashboard.web.forms import posted
 
 MAX_RESULT_CHARS = 20_000
 

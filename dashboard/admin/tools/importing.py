@@ -9,7 +9,7 @@ from codeact_app import tools
 from codeact_app.configuration import SECTIONS, Entry
 from codeact_app.errors import Invalid
 from dashboard.admin import fields
-from dashboard.forms import ActionForm
+from dashboard.web.forms import ActionForm
 
 
 class FileForm(ActionForm):

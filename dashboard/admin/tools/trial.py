@@ -6,8 +6,8 @@ from agent_framework import FunctionTool
 from django import forms
 
 from dashboard.admin import fields
-from dashboard.forms import ActionForm
 from dashboard.rendering.code import unix_newlines
+from dashboard.web.forms import ActionForm
 
 _SCALARS: dict[str, type[forms.Field]] = {"integer": forms.IntegerField, "number": forms.FloatField}
 

@@ -4,7 +4,7 @@ from typing import Any
 from django.conf import settings
 from django.core.management import CommandParser
 
-from codeact_app.backups import back_up
+from codeact_app.maintenance.backups import back_up
 from dashboard.management.base import PlainCommand
 
 

@@ -3,8 +3,8 @@ from typing import Any
 from django.core.management import CommandParser
 
 from codeact_app.errors import SetupError
-from dashboard import doctor
 from dashboard.management.base import PlainCommand
+from dashboard.operations import doctor
 
 
 class Command(PlainCommand):

@@ -8,7 +8,7 @@ from django.utils import timezone
 from django_typer.management import TyperCommand
 from typer import Option
 
-from codeact_app.history import retention
+from codeact_app.maintenance import retention
 
 MAX_DAYS = 36_500
 

@@ -1,7 +1,7 @@
 from django.conf import settings
 from django_typer.management import TyperCommand
 
-from codeact_app.actions.keys import rotate_keys
+from codeact_app.maintenance.keys import rotate_keys
 
 
 class Command(TyperCommand):

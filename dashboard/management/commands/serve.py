@@ -6,12 +6,13 @@ from django.conf import settings
 from django.core.management import CommandParser
 from filelock import FileLock, Timeout
 
-from codeact_app import examples, links
+from codeact_app import examples
 from codeact_app.actions.people import first_admin_link
 from codeact_app.errors import SetupError
-from dashboard import process
+from codeact_app.runtime import links
 from dashboard.asgi import application
 from dashboard.management.base import PlainCommand
+from dashboard.operations import process
 from dashboard.server.listener import listen, local_url
 from dashboard.server.web import WebServer
 

@@ -3,9 +3,9 @@ from typing import Annotated
 from django_typer.management import TyperCommand, command
 from typer import Argument, Option
 
-from codeact_app import links
 from codeact_app.actions import people
 from codeact_app.models import Role, User
+from codeact_app.runtime import links
 
 Name = Annotated[str, Argument(help="The name they sign in with.")]
 

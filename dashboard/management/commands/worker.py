@@ -4,8 +4,8 @@ from typing import Any
 from django.conf import settings
 
 from codeact_app.errors import SetupError
-from dashboard import process
 from dashboard.management.base import PlainCommand
+from dashboard.operations import process
 
 
 class Command(PlainCommand):

@@ -1,0 +1,1 @@
+"""An agent's configuration made ready to use, and what its scripts can reach."""

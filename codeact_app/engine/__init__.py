@@ -1,1 +1,0 @@
-"""Drives runs: segments, dispatch, the event log and recovery."""

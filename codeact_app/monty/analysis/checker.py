@@ -1,0 +1,113 @@
+"""Finds the faults that are certain before any of a script runs."""
+
+import ast
+import asyncio
+import atexit
+import threading
+from collections.abc import Iterable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from itertools import chain, islice
+from queue import LifoQueue
+
+from agent_framework import FunctionTool
+
+from codeact_app.monty.analysis import syntax, unsupported
+from codeact_app.monty.analysis.call_check import CallChecker, find_calls
+from codeact_app.monty.analysis.check_worker import CheckWorker
+from codeact_app.monty.analysis.diagnostics import CheckResult, Diagnostic
+from codeact_app.monty.analysis.guesses import guess
+from codeact_app.monty.analysis.inference import infer
+from codeact_app.monty.analysis.script import Script
+from codeact_app.monty.prompt.instructions import Mount
+from codeact_app.monty.schema.shapes import Shape
+
+__all__ = ["CheckResult", "Diagnostic", "check", "close"]
+
+WORKERS = 2  # So that one huge script does not hold up the others.
+MAX_DIAGNOSTICS = 50
+MAX_REMEMBERED_MEMBERS = 10_000
+
+# Threads serve every event loop, and a cancelled check just finishes unheard, leaving its worker sound.
+_threads = ThreadPoolExecutor(WORKERS, thread_name_prefix="codeact-check")
+# Last in, first out: the second worker starts only when two checks overlap.
+_workers: LifoQueue[CheckWorker] = LifoQueue()
+for _ in range(WORKERS):
+    _workers.put(CheckWorker())
+_missing_members: dict[tuple[str, str], bool] = {}
+_closing = threading.Lock()
+
+
+async def check(code: str, tools: Sequence[FunctionTool], mounts: Sequence[Mount] = ()) -> CheckResult:
+    if problem := syntax.size_problem(code):
+        return CheckResult((Diagnostic(1, 1, problem),))
+    by_name = {tool.name: tool for tool in tools}
+    return await asyncio.get_running_loop().run_in_executor(_threads, _check, code, by_name, mounts)
+
+
+async def close() -> None:
+    """Stop the checker's processes once they are idle. A later check starts them again."""
+    await asyncio.to_thread(_close)
+
+
+@atexit.register
+def _close() -> None:
+    with _closing:
+        for worker in [_workers.get() for _ in range(WORKERS)]:
+            worker.close()
+            _workers.put(worker)
+
+
+def _check(code: str, tools: dict[str, FunctionTool], mounts: Sequence[Mount]) -> CheckResult:
+    try:
+        code.encode()
+    except UnicodeEncodeError as error:
+        line = code.count("\n", 0, error.start) + 1
+        return CheckResult((Diagnostic(line, 1, "SyntaxError: half of a surrogate pair is not valid text"),))
+    worker = _workers.get()
+    try:
+        found = islice(_faults(worker, code, tools, mounts), MAX_DIAGNOSTICS)
+        return CheckResult(tuple(sorted(set(found))))
+    finally:
+        _workers.put(worker)
+
+
+def _faults(
+    worker: CheckWorker, code: str, tools: dict[str, FunctionTool], mounts: Sequence[Mount]
+) -> Iterable[Diagnostic]:
+    if fault := worker.syntax_fault(code):
+        return [fault]
+    try:
+        script = Script(code)
+    except (
+        SyntaxError
+    ):  # Monty's grammar is newer than the host's. The script's calls are validated as it runs.
+        return []
+    calls = find_calls(script, tools)
+    literals = CallChecker(tools, {})
+    found = chain(
+        unsupported.import_faults(script, mounts, partial(_lacks, worker)),
+        unsupported.member_faults(script, partial(_lacks, worker)),
+        unsupported.name_faults(script, tools),
+        unsupported.feature_faults(script),
+        *map(literals.faults, calls),
+    )
+    if (certain := list(islice(found, MAX_DIAGNOSTICS))) or not literals.opaque:
+        return certain
+
+    def faults_given(shapes: Mapping[ast.expr, Shape]) -> list[Diagnostic]:
+        checker = CallChecker(tools, shapes)
+        return [fault for call in calls for fault in checker.faults(call)]
+
+    guessed = {node: shape for node in literals.opaque if (shape := guess(node, script, tools))}
+    if guessed.keys() == set(literals.opaque) and not faults_given(guessed):
+        return []
+    return faults_given(infer(worker, script, calls, tools, literals.opaque))
+
+
+def _lacks(worker: CheckWorker, module: str, member: str) -> bool:
+    if (lacks := _missing_members.get((module, member))) is None:
+        lacks = worker.lacks(module, member)
+        if len(_missing_members) < MAX_REMEMBERED_MEMBERS:
+            _missing_members[module, member] = lacks
+    return lacks

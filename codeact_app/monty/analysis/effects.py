@@ -1,0 +1,200 @@
+"""The tools and paths that a script names. Reading cannot bound a script: the host enforces this."""
+
+import ast
+import posixpath
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from typing import Literal
+
+from codeact_app.monty.analysis import syntax
+from codeact_app.monty.analysis.effect_summary import (
+    EffectSummary,
+    PathUse,
+    ToolUse,
+    Unknown,
+    UnknownKind,
+    normalise,
+)
+from codeact_app.monty.analysis.patterns import Patterns, Tracer
+from codeact_app.monty.analysis.repetition import Repetition
+from codeact_app.monty.analysis.script import Script, argument
+from codeact_app.monty.compat.language import MODULES
+from codeact_app.monty.schema.stubs import callable_name
+
+__all__ = ["EffectSummary", "summarise"]
+
+Access = Literal["read", "write"]
+
+_FUNCTIONS: dict[str, Access] = {
+    **dict.fromkeys(("os.listdir", "os.scandir", "os.walk", "os.stat", "os.path.getsize"), "read"),
+    **dict.fromkeys(("os.mkdir", "os.makedirs", "os.remove", "os.unlink", "os.rmdir"), "write"),
+    **dict.fromkeys(("os.rename", "os.replace"), "write"),
+}
+_METHODS: dict[str, Access] = {
+    **dict.fromkeys(("read_text", "read_bytes", "iterdir", "glob", "rglob"), "read"),
+    **dict.fromkeys(("write_text", "write_bytes", "append_text", "append_bytes"), "write"),
+    **dict.fromkeys(("mkdir", "rmdir", "unlink", "rename"), "write"),
+}
+_RUNS_TEXT = "It uses `{}`, which runs code that cannot be read here."
+_COMPUTED_TOOL = "It calls a tool whose name is worked out while it runs."
+_COMPUTED_PATH = "It {}s a path that is worked out while it runs."
+
+
+def summarise(code: str, tool_names: Iterable[str], mount_paths: Sequence[str] = ()) -> EffectSummary:
+    """Relative paths start at the first of `mount_paths`, as in the sandbox; with none, they are unknowns."""
+    if problem := syntax.size_problem(code):
+        return EffectSummary(unknowns=(Unknown("code", problem, 1),))
+    try:
+        return _Reader(Script(code), frozenset(tool_names), mount_paths).summary()
+    except (SyntaxError, RecursionError) as error:
+        line = getattr(error, "lineno", None) or 1
+        return EffectSummary(
+            unknowns=(Unknown("code", "The script could not be read for its effects.", line),)
+        )
+
+
+class _Reader:
+    def __init__(self, script: Script, tool_names: frozenset[str], mount_paths: Sequence[str]) -> None:
+        self.script = script
+        self.tool_names = tool_names
+        self.mount_paths = mount_paths
+        self.start = mount_paths[0] if mount_paths and "chdir" not in script.code else ""
+        self.tracer = Tracer(script)
+        self.tools: defaultdict[str, list[ast.expr]] = defaultdict(list)
+        self.paths: dict[Access, defaultdict[str, set[int]]] = {
+            "read": defaultdict(set),
+            "write": defaultdict(set),
+        }
+        self.unknowns: set[Unknown] = set()
+
+    def summary(self) -> EffectSummary:
+        for name in self.script.all(ast.Name):
+            self.mention(name)
+        for attribute in self.script.all(ast.Attribute):
+            self.mention(attribute)
+        self.imports()
+        repetition = Repetition(self.script) if self.tools else None
+        tools = [
+            ToolUse(name, tuple(sorted({n.lineno for n in nodes})), any(map(repetition.repeats, nodes)))
+            for name, nodes in self.tools.items()
+            if repetition
+        ]
+        return EffectSummary(
+            tuple(sorted(tools, key=lambda tool: (tool.lines[0], tool.name))),
+            self.path_uses("read"),
+            self.path_uses("write"),
+            tuple(sorted(self.unknowns, key=lambda unknown: (unknown.line, unknown.kind, unknown.reason))),
+        )
+
+    def path_uses(self, access: Access) -> tuple[PathUse, ...]:
+        uses = [PathUse(path, tuple(sorted(lines))) for path, lines in self.paths[access].items()]
+        return tuple(sorted(uses, key=lambda use: (use.lines[0], use.path)))
+
+    def unknown(self, kind: UnknownKind, reason: str, node: ast.expr | ast.stmt) -> None:
+        self.unknowns.add(Unknown(kind, reason, node.lineno))
+
+    def mention(self, node: ast.Name | ast.Attribute) -> None:
+        origin, call = self.script.origin(node), self.script.called_at(node)
+        if isinstance(node, ast.Name):
+            for name in self.tool_names.intersection((node.id, origin)):
+                if callable_name(name) and not (name == node.id and self.is_local(node)):
+                    self.tools[name].append(node)
+        if origin in ("eval", "exec"):
+            self.unknown("code", _RUNS_TEXT.format(origin), node)
+        elif origin == "call_tool":
+            self.call_tool(node, call)
+        elif origin == "open" or origin in _FUNCTIONS:
+            self.function(origin, node, call)
+        elif origin == "getattr" and call:
+            names = self.tracer.values(argument(call, 1))
+            if any("*" in name or name in _METHODS or f"os.{name}" in _FUNCTIONS for name in names):
+                self.unknown("code", "It uses `getattr`, which can reach file operations by name.", node)
+        elif isinstance(node, ast.Attribute):
+            self.method(node, call)
+
+    def is_local(self, name: ast.Name) -> bool:
+        """A parameter that merely shares a tool's name."""
+        bindings = self.script.bindings(name)
+        return bool(bindings) and all(binding.kind == "parameter" for binding in bindings or ())
+
+    def is_alias(self, node: ast.expr) -> bool:
+        """Whether this only gives the function another name, whose uses are followed in turn."""
+        parent = self.script.parent[node]
+        return isinstance(parent, ast.Assign) and all(
+            isinstance(target, ast.Name)
+            and self.script.bound[target.id] == 1
+            and target.id not in self.script.shared
+            for target in parent.targets
+        )
+
+    def call_tool(self, node: ast.expr, call: ast.Call | None) -> None:
+        if not call and self.is_alias(node):
+            return
+        for name in self.tracer.values(call and argument(call, 0, "name")):
+            if name in self.tool_names:
+                self.tools[name].append(node)
+            elif "*" in name:
+                self.unknown("tool", _COMPUTED_TOOL, node)
+
+    def function(self, origin: str, node: ast.expr, call: ast.Call | None) -> None:
+        if not call:
+            if not self.is_alias(node):
+                access = _FUNCTIONS.get(origin, "write")
+                self.unknown(access, f"It passes `{origin}` on, so its paths cannot be read here.", node)
+        elif origin == "open":
+            self.opened(self.tracer.values(argument(call, 0, "file")), argument(call, 1, "mode"), node)
+        elif origin in ("os.rename", "os.replace"):
+            self.record("write", self.tracer.values(argument(call, 0, "src")), node)
+            self.record("write", self.tracer.values(argument(call, 1, "dst")), node)
+        else:
+            path = argument(call, 0, {"os.makedirs": "name", "os.walk": "top"}.get(origin, "path"))
+            self.record(_FUNCTIONS[origin], self.tracer.values(path) if path else (".",), node)
+
+    def method(self, node: ast.Attribute, call: ast.Call | None) -> None:
+        # Text and dates have a `replace` too, but not with one argument alone.
+        moves = call and node.attr in ("rename", "replace") and len(call.args) + len(call.keywords) == 1
+        if call and moves and (target := argument(call, 0, "target")):
+            self.record("write", self.tracer.values(node.value) + self.tracer.values(target), node)
+        elif call and node.attr == "open":
+            self.opened(self.tracer.values(node.value), argument(call, 0, "mode"), node)
+        elif call and node.attr in _METHODS:
+            self.record(_METHODS[node.attr], self.tracer.values(node.value), node)
+
+    def opened(self, paths: Patterns, mode: ast.expr | None, node: ast.expr) -> None:
+        for letters in self.tracer.values(mode) if mode else ("r",):
+            if set(letters) & set("r*"):
+                self.record("read", paths, node)
+            if set(letters) & set("wax+*"):
+                self.record("write", paths, node)
+
+    def record(self, access: Access, paths: Patterns, node: ast.expr) -> None:
+        for pattern in paths:
+            # What starts with a computed part may well be absolute.
+            path = normalise(pattern if pattern.startswith("*") else posixpath.join(self.start, pattern))
+            if self.has_literal_mount(path):
+                self.paths[access][path].add(node.lineno)
+            else:
+                self.unknown(access, _COMPUTED_PATH.format(access), node)
+
+    def has_literal_mount(self, path: str) -> bool:
+        if not path.startswith("/") or not path.isprintable():
+            return False
+        literal, computed, _ = path.partition("*")
+        return not computed or (
+            literal.count("/") > 1 and not any(mount.startswith(literal) for mount in self.mount_paths)
+        )
+
+    def imports(self) -> None:
+        for node in self.script.all(ast.Import):
+            self.imported([alias.name for alias in node.names], node)
+        for source in self.script.all(ast.ImportFrom):
+            self.imported([source.module or "."], source)
+            if source.module == "os" and source.names[0].name == "*":
+                self.unknown(
+                    "write", "It imports all of `os`, so its file operations cannot be followed.", source
+                )
+
+    def imported(self, modules: list[str], node: ast.stmt) -> None:
+        for module in modules:
+            if module not in MODULES and module != "__future__":
+                self.unknown("code", f"It imports `{module}` from a mount, and that code is not shown.", node)

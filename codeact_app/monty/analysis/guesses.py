@@ -1,0 +1,41 @@
+"""The types that are plain to see. Where they all fit, the type checker need not be asked.
+
+A guess never rejects a script. A wrong one only leaves a fault for the call's own validation to find.
+"""
+
+import ast
+from collections.abc import Mapping
+
+from agent_framework import FunctionTool
+
+from codeact_app.monty.analysis.call_check import literal
+from codeact_app.monty.analysis.script import Script
+from codeact_app.monty.schema import signatures
+from codeact_app.monty.schema.shapes import Shape
+
+_MAX_STEPS = 8
+_RESULTS = {
+    **dict.fromkeys(("len", "int", "round", "sum", "float", "math"), Shape("float")),
+    **dict.fromkeys(("str", "repr", "json.dumps"), Shape("str")),
+}
+
+
+def guess(node: ast.AST, script: Script, tools: Mapping[str, FunctionTool]) -> Shape | None:
+    for _ in range(_MAX_STEPS):
+        if not isinstance(node, ast.Name):
+            break
+        bindings = script.bindings(node) or []
+        if len(bindings) != 1 or bindings[0].kind != "value":
+            return None
+        node = bindings[0].source
+    match node:
+        case ast.Constant(value):
+            return literal(value)
+        case ast.JoinedStr():
+            return Shape("str")
+        case ast.Await(ast.Call(function)) if (name := script.origin(function) or "") in tools:
+            return signatures.returns(tools[name])
+        case ast.Call(function):
+            name = script.origin(function) or ""
+            return _RESULTS.get("math" if name.startswith("math.") else name)
+    return None

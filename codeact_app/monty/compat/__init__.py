@@ -1,0 +1,1 @@
+"""What Monty lacks of ordinary Python."""

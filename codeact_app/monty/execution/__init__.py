@@ -1,0 +1,1 @@
+"""Running a script in a Monty worker."""

@@ -1,0 +1,245 @@
+"""One execution's host-tool calls, from the script's request to the answer it receives."""
+
+import asyncio
+import logging
+import time
+from collections.abc import Collection, Mapping
+from dataclasses import replace
+from typing import Any
+
+from agent_framework import FunctionTool, MiddlewareFailure
+from pydantic_monty import ExternalSettledResult
+
+from codeact_app.monty.answers import error_text, failure, refusal
+from codeact_app.monty.errors import ToolError
+from codeact_app.monty.execution.limits import LimitExceeded
+from codeact_app.monty.execution.middleware import Blocked, Invoker
+from codeact_app.monty.schema.conversion import to_sandbox
+from codeact_app.monty.schema.rendering import to_json
+from codeact_app.monty.schema.validation import validate_arguments
+from codeact_app.monty.supervision import CallResult, Hold, HostCall, Refuse, Supervisor
+
+logger = logging.getLogger(__package__)
+
+MAX_CONCURRENT_CALLS = 256
+Finished = tuple[ExternalSettledResult, CallResult]
+
+
+class Calls:
+    """Calls are keyed by Monty's id for their future. Only the tools themselves run in tasks of their own."""
+
+    def __init__(
+        self,
+        tools: Mapping[str, FunctionTool],
+        invoker: Invoker,
+        supervisor: Supervisor,
+        *,
+        max_calls: float,
+        detailed_errors: bool,
+    ) -> None:
+        self._tools = tools
+        self._invoker = invoker
+        self._supervisor = supervisor
+        self._max_calls = max_calls
+        self._detailed_errors = detailed_errors
+        self._count = 0
+        self._running: dict[asyncio.Task[Finished], tuple[int, HostCall]] = {}
+        self._finished: dict[asyncio.Task[Finished], None] = {}  # A set that keeps its order.
+        self._any_finished = asyncio.Event()
+        self._settled: dict[int, ExternalSettledResult] = {}
+        self._undelivered: dict[int, str] = {}  # Each call's name and line.
+        self._held: dict[int, tuple[HostCall, dict[str, Any]]] = {}
+        self._to_review: list[Any] = []
+
+    @property
+    def running(self) -> bool:
+        return bool(self._running)
+
+    @property
+    def held(self) -> list[HostCall]:
+        return [call for call, _ in self._held.values()]
+
+    async def request(
+        self, future: int, name: str, args: tuple[Any, ...], raw: dict[str, Any], line: int | None
+    ) -> ExternalSettledResult | None:
+        """Take a call on. Returns an error if it is not a valid call."""
+        if name == "call_tool":
+            name, args = (args[0], args[1:]) if args else (raw.pop("name", None), args)
+        if args:
+            return failure(TypeError, f"{name}() takes keyword arguments only")
+        validated = self._validate(name, raw)
+        if isinstance(validated, Exception):
+            return failure(type(validated), str(validated))
+        if self._count >= self._max_calls:
+            raise LimitExceeded(f"RuntimeError: the limit of {self._max_calls:,} tool calls is reached")
+        self._count += 1
+        while len(self._running) >= MAX_CONCURRENT_CALLS:
+            await self.wait()
+        self._undelivered[future] = f"{name} (line {line})" if line else name
+        await self._review(future, HostCall(self._count, name, to_json(validated), line), raw, validated)
+        return None
+
+    async def review_again(self) -> None:
+        """Put the calls that were held at the last pause to the supervisor again."""
+        for future, index, name, raw, line in self._to_review:
+            validated = self._validate(name, raw)
+            if isinstance(validated, Exception):
+                self._settled[future] = failure(type(validated), str(validated))
+            else:
+                await self._review(future, HostCall(index, name, to_json(validated), line), raw, validated)
+
+    async def wait(self, timeout: float | None = None) -> None:
+        """Wait for a call to finish, and report all that have."""
+        if not self._finished:
+            self._any_finished.clear()
+            timer = timeout is not None and asyncio.get_running_loop().call_later(
+                timeout, self._any_finished.set
+            )
+            try:
+                await self._any_finished.wait()
+            finally:
+                if timer:
+                    timer.cancel()
+        await self.report_finished()
+
+    async def report_finished(self) -> None:
+        while self._finished:
+            task = next(iter(self._finished))
+            del self._finished[task]
+            future, call = self._running.pop(task)
+            self._settled[future], result = _stopped(call) if task.cancelled() else task.result()
+            await self._supervisor.call_finished(call, result)
+
+    async def finish(self, grace: float | None = None) -> None:
+        """Wait for every running call. With `grace`, stop those that take longer."""
+        if self._running and grace is not None:
+            await asyncio.wait(self._running, timeout=grace)
+            self.cancel()
+        while self._running:
+            await self.wait()
+
+    def cancel(self) -> None:
+        for task in self._running:
+            task.cancel()
+
+    async def success_of(self, future: int) -> Any:
+        """Wait for a call that runs alone, and take its answer if that is a value."""
+        if len(self._running) == 1 and future not in self._held and future not in self._settled:
+            (task,) = self._running
+            await asyncio.sleep(0)
+            if task.done():  # Its callback would say so only two turns of the loop later.
+                self._note_finished(task)
+            await self.wait()
+        return (
+            self.take_answers([future])[future] if "return_value" in self._settled.get(future, ()) else None
+        )
+
+    def take_answers(self, futures: Collection[int]) -> dict[int, ExternalSettledResult]:
+        answers = {future: self._settled.pop(future) for future in futures if future in self._settled}
+        for future in answers:
+            del self._undelivered[future]
+        return answers
+
+    def loose_ends(self) -> list[str]:
+        """What became of calls that did not succeed, where the script never awaited them."""
+        ends = [f"{self._undelivered[future]} was not run" for future in self._held]
+        errors = {future: error_text(answer) for future, answer in self._settled.items()}
+        return ends + [
+            f"{self._undelivered[future]} raised {error}" for future, error in errors.items() if error
+        ]
+
+    def save(self) -> dict[str, Any]:
+        held = [(f, c.index, c.tool, to_sandbox(raw), c.line) for f, (c, raw) in self._held.items()]
+        return {
+            "count": self._count,
+            "settled": self._settled,
+            "undelivered": self._undelivered,
+            "held": held,
+        }
+
+    def restore(self, saved: dict[str, Any]) -> None:
+        self._count, self._settled = saved["count"], saved["settled"]
+        self._undelivered, self._to_review = saved["undelivered"], saved["held"]
+
+    def _validate(self, name: Any, raw: dict[str, Any]) -> dict[str, Any] | Exception:
+        if not isinstance(name, str) or name not in self._tools:
+            return NameError(
+                f"There is no tool named {name!r}. The tools are: {', '.join(self._tools) or 'none'}."
+            )
+        try:
+            return validate_arguments(self._tools[name], raw)
+        except TypeError as error:
+            return error
+
+    async def _review(
+        self, future: int, call: HostCall, raw: dict[str, Any], validated: dict[str, Any]
+    ) -> None:
+        verdict = await self._supervisor.review_call(call)
+        if isinstance(verdict, Hold):
+            self._held[future] = call, raw
+            return
+        if isinstance(verdict, Refuse):
+            self._settled[future] = refusal(verdict)
+            return
+        if verdict.arguments is not None:
+            edited = self._validate(call.tool, verdict.arguments)
+            if isinstance(edited, Exception):
+                self._settled[future] = failure(type(edited), str(edited))
+                return
+            validated, call = edited, replace(call, arguments=to_json(edited))
+        await self._supervisor.call_started(call)
+        task = asyncio.create_task(self._run(call, validated))
+        self._running[task] = future, call
+        task.add_done_callback(self._note_finished)
+
+    def _note_finished(self, task: asyncio.Task[Finished]) -> None:
+        if task in self._running:
+            self._finished[task] = None
+            self._any_finished.set()
+
+    async def _run(self, call: HostCall, arguments: dict[str, Any]) -> Finished:
+        tool = self._tools[call.tool]
+        used_up = _used_up(tool)
+        started = time.perf_counter()
+        returned = False
+        try:
+            result = await self._invoker.invoke(tool, arguments, call.index)
+            returned = True
+            value = to_sandbox(result)
+        except MiddlewareFailure:
+            raise  # The framework's way to stop a run.
+        except (Exception, SystemExit) as error:
+            answer = self._explain(call.tool, error, used_up=used_up, returned=returned)
+            return answer, CallResult(
+                time.perf_counter() - started, error=error_text(answer), exception=error
+            )
+        return {"return_value": value}, CallResult(time.perf_counter() - started, value)
+
+    def _explain(
+        self, name: str, error: BaseException, *, used_up: bool, returned: bool
+    ) -> ExternalSettledResult:
+        if isinstance(error, Blocked):
+            return failure(PermissionError, f"The call to {name} was blocked: {error}")
+        if isinstance(error, ToolError):
+            return failure(RuntimeError, f"Tool {name} failed: {error}")
+        if used_up:
+            return failure(
+                RuntimeError, f"Tool {name} has reached its invocation limit and cannot be used again."
+            )
+        logger.warning("Host tool %s failed.", name, exc_info=error)
+        detail = f": {type(error).__name__}: {error}" if self._detailed_errors else "."
+        what = "ran, but its result cannot be passed to a script" if returned else "failed"
+        return failure(RuntimeError, f"Tool {name} {what}{detail}")
+
+
+def _used_up(tool: FunctionTool) -> bool:
+    counts = (
+        (tool.invocation_count, tool.max_invocations),
+        (tool.invocation_exception_count, tool.max_invocation_exceptions),
+    )
+    return any(most is not None and count >= most for count, most in counts)
+
+
+def _stopped(call: HostCall) -> Finished:
+    answer = failure(RuntimeError, f"Tool {call.tool} was stopped before it finished.")
+    return answer, CallResult(0.0, error=error_text(answer))

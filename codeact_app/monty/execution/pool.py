@@ -1,0 +1,132 @@
+"""The process's one pool of Monty workers. It opens on first use and serves any event loop."""
+
+import asyncio
+import atexit
+import os
+import signal
+import sys
+import threading
+import time
+from collections.abc import AsyncIterator
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from typing import Any
+
+from pydantic_monty import AsyncMonty, AsyncMontySession, MontyError
+
+from codeact_app.monty.analysis import checker
+from codeact_app.monty.errors import NoWorker
+from codeact_app.monty.fs.text import decode_text
+
+# A script that waits on a tool keeps its worker, so the cap is far above the number of cores.
+MAX_WORKERS = 512
+MAX_IDLE_WORKERS = 24
+MAX_IDLE_WORKER_BYTES = 48 * 1024 * 1024
+CHECKOUT_TIMEOUT_SECS = 120
+_DESCRIPTORS_PER_SCRIPT = 4  # Three for its worker, and one for a mount.
+_SPARE_DESCRIPTORS = 160
+_TOO_BRIEF_TO_GROW_SECS = 0.05
+
+_lock = threading.Lock()
+_monty: AsyncMonty | None = None
+_idle: set[int] = set()
+
+
+async def warm() -> None:
+    """Pay the start-up costs now rather than in the first script."""
+    await asyncio.to_thread(decode_text, b"warm")
+    await checker.check("None", [])
+    async with checkout() as session:
+        await session.feed_run("None")
+
+
+async def close() -> None:
+    """Stop the workers, the checker's too, once no script is running. A later script opens the pool again."""
+    global _monty
+    with _lock:
+        monty, _monty = _monty, None
+        _idle.clear()
+    if monty is not None:
+        await monty.__aexit__(None, None, None)
+    await checker.close()
+
+
+@asynccontextmanager
+async def checkout(**options: Any) -> AsyncIterator[AsyncMontySession]:
+    """A fresh session. Its worker is retired afterwards if it grew large or enough are idle."""
+    async with AsyncExitStack() as stack:
+        try:
+            monty = _monty or await _open()
+            session = await stack.enter_async_context(monty.checkout(**options))
+        except (OSError, RuntimeError, MontyError) as error:
+            raise NoWorker(f"No sandbox is free, and no more can start: {error}") from error
+        _idle.discard(session.worker_pid or 0)
+        started = time.monotonic()
+        try:
+            yield session
+        finally:
+            if pid := session.worker_pid:
+                _keep_or_retire(pid, time.monotonic() - started)
+
+
+async def _open() -> AsyncMonty:
+    global _monty
+    opened = AsyncMonty(max_processes=_worker_cap(), checkout_timeout=CHECKOUT_TIMEOUT_SECS)
+    await opened.__aenter__()
+    with _lock:
+        monty = _monty = _monty or opened
+    if monty is not opened:  # Another task opened one meanwhile.
+        await opened.__aexit__(None, None, None)
+    return monty
+
+
+def _worker_cap() -> int:
+    """Scripts should wait for a worker rather than use up the host's file descriptors."""
+    descriptors = os.sysconf("SC_OPEN_MAX") if os.name == "posix" else -1
+    if descriptors < 0:
+        return MAX_WORKERS
+    return max(2, min(MAX_WORKERS, (descriptors - _SPARE_DESCRIPTORS) // _DESCRIPTORS_PER_SCRIPT))
+
+
+def _keep_or_retire(pid: int, seconds: float) -> None:
+    with _lock:
+        if len(_idle) >= MAX_IDLE_WORKERS and os.name == "posix":
+            _idle.intersection_update([idle for idle in _idle if _exists(idle)])  # Monty recycles some.
+        if len(_idle) < MAX_IDLE_WORKERS and not _grew_large(pid, seconds):
+            _idle.add(pid)
+            return
+    # Monty has no call for this, but it replaces a worker that died. The session still owns the
+    # process, so the id cannot have been reused.
+    with suppress(OSError):
+        os.kill(pid, getattr(signal, "SIGKILL", signal.SIGTERM))
+
+
+def _exists(pid: int) -> bool:
+    try:
+        os.kill(pid, 0)
+    except OSError:
+        return False
+    return True
+
+
+def _grew_large(pid: int, seconds: float) -> bool:
+    try:
+        with open(f"/proc/{pid}/statm", "rb", buffering=0) as status:
+            return int(status.read().split()[1]) * os.sysconf("SC_PAGE_SIZE") > MAX_IDLE_WORKER_BYTES
+    except OSError:  # Not Linux.
+        return seconds > _TOO_BRIEF_TO_GROW_SECS
+
+
+@atexit.register
+def _let_monty_threads_leave_python() -> None:
+    """Keep the interpreter from aborting at exit.
+
+    Monty's native threads wake the event loop with `call_soon_threadsafe`, which gives up the GIL
+    to write to a socket. The main thread can then finish the program first, and Python ends the
+    waiting thread in the middle of Rust code, which aborts the process.
+    """
+    deadline = time.monotonic() + 2
+    while time.monotonic() < deadline:
+        python_threads = {t.ident for t in threading.enumerate() if not isinstance(t, threading._DummyThread)}
+        if sys._current_frames().keys() <= python_threads:
+            return
+        time.sleep(0.002)

@@ -1,0 +1,333 @@
+"""Drives one script in a worker until it ends or pauses."""
+
+import asyncio
+import logging
+import re
+import time
+from bisect import bisect_right
+from collections.abc import Mapping
+from contextlib import ExitStack
+from dataclasses import dataclass
+from typing import Any
+
+from agent_framework import FunctionInvocationContext, FunctionTool
+from pydantic_monty import (
+    AsyncFunctionSnapshot,
+    AsyncFutureSnapshot,
+    AsyncMontySession,
+    AsyncNameLookupSnapshot,
+    AsyncSnapshot,
+    MontyComplete,
+    MontyCrashedError,
+    MontyError,
+    MontyRuntimeError,
+    MontySyntaxError,
+    MountDir,
+)
+
+from codeact_app.monty.compat import language
+from codeact_app.monty.errors import NoWorker, UnreadablePause
+from codeact_app.monty.execution import limits, pauses, pool
+from codeact_app.monty.execution.calls import Calls
+from codeact_app.monty.execution.limits import LimitExceeded, ceiling
+from codeact_app.monty.execution.middleware import Invoker, Middleware
+from codeact_app.monty.execution.sleeps import Sleeps
+from codeact_app.monty.fs.files import Files, MountUnavailable
+from codeact_app.monty.fs.mounts import FileMount
+from codeact_app.monty.prompt import results
+from codeact_app.monty.schema import stubs
+from codeact_app.monty.schema.rendering import render
+from codeact_app.monty.supervision import FileAccess, HostCall, Outcome, Pause, ScriptError, Supervisor
+
+logger = logging.getLogger(__package__)
+
+_SCRIPT_FILE = "<python-input-"  # Unlike `eval` strings and modules from a mount.
+_GRACE_AFTER_FAILURE_SECS = 2  # For calls in flight, which may be halfway through an effect.
+_SLEEP_BEFORE_PAUSE_SECS = 1  # A longer sleep is carried across the pause, and does not delay it.
+
+
+@dataclass(frozen=True, slots=True)
+class Capabilities:
+    tools: Mapping[str, FunctionTool]
+    mounts: list[FileMount]
+    limits: limits.Limits
+    middleware: Middleware
+    detailed_errors: bool
+    legacy_encoding: str
+
+
+@dataclass(frozen=True, slots=True)
+class _Held:
+    dump: bytes
+    requests: tuple[HostCall | FileAccess, ...]
+
+
+class Execution:
+    """Good for one `start` or one `resume`."""
+
+    def __init__(
+        self,
+        capabilities: Capabilities,
+        supervisor: Supervisor,
+        context: FunctionInvocationContext | None = None,
+        *,
+        hold_writes: bool = False,
+    ) -> None:
+        self._capabilities = capabilities
+        self._limits = capabilities.limits
+        self._supervisor = supervisor
+        self.output = results.Output()
+        self.invoker = Invoker(capabilities.middleware, context)
+        self.files = Files(
+            capabilities.mounts, supervisor, capabilities.legacy_encoding, hold_writes=hold_writes
+        )
+        self._calls = Calls(
+            capabilities.tools,
+            self.invoker,
+            supervisor,
+            max_calls=ceiling(self._limits, "max_host_calls"),
+            detailed_errors=capabilities.detailed_errors,
+        )
+        self._sleeps = Sleeps(ceiling(self._limits, "max_total_sleep_secs"))
+        self._tool_names = {"call_tool", *filter(stubs.callable_name, capabilities.tools)}
+        self._code = ""
+        self._line_starts: list[int] = []
+        self._line: int | None = None
+        self._suspensions = 0
+        self._seconds_before = 0.0
+        self._pause_by: float | None = None
+        self._output_error: Exception | None = None
+        self._eager_value: Any = None
+
+    async def start(self, code: str) -> Outcome:
+        self._code = code
+        return await self._run(None)
+
+    async def resume(self, state: bytes) -> Outcome:
+        dump, carried = await pauses.unpack(state)
+        try:
+            self._code, self._suspensions, self._seconds_before, self.output.kept = carried["script"]
+            self.invoker.restore(carried["label"])
+            self._calls.restore(carried["calls"])
+            self._sleeps.restore(carried["sleeps"])
+            self.files.restore(carried["files"])
+        except (KeyError, TypeError, ValueError) as error:
+            raise UnreadablePause("The paused script does not fit this tool's mounts or version.") from error
+        return await self._run(dump)
+
+    async def _run(self, dump: bytes | None) -> Outcome:
+        started = time.monotonic()
+        wall_limit = self._limits["max_wall_secs"]
+        self._deadline = asyncio.timeout(wall_limit and wall_limit - self._seconds_before)
+        value = error = pause = None
+        try:
+            try:
+                async with self._deadline:
+                    end = await self._run_in_worker(dump)
+                    await self._calls.finish()
+                    if isinstance(end, _Held):
+                        pause = await self._pause(end, time.monotonic() - started)
+                    else:
+                        value = _render(end)
+            except (MontyError, LimitExceeded, MountUnavailable, NoWorker) as raised:
+                error = self._explain(raised)
+            except TimeoutError:
+                if not self._deadline.expired():
+                    raise
+                message = f"TimeoutError: the script and its tool calls took more than {wall_limit} s"
+                error = ScriptError(message, self._line)
+            if self._output_error:
+                raise self._output_error
+            await self._calls.finish(_GRACE_AFTER_FAILURE_SECS)
+        finally:
+            self._calls.cancel()
+        return self._outcome(value, error, pause)
+
+    async def _run_in_worker(self, dump: bytes | None) -> MontyComplete | _Held:
+        options = {
+            "limits": limits.for_monty(self._limits, self._suspensions),
+            "os_policy": {"sleep": "call_host"},
+        }
+        async with pool.checkout(**options) as session:
+            with ExitStack() as stack:
+                mounts = self.files.open_mounts(stack)
+                snapshot = await (
+                    self._feed(session, mounts) if dump is None else self._load(session, mounts, dump)
+                )
+                while not isinstance(snapshot, MontyComplete):
+                    self._suspensions += 1
+                    self._line = self._line_of(snapshot)
+                    await self._calls.report_finished()
+                    following = await self._answer(snapshot)
+                    if isinstance(following, list):
+                        await self._calls.finish()
+                        return _Held(await session.dump(), (*self._calls.held, *following))
+                    snapshot = following
+                return snapshot
+
+    async def _feed(self, session: AsyncMontySession, mounts: list[MountDir]) -> AsyncSnapshot:
+        if "asyncio" in self._code:  # In a feed of its own, so that the script's lines keep their numbers.
+            await session.feed_run("import asyncio")
+        return await session.feed_start(
+            self._code,
+            mount=mounts,
+            cwd=self.files.mounts[0].mount_path if self.files.mounts else "/",
+            print_callback=self._print,
+            external_lookup=self._eager_lookup(),
+            os=self.files.module_source,
+        )
+
+    async def _load(self, session: AsyncMontySession, mounts: list[MountDir], dump: bytes) -> AsyncSnapshot:
+        try:
+            snapshot = await session.load_snapshot(
+                dump,
+                mount=mounts,
+                print_callback=self._print,
+                external_lookup=self._eager_lookup(),
+                os=self.files.module_source,
+            )
+        except MontyError as error:
+            raise UnreadablePause(f"Monty cannot load the paused script: {error}") from error
+        await self._calls.review_again()
+        return snapshot
+
+    async def _answer(self, snapshot: Any) -> AsyncSnapshot | list[FileAccess]:
+        """The next snapshot, or, when it is time to pause, the file accesses that are held."""
+        if isinstance(snapshot, AsyncFutureSnapshot):
+            answers = await self._await_answers(snapshot.pending_call_ids)
+            return await snapshot.resume(answers) if answers else []
+        if isinstance(snapshot, AsyncNameLookupSnapshot):
+            name = snapshot.variable_name
+            is_tool = snapshot.object_id is None and name in self._tool_names
+            return await (snapshot.resume(value=_host_function(name)) if is_tool else snapshot.resume())
+        answer = await self._answer_call(snapshot)
+        if isinstance(answer, list):
+            return answer
+        return await (snapshot.resume_auto() if answer is None else snapshot.resume(answer))
+
+    async def _answer_call(self, snapshot: AsyncFunctionSnapshot) -> Any:
+        name, args = snapshot.function_name, snapshot.args
+        if not snapshot.is_os_function:
+            if name not in self._tool_names:
+                return None
+            invalid = await self._calls.request(snapshot.call_id, name, args, snapshot.kwargs, self._line)
+            return invalid or await self._promise(snapshot)
+        if name == "asyncio.sleep":
+            self._sleeps.start(snapshot.call_id, args[0])
+            return {"future": ...}
+        if name == "time.sleep":
+            self._sleeps.charge(args[0])
+            await asyncio.sleep(args[0])
+            return {"return_value": None}
+        return await self.files.answer(name, args, snapshot.kwargs, self._line)
+
+    async def _promise(self, snapshot: AsyncFunctionSnapshot) -> Any:
+        """A script that can only wait is given the value at once, which saves a round trip to its worker."""
+        if snapshot.allow_eager_await and (answer := await self._calls.success_of(snapshot.call_id)):
+            self._eager_value = answer["return_value"]
+            return None
+        return {"future": ...}
+
+    def _eager_lookup(self) -> dict[str, Any]:
+        """Monty takes such a value only from a coroutine function that has the tool's name."""
+
+        async def hand_over(*_: Any, **__: Any) -> Any:
+            value, self._eager_value = self._eager_value, None
+            return value
+
+        return dict.fromkeys(self._tool_names, hand_over)
+
+    async def _await_answers(self, futures: list[int]) -> dict[int, Any]:
+        """Whatever settles first. Nothing, once only held calls can let the script go on."""
+        while not (answers := self._calls.take_answers(futures) | self._sleeps.take_answers(futures)):
+            sleep = self._sleeps.next_in(futures)
+            if not self._calls.running:
+                if self._calls.held:
+                    self._pause_by = self._pause_by or time.monotonic() + _SLEEP_BEFORE_PAUSE_SECS
+                    if sleep is None or time.monotonic() + sleep > self._pause_by:
+                        break
+                elif sleep is None:
+                    raise LimitExceeded(
+                        "RuntimeError: the script is waiting for something that cannot happen"
+                    )
+            await self._calls.wait(sleep)
+        return answers
+
+    async def _pause(self, held: _Held, seconds: float) -> Pause:
+        carried = {
+            "script": (self._code, self._suspensions - 1, self._seconds_before + seconds, self.output.kept),
+            "label": self.invoker.label,
+            "calls": self._calls.save(),
+            "sleeps": self._sleeps.save(),
+            "files": self.files.save(),
+        }
+        return Pause(await pauses.pack(held.dump, carried), held.requests)
+
+    def _print(self, _stream: str, text: str) -> None:
+        self.output.add(text)
+        if self._output_error is None:
+            try:
+                self._supervisor.output(text)
+            except Exception as error:  # Monty would let the script run on, and only then report it.
+                self._output_error = error
+                if not self._deadline.expired():
+                    self._deadline.reschedule(0)
+
+    def _line_of(self, snapshot: Any) -> int | None:
+        if self._output_error:
+            raise self._output_error
+        position = snapshot.position
+        if not position.filename.startswith(_SCRIPT_FILE):
+            return None
+        if not self._line_starts:
+            self._line_starts = [
+                0,
+                *(match.end() for match in re.finditer(rb"\r\n?|\n", self._code.encode())),
+            ]
+        return bisect_right(self._line_starts, position.start)
+
+    def _explain(self, error: Exception) -> ScriptError:
+        if isinstance(error, LimitExceeded):
+            return ScriptError(str(error), self._line)
+        if isinstance(error, MountUnavailable):
+            return ScriptError(
+                f"OSError: the script cannot run, because {error}. The host must fix its mounts."
+            )
+        if isinstance(error, MontyRuntimeError | MontySyntaxError):
+            lines = [frame.line for frame in error.traceback() if frame.filename.startswith(_SCRIPT_FILE)]
+            message = results.shorten(error.display("type-msg"))
+            hint = language.hint_for(message, self._code)
+            return ScriptError(f"{message}\n{hint}" if hint else message, lines[-1] if lines else None)
+        if isinstance(error, MontyCrashedError) and error.timed_out:
+            return ScriptError("TimeoutError: the script ran over its time limit")
+        logger.warning("The sandbox failed.", exc_info=error)
+        if isinstance(error, NoWorker):
+            return ScriptError("RuntimeError: no sandbox is free at the moment.")
+        return ScriptError(results.shorten(f"RuntimeError: the sandbox stopped: {error}"))
+
+    def _outcome(self, value: str | None, error: ScriptError | None, pause: Pause | None) -> Outcome:
+        parts = [str(self.output), results.describe_error(error) if error else value]
+        if not pause and (loose_ends := self._calls.loose_ends()):
+            parts.append(f"The script ended without awaiting some calls: {results.list_some(loose_ends)}")
+        told = tuple(part for part in parts if part)
+        if not told and not pause:
+            told = ("The code ran successfully, with no output.",)
+        text = "\n".join([part.removesuffix("\n") for part in told[:-1]] + list(told[-1:]))
+        return Outcome(text, value, error, pause, self.files.log.changes(), told)
+
+
+def _render(end: MontyComplete) -> str | None:
+    try:
+        value = end.output
+    except (MontyError, RecursionError, TypeError, ValueError, OverflowError) as error:
+        return f"[The last value cannot be shown: {results.shorten(str(error))}]"
+    return None if value is None else render(value, results.MAX_VALUE_CHARS)
+
+
+def _host_function(name: str) -> Any:
+    """What a tool's name stands for when a script uses it as a value. Monty calls it back by name."""
+
+    def function() -> None: ...
+
+    function.__name__ = name
+    return function

@@ -1,0 +1,49 @@
+"""One execution's sleeps."""
+
+import time
+from collections.abc import Collection
+from typing import Any
+
+from pydantic_monty import ExternalSettledResult
+
+from codeact_app.monty.execution.limits import LimitExceeded
+
+
+class Sleeps:
+    def __init__(self, max_seconds: float) -> None:
+        self._max_seconds = max_seconds
+        self._slept = 0.0
+        self._charged_until = 0.0
+        self._wake_times: dict[int, float] = {}
+
+    def charge(self, seconds: float) -> None:
+        """Sleeps that overlap count once."""
+        now = time.monotonic()
+        self._slept += max(0.0, seconds - max(0.0, self._charged_until - now))
+        self._charged_until = max(self._charged_until, now + seconds)
+        if self._slept > self._max_seconds:
+            raise LimitExceeded(f"TimeoutError: a script may sleep for {self._max_seconds:g} s in all")
+
+    def start(self, future: int, seconds: float) -> None:
+        self.charge(seconds)
+        self._wake_times[future] = time.monotonic() + seconds
+
+    def next_in(self, futures: Collection[int]) -> float | None:
+        times = [self._wake_times[future] for future in futures if future in self._wake_times]
+        return max(0.0, min(times) - time.monotonic()) if times else None
+
+    def take_answers(self, futures: Collection[int]) -> dict[int, ExternalSettledResult]:
+        now = time.monotonic()
+        due = sorted((self._wake_times[f], f) for f in futures if self._wake_times.get(f, now + 1) <= now)
+        for _, future in due:
+            del self._wake_times[future]
+        return {future: {"return_value": None} for _, future in due}
+
+    def save(self) -> dict[str, Any]:
+        now = time.monotonic()
+        return {"slept": self._slept, "left": {future: at - now for future, at in self._wake_times.items()}}
+
+    def restore(self, saved: dict[str, Any]) -> None:
+        now = time.monotonic()
+        self._slept = saved["slept"]
+        self._wake_times = {future: now + left for future, left in saved["left"].items()}

@@ -1,0 +1,174 @@
+"""A script's arguments as the types that a tool declared."""
+
+import base64
+import inspect
+import json
+import math
+from collections.abc import Iterable
+from decimal import Decimal
+from itertools import islice
+from typing import Any
+
+from agent_framework import FunctionTool
+from pydantic import BaseModel, ValidationError
+from pydantic.fields import FieldInfo
+from pydantic_monty import MontyClassProxy
+
+from codeact_app.monty.errors import ToolError
+from codeact_app.monty.schema import signatures
+from codeact_app.monty.schema.caching import per_tool
+from codeact_app.monty.schema.conversion import MAX_DEPTH, SECRETS
+from codeact_app.monty.schema.rendering import BASE64_KEY, to_json
+from codeact_app.monty.schema.shapes import ANY, Shape
+
+MAX_PROBLEMS = 5
+MAX_MEGABYTES = 64  # Written out in full: a small script can build a list that holds another many times over.
+_VALUE_BYTES = 64
+_SMALL = frozenset({type(None), bool, int, float})
+_MASK = "**********"
+
+
+def validate_arguments(tool: FunctionTool, raw: dict[str, Any]) -> dict[str, Any]:
+    """Accepts a script's values or their JSON form. Raises TypeError, with text that a script may see."""
+    declared, model = signatures.parameters(tool), tool.input_model
+    if declared.closed:
+        fields = model.model_fields if model else {}
+        if unknown := [name for name in raw if name not in declared.fields and name not in fields]:
+            raise _invalid(tool, (unknown_name(name, declared) for name in unknown))
+    plain = _Unwrapper(tool).arguments(raw)
+    try:
+        return _by_model(tool, model, plain) if model else _by_schema(tool, plain)
+    except _Invalid as invalid:
+        raise _invalid(tool, invalid.args) from invalid.__cause__
+    except ToolError as error:
+        raise _invalid(tool, [str(error)]) from error
+    except Exception as error:  # The tool's own validator or schema is at fault; its text may hold secrets.
+        raise _invalid(tool, ["they could not be validated"]) from error
+
+
+def unknown_name(name: str, declared: Shape) -> str:
+    return f"unknown name {name!r} (expected {', '.join(declared.fields) or 'none'})"
+
+
+class _Invalid(Exception):
+    """Carries problems past the handler that hides a validator's own errors."""
+
+
+def _invalid(tool: FunctionTool, problems: Iterable[str]) -> TypeError:
+    listed = "; ".join(problem[:300] for problem in islice(problems, MAX_PROBLEMS))
+    return TypeError(f"Invalid arguments for {tool.name}: {listed}")
+
+
+class _Unwrapper:
+    """Turns instances of a script's own classes into dicts, and the JSON form of bytes into bytes."""
+
+    def __init__(self, tool: FunctionTool) -> None:
+        self.tool = tool
+        self.room = MAX_MEGABYTES * 1_000_000
+
+    def arguments(self, raw: dict[str, Any]) -> dict[str, Any]:
+        return {name: value if type(value) in _SMALL else self.plain(value, 0) for name, value in raw.items()}
+
+    def plain(self, value: Any, depth: int) -> Any:
+        if isinstance(value, MontyClassProxy):
+            value = value.attributes
+        self.room -= _VALUE_BYTES + (len(value) if isinstance(value, str | bytes) else 0)
+        if depth > MAX_DEPTH or self.room < 0:
+            raise _invalid(self.tool, [f"they exceed {MAX_DEPTH} levels of nesting or {MAX_MEGABYTES} MB"])
+        if not isinstance(value, dict | list | tuple):
+            return value
+        if not isinstance(value, dict):
+            items = [self.plain(item, depth + 1) for item in value]
+            return tuple(items) if isinstance(value, tuple) else items
+        if self.tool.input_model and len(value) == 1 and isinstance(encoded := value.get(BASE64_KEY), str):
+            try:
+                return base64.b64decode(encoded, validate=True)
+            except ValueError:
+                raise _invalid(self.tool, [f"{BASE64_KEY} must hold Base64 text"]) from None
+        self.room -= sum(len(key) for key in value if isinstance(key, str))
+        return {key: self.plain(item, depth + 1) for key, item in value.items()}
+
+
+def _by_model(tool: FunctionTool, model: type[BaseModel], raw: dict[str, Any]) -> dict[str, Any]:
+    try:
+        parsed = model.model_validate(raw, by_name=True)
+    except ValidationError as error:
+        problems = error.errors(include_url=False, include_input=False)
+        # Strict types take their JSON form only as JSON.
+        if not all(problem["type"].endswith(("_type", "is_instance_of")) for problem in problems):
+            raise _Invalid(*map(_problem, problems)) from error
+        try:
+            parsed = model.model_validate_json(json.dumps(to_json(raw)), by_name=True)
+        except ValidationError:
+            raise _Invalid(*map(_problem, problems)) from error
+    wanted = parsed.model_fields_set | _defaults_only_in_model(tool)
+    fields = vars(parsed) | (parsed.model_extra or {})
+    arguments = {name: value for name, value in fields.items() if name in wanted}
+    if _MASK in raw.values():
+        for name, value in arguments.items():
+            if isinstance(value, SECRETS) and value.get_secret_value() in (_MASK, _MASK.encode()):
+                raise _Invalid(f"{name}: give the value itself, not its mask")
+    return arguments
+
+
+def _problem(problem: Any) -> str:
+    # A validator's own message is the text of a host exception.
+    private = isinstance(problem.get("ctx", {}).get("error"), Exception)
+    return _at(problem["loc"], "the tool refused this value" if private else problem["msg"])
+
+
+def _at(path: Iterable[Any], message: str) -> str:
+    return f"{place}: {message}" if (place := ".".join(map(str, path))) else message
+
+
+@per_tool
+def _defaults_only_in_model(tool: FunctionTool) -> frozenset[str]:
+    """Parameters that the function cannot fill in by itself."""
+    fields = tool.input_model.model_fields if tool.input_model else {}
+    function = signatures.function_of(tool)
+    parameters = inspect.signature(function).parameters.values() if function else ()
+    return frozenset(
+        parameter.name
+        for parameter in parameters
+        if parameter.name in fields
+        and (parameter.default is parameter.empty or isinstance(parameter.default, FieldInfo))
+    )
+
+
+def _by_schema(tool: FunctionTool, raw: dict[str, Any]) -> dict[str, Any]:
+    arguments = to_json(_with_numbers(raw, signatures.parameters(tool)))
+    errors = islice(_schema_validator(tool).iter_errors(arguments), MAX_PROBLEMS)
+    if problems := [_at(error.absolute_path, error.message) for error in errors]:
+        raise _Invalid(*problems)
+    return arguments
+
+
+def _with_numbers(value: Any, shape: Shape) -> Any:
+    """A Decimal is a number unless the schema asks for text, and 3.0 is 3 where it asks for an integer."""
+    if isinstance(value, Decimal | float):
+        kinds = {option.kind for option in shape.options}
+        if isinstance(value, Decimal) and "str" in kinds:
+            return str(value)
+        if not math.isfinite(value):
+            return float(value)
+        whole = value == int(value) and ("int" in kinds or isinstance(value, Decimal))
+        return int(value) if whole else float(value)
+    if isinstance(value, dict):
+        inner = next((option for option in shape.options if option.kind in ("record", "dict")), ANY)
+        other = inner.members[1] if inner.members else ANY
+        return {key: _with_numbers(item, inner.fields.get(key, other)) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        inner = next((option.members[0] for option in shape.options if option.kind == "list"), ANY)
+        return [_with_numbers(item, inner) for item in value]
+    return value
+
+
+@per_tool
+def _schema_validator(tool: FunctionTool) -> Any:
+    # Imported late: it is slow to load, and most programs have no such tools.
+    from jsonschema import Draft202012Validator, validators
+    from referencing import Registry
+
+    schema = tool.parameters()
+    # An empty registry keeps references to URLs from being fetched.
+    return validators.validator_for(schema, default=Draft202012Validator)(schema, registry=Registry())

@@ -1,0 +1,109 @@
+"""One transaction on one run: its rows, its events and its dispatch commit together."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cached_property
+from typing import Any, TypeVar
+
+from django.db import transaction
+from django.db.models import Model, QuerySet
+from django.utils import timezone
+
+from codeact_app.errors import NotFound
+from codeact_app.models import Approval, Execution, Run, rows
+from codeact_app.runs import events
+from codeact_app.runtime import dispatch
+
+M = TypeVar("M", bound=Model)
+
+
+class Superseded(Exception):
+    """The run was cancelled or given to another worker, so this one may no longer write."""
+
+
+@rows.prepared
+def _locked_run(run_id: str) -> QuerySet[Run]:
+    return Run.objects.select_for_update().filter(pk=run_id)
+
+
+@rows.prepared
+def _unreported_executions(run_id: str) -> QuerySet[Execution]:
+    return Execution.objects.filter(run_id=run_id, reported=False).order_by("number")
+
+
+@rows.prepared
+def _approvals_of(execution_id: str) -> QuerySet[Approval]:
+    return Approval.objects.filter(execution_id=execution_id).order_by("id")
+
+
+class Change:
+    """Rows reached through a change are saved with it. Assign to JSON fields; do not mutate them."""
+
+    def __init__(self, run: Run) -> None:
+        self._rows: list[tuple[Model, dict[str, Any]]] = []
+        self._approvals: dict[str, list[Approval]] = {}
+        self._status_before = None if run._state.adding else run.status
+        self.drafts: list[events.Draft] = []
+        self.run = self.track(run)
+
+    def track(self, row: M) -> M:
+        self._rows.append((row, vars(row).copy()))
+        return row
+
+    def emit(self, kind: str, data: dict[str, Any]) -> None:
+        self.drafts.append(events.Draft(kind, data))
+
+    def set_status(self, status: str, **details: str) -> None:
+        if seconds := self.run.running_seconds:
+            self.run.active_seconds += seconds
+        self.run.status = status
+        self.run.status_at = timezone.now()
+        self.emit("run.status", {"status": status, **details})
+
+    def begin_turn(self) -> None:
+        self.run.turn += 1
+        self.run.turn_seq = self.run.last_seq + len(self.drafts)
+
+    @cached_property
+    def executions(self) -> list[Execution]:
+        """Those of the latest model turn, until their results are in the history."""
+        if self.run._state.adding:
+            return []
+        return [self.track(execution) for execution in _unreported_executions(self.run.pk)]
+
+    def approvals(self, execution: Execution) -> list[Approval]:
+        if execution.pk not in self._approvals:
+            stored = [] if execution._state.adding else _approvals_of(execution.pk)
+            self._approvals[execution.pk] = [self.track(approval) for approval in stored]
+        return self._approvals[execution.pk]
+
+    def pending(self, execution: Execution) -> list[Approval]:
+        return [each for each in self.approvals(execution) if each.status == Approval.Status.PENDING]
+
+    def save(self) -> None:
+        run = self.run
+        batch = events.Batch(run.pk, run.last_seq + 1, self.drafts)
+        run.last_seq += len(self.drafts)
+        for row, before in self._rows:
+            if row._state.adding:
+                rows.insert(row)
+            elif changed := tuple(name for name, value in before.items() if vars(row)[name] is not value):
+                rows.update(row, changed)
+        if self.drafts:
+            events.append([batch])
+        if run.status == Run.Status.QUEUED != self._status_before:
+            dispatch.schedule(run.pk)
+
+
+@contextmanager
+def changing(run_id: str, epoch: int | None = None) -> Iterator[Change]:
+    """Lock a run. With an epoch, only while the worker that claimed it under that epoch still has it."""
+    with transaction.atomic():
+        found = _locked_run(run_id)
+        if epoch is not None and not (found and found[0].epoch == epoch):
+            raise Superseded
+        if not found:
+            raise NotFound("There is no such run.")
+        change = Change(found[0])
+        yield change
+        change.save()

@@ -1,0 +1,1 @@
+"""What is kept on disk: blobs, run folders, mounts and secrets."""

@@ -1,0 +1,1 @@
+"""Drives runs: model turns, scripts, leases and recovery."""

@@ -1,0 +1,127 @@
+"""Events from running segments, written in batches that span all of this process's runs."""
+
+import asyncio
+from contextlib import suppress
+from typing import Any
+from weakref import WeakKeyDictionary
+
+from django.db import transaction
+
+from codeact_app.models import Run, rows
+from codeact_app.runs import events
+from codeact_app.runs.change import Superseded
+from codeact_app.runtime import context
+from codeact_app.runtime.database import db
+
+BATCH_SECONDS = 0.02
+
+
+class Journal:
+    """One segment's unwritten events."""
+
+    def __init__(self, run_id: str, epoch: int) -> None:
+        self.run_id = run_id
+        self.epoch = epoch
+        self.drafts: list[events.Draft] = []
+        self.failure: Exception | None = None
+        self._writer = _writers.setdefault(asyncio.get_running_loop(), _Writer())
+
+    def add(self, kind: str, data: dict[str, Any]) -> None:
+        self._raise_failure()
+        self.drafts.append(events.Draft(kind, data))
+        self._writer.enlist(self)
+
+    def add_text(self, kind: str, text: str, **owner: Any) -> None:
+        """Add text, joined to the last event where that is more of the same."""
+        if self.drafts and self.drafts[-1].type == kind:
+            self.drafts[-1].data["text"] += text
+        else:
+            self.add(kind, {**owner, "text": text})
+
+    async def flush(self) -> None:
+        """Return once all so far is committed, which also proves that the run is still this worker's."""
+        await self._writer.write_now(self)
+        self._raise_failure()
+
+    async def take(self) -> list[events.Draft]:
+        """Hand the unwritten events to a transaction of the caller's."""
+        await self._writer.withdraw(self)
+        self._raise_failure()
+        drafts, self.drafts = self.drafts, []
+        return drafts
+
+    def _raise_failure(self) -> None:
+        if self.failure:
+            raise self.failure
+
+
+class _Round:
+    def __init__(self) -> None:
+        self.journals: dict[Journal, None] = {}
+        self.urgent = asyncio.Event()
+        self.written = asyncio.Event()
+
+
+class _Writer:
+    def __init__(self) -> None:
+        self._next = _Round()
+        self._current = _Round()
+        self._task: asyncio.Task[None] | None = None
+
+    def enlist(self, journal: Journal) -> None:
+        self._next.journals[journal] = None
+        if self._task is None or self._task.done():
+            self._task = context.spawn(self._write_rounds())
+
+    async def write_now(self, journal: Journal) -> None:
+        self.enlist(journal)
+        self._next.urgent.set()
+        await self._next.written.wait()
+
+    async def withdraw(self, journal: Journal) -> None:
+        self._next.journals.pop(journal, None)
+        if journal in self._current.journals:
+            await self._current.written.wait()
+
+    async def _write_rounds(self) -> None:
+        while self._next.journals:
+            with suppress(TimeoutError):
+                async with asyncio.timeout(BATCH_SECONDS):
+                    await self._next.urgent.wait()
+            self._current, self._next = self._next, _Round()
+            work = {journal: journal.drafts for journal in self._current.journals}
+            for journal in work:
+                journal.drafts = []
+            try:
+                for journal in await db(_write, work) if work else ():
+                    journal.failure = Superseded()
+            except Exception as error:
+                for journal in work:
+                    journal.failure = error
+            finally:
+                self._current.written.set()
+                self._current = _Round()
+
+
+_writers: WeakKeyDictionary[asyncio.AbstractEventLoop, _Writer] = WeakKeyDictionary()
+
+
+def _write(work: dict[Journal, list[events.Draft]]) -> list[Journal]:
+    """Store each journal's events, and return the journals whose run is no longer theirs."""
+    table = Run._meta.db_table
+    with transaction.atomic():
+        reserved = rows.execute(
+            f"UPDATE {table} SET last_seq = last_seq + claim.column3 "
+            f"FROM (VALUES {','.join(['(%s,%s,%s)'] * len(work))}) AS claim "
+            "WHERE id = claim.column1 AND epoch = claim.column2 RETURNING id, epoch, last_seq",
+            [value for each, drafts in work.items() for value in (each.run_id, each.epoch, len(drafts))],
+        )
+        last_seqs = {(run_id, epoch): last_seq for run_id, epoch, last_seq in reserved}
+        events.append(
+            [
+                events.Batch(each.run_id, last_seqs[each.run_id, each.epoch] - len(drafts) + 1, drafts)
+                for each, drafts in work.items()
+                if drafts and (each.run_id, each.epoch) in last_seqs
+            ]
+        )
+    return [each for each in work if (each.run_id, each.epoch) not in last_seqs]

@@ -1,0 +1,37 @@
+"""A worker's hold on one run. Every write through it fails once the run has changed hands."""
+
+import time
+from collections.abc import Callable
+from typing import TypeVar
+
+from codeact_app.runs import events
+from codeact_app.runs.change import Change, changing
+from codeact_app.runtime.database import db
+from codeact_app.worker.journal import Journal
+
+T = TypeVar("T")
+
+LEASE_SECONDS = 15
+
+
+class Lease:
+    def __init__(self, run_id: str, epoch: int) -> None:
+        self.run_id = run_id
+        self.epoch = epoch
+        self.journal = Journal(run_id, epoch)
+        self._confirmed_at = time.monotonic()
+
+    async def commit(self, work: Callable[[Change], T]) -> T:
+        """Run an action in one transaction with the unwritten events."""
+        return await db(self._commit, work, await self.journal.take())
+
+    def _commit(self, work: Callable[[Change], T], drafts: list[events.Draft]) -> T:
+        with changing(self.run_id, self.epoch) as change:
+            change.drafts += drafts
+            return work(change)
+
+    async def confirm(self) -> None:
+        """Before an effect that the database does not see: a process that was stalled must check first."""
+        if (now := time.monotonic()) - self._confirmed_at > 1:
+            await self.journal.flush()
+            self._confirmed_at = now

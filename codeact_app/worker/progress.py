@@ -1,0 +1,183 @@
+"""What a worker records as it drives a run. Each function joins the caller's fenced transaction."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, field
+from typing import Any, NamedTuple
+
+from agent_framework import AgentResponse
+from django.conf import settings
+from django.db.models.functions import Now
+
+from codeact_app.agents.setup import AgentSetup
+from codeact_app.models import Approval, Execution, Run
+from codeact_app.monty.analysis.diagnostics import Diagnostic
+from codeact_app.monty.supervision import Outcome, ScriptError
+from codeact_app.runs import artifacts, budgets, endings, model_history, reports
+from codeact_app.runs.artifacts import Version
+from codeact_app.runs.change import Change
+from codeact_app.worker import pause_signing
+
+Status = Execution.Status
+
+_CUT_SHORT = "The model's answer was cut off at its output limit. Retry to let it go on, or raise the limit."
+
+
+class Proposal(NamedTuple):
+    """One call of the model's, checked."""
+
+    call_id: str
+    code: str
+    summary: dict[str, Any] | None
+    diagnostics: Sequence[Diagnostic] = ()
+    complaint: str = ""  # For the model, if the check failed.
+
+
+class Request(NamedTuple):
+    """Something that a running script needs a decision on."""
+
+    kind: str
+    subject: dict[str, Any]
+
+
+@dataclass
+class Stretch:
+    """A script's work from its start, or its last pause, up to its next pause or its end."""
+
+    allowance_used: dict[str, int]
+    output_chars: int
+    requests: dict[str, Request] = field(default_factory=dict)
+    versions: list[Version] = field(default_factory=list)
+    seconds: float = 0
+
+
+def claim(change: Change) -> bool:
+    if change.run.status != Run.Status.QUEUED:
+        return False
+    change.run.epoch += 1
+    change.set_status(Run.Status.RUNNING)
+    if settings.CODEACT_CLUSTER:  # By the database's clock, which all machines share.
+        Run.objects.filter(pk=change.run.pk).update(heartbeat_at=Now())
+    return True
+
+
+def release(change: Change) -> None:
+    """Take a run from its worker and queue it again."""
+    if change.run.status == Run.Status.RUNNING:
+        change.run.epoch += 1
+        change.set_status(Run.Status.QUEUED)
+
+
+def save_turn(change: Change, setup: AgentSetup, response: AgentResponse, proposals: list[Proposal]) -> None:
+    run, connection = change.run, setup.agent.connection
+    usage = response.usage_details or {}
+    tokens_in, tokens_out = usage.get("input_token_count") or 0, usage.get("output_token_count") or 0
+    run.input_tokens += tokens_in
+    run.output_tokens += tokens_out
+    run.cost += (tokens_in * connection.input_price + tokens_out * connection.output_price) / 1e6
+    for message in response.messages:
+        model_history.remember(change, message)
+    change.emit(
+        "message.completed",
+        {
+            "turn": run.turn,
+            "text": response.text,
+            "input_tokens": tokens_in,
+            "output_tokens": tokens_out,
+            "scripted": connection.scripted,
+        },
+    )
+    change.begin_turn()
+    for proposal in proposals:
+        _propose(change, setup, proposal)
+    if proposals:
+        return
+    if response.finish_reason == "length":
+        endings.fail_run(change, _CUT_SHORT)
+    else:
+        run.answer = response.text
+        change.set_status(Run.Status.COMPLETED)
+
+
+def _propose(change: Change, setup: AgentSetup, proposal: Proposal) -> None:
+    run = change.run
+    executions = change.executions
+    run.execution_count += 1
+    execution = Execution(
+        run_id=run.pk,
+        number=run.execution_count,
+        call_id=proposal.call_id,
+        code=proposal.code,
+        summary=proposal.summary,
+        status=Status.APPROVED,  # The next step asks first, if the agent requires it.
+    )
+    executions.append(change.track(execution))
+    change.emit(
+        "execution.proposed",
+        {
+            "execution": execution.pk,
+            "number": execution.number,
+            "code": execution.code,
+            "summary": execution.summary,
+            "diagnostics": [asdict(diagnostic) for diagnostic in proposal.diagnostics],
+        },
+    )
+    if proposal.diagnostics:
+        error = ScriptError(proposal.diagnostics[0].message, proposal.diagnostics[0].line)
+        endings.end_execution(change, execution, Status.INVALID, proposal.complaint, error=error)
+    elif budgets.spent(run, "executions") > setup.agent.max_executions:
+        endings.abandon(change, execution, Status.CANCELLED, "the budget of executions is used up.")
+
+
+def current(change: Change, execution_id: str) -> Execution:
+    return next(each for each in change.executions if each.pk == execution_id)
+
+
+def save_versions(change: Change, execution_id: str, versions: list[Version]) -> None:
+    for version in versions:
+        artifacts.record(change, version, execution_id)
+
+
+def save_stretch(
+    change: Change, execution_id: str, setup: AgentSetup, stretch: Stretch, outcome: Outcome
+) -> None:
+    execution = current(change, execution_id)
+    execution.seconds += stretch.seconds
+    execution.allowance_used = stretch.allowance_used
+    execution.output_chars = stretch.output_chars
+    stored = [artifacts.record(change, version, execution_id) for version in stretch.versions]
+    if outcome.pause:
+        execution.pause = pause_signing.sign(execution_id, outcome.pause.state)
+        _pause(change, execution, setup, stretch.requests)
+        return
+    if execution.pause is not None:
+        stored = [*execution.artifacts.order_by("id"), *stored]
+    result = outcome.text
+    if files := reports.file_list(stored):
+        result += f"\n\nFiles changed:\n{files}"
+    result += reports.edited_calls(change.approvals(execution))
+    status = Status.FAILED if outcome.error else Status.SUCCEEDED
+    endings.end_execution(change, execution, status, result, value=outcome.value, error=outcome.error)
+
+
+def _pause(change: Change, execution: Execution, setup: AgentSetup, held: dict[str, Request]) -> None:
+    execution.held = list(held)
+    execution.status = Status.PAUSED
+    change.emit("execution.paused", {"execution": execution.pk})
+    standing = requests.in_force(change.approvals(execution), setup.capabilities)
+    for key, request in held.items():
+        if key not in standing:
+            requests.ask(change, execution, setup, request.kind, key, request.subject)
+        elif standing[key].status != Approval.Status.PENDING:  # Decided while the script was running.
+            execution.status = Status.APPROVED
+
+
+def save_salvage(change: Change, execution_id: str, versions: list[Version]) -> None:
+    """Store a cut-off execution's files, once, whichever process gets here first."""
+    execution = next((each for each in change.executions if each.pk == execution_id), None)
+    execution = execution or change.track(Execution.objects.get(pk=execution_id))
+    if execution.status == Status.EXECUTING:
+        save_versions(change, execution_id, versions)
+        endings.fail_run(change, "the process that ran it stopped.")
+    elif execution.unsalvaged:
+        save_versions(change, execution_id, versions)
+    execution.unsalvaged = False

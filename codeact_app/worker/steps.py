@@ -1,0 +1,121 @@
+"""Decides, from a run's rows alone, what its worker does next."""
+
+from dataclasses import dataclass
+
+from django.db import Error
+from django.db.models import QuerySet
+from django.utils import timezone
+
+from codeact_app.agents.setup import AgentSetup, Sandbox, load_setup
+from codeact_app.approvals import requests
+from codeact_app.models import Approval, Execution, Run, rows
+from codeact_app.runs import budgets, endings, model_history
+from codeact_app.runs.change import Change
+
+Status = Execution.Status
+
+
+@dataclass(frozen=True)
+class AskModel:
+    run: Run
+    setup: AgentSetup
+    sandbox: Sandbox
+
+
+@dataclass(frozen=True)
+class RunScript:
+    run: Run
+    setup: AgentSetup
+    sandbox: Sandbox
+    execution: Execution
+    approvals: list[Approval]
+
+
+@dataclass(frozen=True)
+class Salvage:
+    """Store the files of an execution that was cut off."""
+
+    execution: Execution
+
+
+Step = AskModel | RunScript | Salvage
+
+
+@rows.prepared
+def unsalvaged(run_id: str) -> QuerySet[Execution]:
+    return Execution.objects.filter(run_id=run_id, unsalvaged=True)
+
+
+def first_step(change: Change) -> Step | None:
+    """An execution that is `executing` when a worker claims its run was cut off: it never starts again."""
+    cut_off = [each for each in change.executions if each.status == Status.EXECUTING]
+    if not cut_off and change.run.execution_count:
+        cut_off = unsalvaged(change.run.pk)
+    return Salvage(cut_off[0]) if cut_off else next_step(change)
+
+
+def next_step(change: Change) -> Step | None:
+    """None when the run now waits or has ended."""
+    if change.run.status != Run.Status.RUNNING:
+        return None
+    try:
+        setup = load_setup(change.run.agent_id)
+        return _next_step(change, setup)
+    except Error:
+        raise
+    except Exception as error:
+        # Raising would undo the last step's result, or the claim, which would be tried again for ever.
+        endings.fail_run(change, endings.explain(error))
+        return None
+
+
+def _next_step(change: Change, setup: AgentSetup) -> Step | None:
+    run = change.run
+    for execution in change.executions:
+        _ask_if_needed(change, execution, setup)
+    ready = next((each for each in change.executions if each.status == Status.APPROVED), None)
+    if ready is None and any(each.status in Execution.OPEN for each in change.executions):
+        change.set_status(Run.Status.WAITING)
+        return None
+    if budgets.seconds_left(run, setup.agent) <= 0:
+        endings.fail_run(change, budgets.out_of_time(setup.agent))
+        return None
+    sandbox = setup.sandbox(run.pk)
+    if ready:
+        # Made under the run's lock and committed before any code runs: this is what makes it at most once.
+        ready.status = Status.EXECUTING
+        change.emit("execution.started", {"execution": ready.pk, "resumed": ready.started_at is not None})
+        ready.started_at = ready.started_at or timezone.now()
+        return RunScript(run, setup, sandbox, ready, change.approvals(ready))
+    model_history.report_results(change)
+    if error := budgets.blocks_model_call(run, setup.agent):
+        endings.fail_run(change, error)
+        return None
+    run.scripted = run.scripted or setup.agent.connection.scripted
+    return AskModel(run, setup, sandbox)
+
+
+def _ask_if_needed(change: Change, execution: Execution, setup: AgentSetup) -> None:
+    """Ask where no approval covers what would run now, or where a failure withdrew the request."""
+    started = execution.started_at is not None
+    if execution.status == Status.APPROVED:
+        if execution.capabilities is None:
+            if setup.asks_before_running and not started:
+                requests.ask_for_code(change, execution, setup)
+            return
+        if execution.capabilities == setup.capabilities:
+            return
+        execution.status = Status.PAUSED if started else Status.WAITING
+    if execution.status not in (Status.WAITING, Status.PAUSED):
+        return
+    if change.pending(execution):
+        requests.reissue_stale(change, execution, setup)  # For a change that came while the script ran.
+    else:
+        latest = {approval.key: approval for approval in change.approvals(execution)}
+        held = [latest[key] for key in (execution.held if started else [requests.CODE_KEY])]
+        unrefused = [each for each in held if each.status != Approval.Status.REJECTED]
+        for approval in unrefused:
+            requests.ask_again(change, execution, setup, approval)
+        if not unrefused:
+            why = "the agent's tools or mounts changed while it was paused, and nobody approved going on."
+            endings.abandon(change, execution, Status.CANCELLED, f"{why} {requests.refusal(held[0])}")

@@ -1,0 +1,1 @@
+"""Running an installation: start-up, logs, metrics, traces and the doctor."""
