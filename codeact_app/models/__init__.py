@@ -7,9 +7,11 @@ from codeact_app.models.configuration import (
     ApprovalMode,
     Connection,
     Mount,
+    Policy,
     Rule,
     Tool,
 )
+from codeact_app.models.effects import CapUsage, Effect
 from codeact_app.models.executions import Approval, Execution
 from codeact_app.models.history import RunDigest, Tally
 from codeact_app.models.notifications import Delivery, Receiver
@@ -25,12 +27,15 @@ __all__ = [
     "ApprovalMode",
     "Artifact",
     "AuditEntry",
+    "CapUsage",
     "Connection",
     "Delivery",
+    "Effect",
     "Event",
     "Execution",
     "Message",
     "Mount",
+    "Policy",
     "Receiver",
     "Role",
     "Rule",

@@ -143,3 +143,28 @@ class Rule(Named):
     tools = models.ManyToManyField(Tool, blank=True, related_name="rules")
     readable_mounts = models.ManyToManyField(Mount, blank=True, related_name="reading_rules")
     writable_mounts = models.ManyToManyField(Mount, blank=True, related_name="writing_rules")
+
+
+class Policy(Named):
+    """Allows, denies or asks about the calls of a tool whose arguments meet a condition."""
+
+    class Then(models.TextChoices):
+        ALLOW = "allow", "Allow it without asking"
+        ASK = "ask", "Ask"
+        DENY = "deny", "Deny it"
+
+    tool = models.ForeignKey(Tool, on_delete=models.CASCADE, related_name="policies")
+    function = models.CharField(
+        max_length=200, blank=True
+    )  # One of an MCP server's functions; blank for all.
+    agent = models.ForeignKey(Agent, on_delete=models.CASCADE, null=True, blank=True, related_name="policies")
+    when = models.TextField(blank=True)  # A Python expression over the arguments; blank for every call.
+    then = models.CharField(max_length=5, choices=Then.choices)
+    cap = models.JSONField(null=True, blank=True)  # `max` and `per`; optionally `sum` and `by`.
+    approvers = models.ForeignKey(
+        Group, on_delete=models.PROTECT, null=True, blank=True, related_name="policies"
+    )
+    required_approvals = models.PositiveSmallIntegerField(default=1, validators=[MinValueValidator(1)])
+
+    class Meta(Named.Meta):
+        verbose_name_plural = "policies"

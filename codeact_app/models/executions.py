@@ -9,6 +9,7 @@ from codeact_app.models.runs import Run
 
 class Execution(models.Model):
     class Status(models.TextChoices):
+        PROPOSED = "proposed"  # Checked, and not yet asked about or let through.
         WAITING = "waiting"  # For a decision on its code.
         APPROVED = "approved"  # Ready to start, or to resume.
         EXECUTING = "executing"
@@ -20,7 +21,7 @@ class Execution(models.Model):
         INTERRUPTED = "interrupted"
         CANCELLED = "cancelled"
 
-    OPEN = (Status.WAITING, Status.APPROVED, Status.EXECUTING, Status.PAUSED)
+    OPEN = (Status.PROPOSED, Status.WAITING, Status.APPROVED, Status.EXECUTING, Status.PAUSED)
 
     id = id_field()
     run = models.ForeignKey(Run, on_delete=models.CASCADE, related_name="executions", db_index=False)
@@ -56,6 +57,7 @@ class Approval(models.Model):
         CODE = "code"
         CALL = "call"
         FILE = "file"
+        PLAN = "plan"
 
     class Status(models.TextChoices):
         PENDING = "pending"
@@ -82,6 +84,8 @@ class Approval(models.Model):
     capabilities = JsonText()
     digest = models.CharField(max_length=64)
     required = models.PositiveSmallIntegerField(default=1)
+    # Only members of this group may decide. None for any operator who sees the run.
+    approvers = remembered("auth.Group", null=True, db_index=False)
     votes = JsonText(default=list)
     created_at = models.DateTimeField(default=timezone.now)
     expires_at = models.DateTimeField()

@@ -9,6 +9,7 @@ from django.conf import settings
 from django.db.models.functions import Now
 
 from codeact_app.agents.setup import AgentSetup
+from codeact_app.approvals import requests
 from codeact_app.models import Approval, Execution, Run
 from codeact_app.monty.analysis.diagnostics import Diagnostic
 from codeact_app.monty.supervision import Outcome, ScriptError

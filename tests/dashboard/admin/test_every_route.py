@@ -128,9 +128,7 @@ def refused(response):
 
 
 def test_every_route_has_a_stated_expectation():
-    assert set(routes(get_resolver().url_patterns)) == set(PAGES), (
-        "State it in routes.py."
-    )
+    assert set(routes(get_resolver().url_patterns)) == set(PAGES), "State it in routes.py."
     assert set(routes(sockets.routes)) == set(SOCKETS)
     operations = api.get_openapi_schema(path_prefix="api/v1/")["paths"]
     assert {
