@@ -9,7 +9,7 @@ from codeact_app.models import Run
 from codeact_app.models.fields import storable
 from codeact_app.runs import events as event_log
 from codeact_app.runs import wire
-from codeact_app.runtime.database import db_aside
+from codeact_app.runtime.database import slow_db
 
 PAGE_EVENTS = 500
 
@@ -34,7 +34,7 @@ async def as_markdown(run: Run) -> AsyncIterator[bytes]:
 async def _pages(run: Run) -> AsyncIterator[list[dict[str, Any]]]:
     """Up to the moment at which `run` was read, so that the events agree with its status."""
     for after in range(0, run.last_seq, PAGE_EVENTS):
-        events = await db_aside(event_log.read, run.id, after, min(PAGE_EVENTS, run.last_seq - after))
+        events = await slow_db(event_log.read, run.id, after, min(PAGE_EVENTS, run.last_seq - after))
         if not events:
             raise LookupError(f"Run {run.id} was pruned during its export.")
         yield events

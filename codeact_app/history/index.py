@@ -13,7 +13,7 @@ from django.utils import timezone
 from codeact_app.history import measures
 from codeact_app.history.words import text_words
 from codeact_app.models import Event, Run, RunDigest, Tally
-from codeact_app.runtime.database import db, db_aside
+from codeact_app.runtime.database import db, slow_db
 
 BATCH_RUNS = 16
 MAX_WORD_BYTES = 900_000  # Of distinct words in one run. PostgreSQL's tsvector holds 1 MB.
@@ -38,10 +38,10 @@ class _News(NamedTuple):
 
 async def follow() -> None:
     """One pass over the runs that have new events. Those still running would be behind again at once."""
-    batch = await db_aside(_read, None, running_too=False)
+    batch = await slow_db(_read, None, running_too=False)
     while batch:
         await db(_write, batch)
-        batch = await db_aside(_read, min(batch), running_too=False)
+        batch = await slow_db(_read, min(batch), running_too=False)
 
 
 def catch_up(max_batches: int = 50) -> bool:

@@ -12,7 +12,7 @@ from codeact_app.models import Delivery, Receiver
 from codeact_app.notifications import due
 from codeact_app.notifications.notice import Notice, Undelivered, notice_for
 from codeact_app.runtime import context
-from codeact_app.runtime.database import db_aside
+from codeact_app.runtime.database import slow_db
 from codeact_app.storage import vault
 
 logger = logging.getLogger(__name__)
@@ -33,7 +33,7 @@ _sending: dict[int, asyncio.Task[None]] = {}
 
 
 async def tick() -> None:
-    for receiver_id in await db_aside(due.receivers_owed):
+    for receiver_id in await slow_db(due.receivers_owed):
         if receiver_id not in _sending or _sending[receiver_id].done():
             _sending[receiver_id] = context.spawn(_send_due(receiver_id))
 
@@ -64,7 +64,7 @@ async def _send(receiver: Receiver, notice: Notice) -> None:
 
 
 async def _send_due(receiver_id: int) -> None:
-    while claimed := await db_aside(_claim_next, receiver_id):
+    while claimed := await slow_db(_claim_next, receiver_id):
         delivery, notice = claimed
         context.current_run.set(delivery.run_id)
         try:
@@ -73,9 +73,9 @@ async def _send_due(receiver_id: int) -> None:
             logger.warning(
                 "The receiver %s was not told (try %d): %s", delivery.receiver, delivery.attempts, error
             )
-            await db_aside(_record, delivery, str(error))
+            await slow_db(_record, delivery, str(error))
             return  # The rest wait for the next tick, so that a receiver in trouble is not hammered.
-        await db_aside(_record, delivery, "")
+        await slow_db(_record, delivery, "")
 
 
 def _claim_next(receiver_id: int) -> tuple[Delivery, Notice] | None:

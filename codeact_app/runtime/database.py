@@ -15,7 +15,7 @@ T = TypeVar("T")
 
 # SQLite has one writer at a time, and a second one would sleep in its busy handler.
 _quick = ThreadPoolExecutor(4 if settings.CODEACT_CLUSTER else 1, "db")
-_slow = ThreadPoolExecutor(4, "db-aside")
+_slow = ThreadPoolExecutor(4, "slow-db")
 
 
 async def db(function: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
@@ -23,7 +23,7 @@ async def db(function: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
     return await _submit(_quick, partial(function, *args, **kwargs))
 
 
-async def db_aside(function: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
+async def slow_db(function: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
     """For work whose time grows with its input: lists, searches, uploads."""
     return await _submit(_slow, partial(function, *args, **kwargs))
 

@@ -21,7 +21,7 @@ from procrastinate.exceptions import ConnectorException
 
 from codeact_app.models import Run
 from codeact_app.runtime import context
-from codeact_app.runtime.database import db_aside, ping
+from codeact_app.runtime.database import ping, slow_db
 
 logger = logging.getLogger(__name__)
 
@@ -66,7 +66,7 @@ async def _work_while_connected() -> None:
     )
     app = procrastinate.App(connector=connector)
     app.task(name=_TASK)(runner.drive)
-    await db_aside(ping)
+    await slow_db(ping)
     async with AsyncExitStack() as stack:
         # Before it opens: a pool that is cancelled while it connects would keep its tasks.
         stack.push_async_callback(app.close_async)
@@ -89,7 +89,7 @@ async def _rescue_jobs(app: procrastinate.App) -> None:
         with suppress(ConnectorException, Error):
             for job in await app.job_manager.get_stalled_jobs(seconds_since_heartbeat=STALLED_SECONDS):
                 await app.job_manager.retry_job(job)
-            await db_aside(_defer_forgotten_runs)
+            await slow_db(_defer_forgotten_runs)
         await asyncio.sleep(HEARTBEAT_SECONDS)
 
 
@@ -108,6 +108,6 @@ def _defer_forgotten_runs() -> None:
 async def refresh_pool() -> None:
     """After PostgreSQL restarts, each pooled connection would otherwise fail one request."""
     try:
-        await db_aside(ping)
+        await slow_db(ping)
     except Error:
         await asyncio.to_thread(connection.pool.drain)  # type: ignore[attr-defined]

@@ -14,7 +14,7 @@ from django.utils import timezone
 from codeact_app.approvals import requests
 from codeact_app.models import Execution, Run
 from codeact_app.runs.change import Superseded, changing
-from codeact_app.runtime.database import db, db_aside
+from codeact_app.runtime.database import db, slow_db
 from codeact_app.worker import progress, runner, segment
 from codeact_app.worker.lease import LEASE_SECONDS
 
@@ -70,7 +70,7 @@ def _unsalvaged_runs() -> set[str]:
 
 
 async def expire_approvals() -> None:
-    await db_aside(requests.expire_approvals)
+    await slow_db(requests.expire_approvals)
 
 
 async def renew_leases() -> None:

@@ -12,7 +12,7 @@ from codeact_app.errors import NotFound, RunFailure
 from codeact_app.models import Execution
 from codeact_app.runs import budgets, endings
 from codeact_app.runs.change import Change, Superseded, changing
-from codeact_app.runtime.database import db, db_aside
+from codeact_app.runtime.database import db, slow_db
 from codeact_app.worker import harvest, model_turn, progress, scripts, steps
 from codeact_app.worker.lease import Lease
 from codeact_app.worker.steps import AskModel, RunScript, Salvage, Step
@@ -56,7 +56,7 @@ class Segment:
     async def _take(self, step: Step, lease: Lease) -> Step | None:
         if isinstance(step, Salvage):
             left_to_us = await _still_unsalvaged(step.execution)
-            versions = await db_aside(harvest.salvage, step.execution) if left_to_us else []
+            versions = await slow_db(harvest.salvage, step.execution) if left_to_us else []
             save = partial(progress.save_salvage, execution_id=step.execution.pk, versions=versions)
             return await lease.commit(partial(self._advance, save, steps.first_step))
         try:
@@ -114,7 +114,7 @@ async def _still_unsalvaged(execution: Execution) -> bool:
 async def salvage_run(run_id: str) -> None:
     """Store the files of a run's executions that were stopped midway."""
     for execution in await db(steps.unsalvaged, run_id):
-        versions = await db_aside(harvest.salvage, execution)
+        versions = await slow_db(harvest.salvage, execution)
         await db(
             _save_salvage,
             run_id,

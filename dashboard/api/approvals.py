@@ -8,7 +8,7 @@ from codeact_app.actions.decisions import Decision, decide_approval
 from codeact_app.models import Approval
 from codeact_app.models.fields import storable
 from codeact_app.runs import wire
-from codeact_app.runtime.database import db, db_aside
+from codeact_app.runtime.database import db, slow_db
 from dashboard.api import schemas
 from dashboard.api.answers import Limit, answer, gives, paged
 
@@ -32,7 +32,7 @@ async def list_approvals(
         )
         return list(found.order_by("id")[: limit + 1])
 
-    return paged(request, await db_aside(find), limit, wire.approval_json, "after")
+    return paged(request, await slow_db(find), limit, wire.approval_json, "after")
 
 
 @router.get("/approvals/{approval_id}", response=gives(schemas.Approval))

@@ -7,7 +7,7 @@ from codeact_app.access import permissions
 from codeact_app.models import Artifact
 from codeact_app.models.fields import storable
 from codeact_app.runs import wire
-from codeact_app.runtime.database import db, db_aside
+from codeact_app.runtime.database import db, slow_db
 from dashboard.api import schemas
 from dashboard.api.answers import Limit, gives, paged
 from dashboard.web import downloads
@@ -27,7 +27,7 @@ async def list_artifacts(
         found = permissions.get_run(request.auth, run_id).artifacts.filter(kind=kind, id__gt=storable(after))
         return list(found.order_by("id")[: limit + 1])
 
-    return paged(request, await db_aside(find), limit, wire.artifact_json, "after")
+    return paged(request, await slow_db(find), limit, wire.artifact_json, "after")
 
 
 @router.get(

@@ -12,7 +12,7 @@ from codeact_app.actions import runs
 from codeact_app.history.listing import filter_runs
 from codeact_app.models.fields import storable
 from codeact_app.runs import events, receipts, wire
-from codeact_app.runtime.database import db, db_aside
+from codeact_app.runtime.database import db, slow_db
 from dashboard.api import schemas
 from dashboard.api.answers import Limit, answer, gives, paged
 
@@ -34,7 +34,7 @@ def _json_or_form(body: type[schemas.FollowUp]) -> dict[str, Any]:
 async def _read(request: Any, body: type[Body]) -> tuple[Body, Sequence[UploadedFile]]:
     if request.content_type != "multipart/form-data":
         return body.model_validate_json(request.body), ()
-    fields = await db_aside(lambda: request.POST.dict())
+    fields = await slow_db(lambda: request.POST.dict())
     return body.model_validate(fields), [file for _, files in request.FILES.lists() for file in files]
 
 
@@ -48,7 +48,7 @@ _IDEMPOTENCY_KEY = {
 
 @router.get("/agents", response=gives(schemas.Page[schemas.Agent]))
 async def list_agents(request: Any) -> HttpResponse:
-    agents = await db_aside(lambda: list(permissions.agents_for(request.auth).select_related("connection")))
+    agents = await slow_db(lambda: list(permissions.agents_for(request.auth).select_related("connection")))
     items = [
         {"name": each.name, "description": each.description, "scripted": each.connection.scripted}
         for each in agents
@@ -64,7 +64,7 @@ async def list_agents(request: Any) -> HttpResponse:
 async def start_run(request: Any) -> HttpResponse:
     body, files = await _read(request, schemas.NewRun)
     key = request.META.get("HTTP_IDEMPOTENCY_KEY")
-    run = await (db_aside if files else db)(runs.start_run, request.auth, body.agent, body.prompt, files, key)
+    run = await (slow_db if files else db)(runs.start_run, request.auth, body.agent, body.prompt, files, key)
     return answer(wire.run_json(run), 201)
 
 
@@ -96,7 +96,7 @@ async def list_runs(
         )
         return list((found.filter(id__lt=storable(before)) if before else found)[: limit + 1])
 
-    return paged(request, await db_aside(find), limit, wire.run_json, "before")
+    return paged(request, await slow_db(find), limit, wire.run_json, "before")
 
 
 @router.get("/runs/{run_id}", response=gives(schemas.Run))
@@ -110,7 +110,7 @@ async def get_run(request: Any, run_id: str) -> HttpResponse:
 async def continue_run(request: Any, run_id: str) -> HttpResponse:
     """Continues a run that has ended, in any status."""
     body, files = await _read(request, schemas.FollowUp)
-    run = await (db_aside if files else db)(runs.continue_run, request.auth, run_id, body.prompt, files)
+    run = await (slow_db if files else db)(runs.continue_run, request.auth, run_id, body.prompt, files)
     return answer(wire.run_json(run))
 
 
@@ -132,9 +132,9 @@ async def list_events(
     def find() -> list[dict[str, Any]]:
         return events.read(permissions.get_run(request.auth, run_id).pk, after, limit + 1)
 
-    return paged(request, await db_aside(find), limit, dict, "after", "seq")
+    return paged(request, await slow_db(find), limit, dict, "after", "seq")
 
 
 @router.get("/runs/{run_id}/receipt", response=gives(schemas.Receipt))
 async def get_receipt(request: Any, run_id: str) -> HttpResponse:
-    return await db_aside(lambda: answer(receipts.run_receipt(permissions.get_run(request.auth, run_id))))
+    return await slow_db(lambda: answer(receipts.run_receipt(permissions.get_run(request.auth, run_id))))

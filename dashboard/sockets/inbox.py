@@ -6,7 +6,7 @@ from django.db.models import Count, Max, Sum
 from codeact_app.access import permissions
 from codeact_app.models import Approval
 from codeact_app.runtime import broadcast
-from codeact_app.runtime.database import db_aside
+from codeact_app.runtime.database import slow_db
 from dashboard.sockets.watcher import Watcher
 
 _COALESCE_SECONDS = 0.2
@@ -20,7 +20,7 @@ class InboxWatcher(Watcher):
 
     async def catch_up(self) -> None:
         self.poll_due = False
-        state = await self.in_time(db_aside(self._read))
+        state = await self.in_time(slow_db(self._read))
         await self.admit()
         if state != self.shown:
             self.shown = state
