@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
 from typing import Any, NamedTuple
 
-from agent_framework import AgentResponse
 from django.conf import settings
 from django.db.models.functions import Now
 
@@ -13,14 +12,12 @@ from codeact_app.approvals import requests
 from codeact_app.models import Approval, Execution, Run
 from codeact_app.monty.analysis.diagnostics import Diagnostic
 from codeact_app.monty.supervision import Outcome, ScriptError
-from codeact_app.runs import artifacts, budgets, endings, model_history, reports
+from codeact_app.runs import artifacts, budgets, endings, reports
 from codeact_app.runs.artifacts import Version
 from codeact_app.runs.change import Change
 from codeact_app.worker import pause_signing
 
 Status = Execution.Status
-
-_CUT_SHORT = "The model's answer was cut off at its output limit. Retry to let it go on, or raise the limit."
 
 
 class Proposal(NamedTuple):
@@ -68,38 +65,7 @@ def release(change: Change) -> None:
         change.set_status(Run.Status.QUEUED)
 
 
-def save_turn(change: Change, setup: AgentSetup, response: AgentResponse, proposals: list[Proposal]) -> None:
-    run, connection = change.run, setup.agent.connection
-    usage = response.usage_details or {}
-    tokens_in, tokens_out = usage.get("input_token_count") or 0, usage.get("output_token_count") or 0
-    run.input_tokens += tokens_in
-    run.output_tokens += tokens_out
-    run.cost += (tokens_in * connection.input_price + tokens_out * connection.output_price) / 1e6
-    for message in response.messages:
-        model_history.remember(change, message)
-    change.emit(
-        "message.completed",
-        {
-            "turn": run.turn,
-            "text": response.text,
-            "input_tokens": tokens_in,
-            "output_tokens": tokens_out,
-            "scripted": connection.scripted,
-        },
-    )
-    change.begin_turn()
-    for proposal in proposals:
-        _propose(change, setup, proposal)
-    if proposals:
-        return
-    if response.finish_reason == "length":
-        endings.fail_run(change, _CUT_SHORT)
-    else:
-        run.answer = response.text
-        change.set_status(Run.Status.COMPLETED)
-
-
-def _propose(change: Change, setup: AgentSetup, proposal: Proposal) -> None:
+def propose(change: Change, setup: AgentSetup, proposal: Proposal) -> None:
     run = change.run
     executions = change.executions
     run.execution_count += 1

@@ -13,7 +13,7 @@ from codeact_app.models import Execution
 from codeact_app.runs import budgets, endings
 from codeact_app.runs.change import Change, Superseded, changing
 from codeact_app.runtime.database import db, slow_db
-from codeact_app.worker import harvest, model_turn, progress, scripts, steps
+from codeact_app.worker import harvest, model_turn, progress, scripts, steps, turn_record
 from codeact_app.worker.lease import Lease
 from codeact_app.worker.steps import AskModel, RunScript, Salvage, Step
 
@@ -76,7 +76,7 @@ class Segment:
             response, proposals = await model_turn.ask_model(step, lease.journal)
         finally:
             self.asking_model = False
-        return lambda change: progress.save_turn(change, step.setup, response, proposals)
+        return lambda change: turn_record.save_turn(change, step.setup, response, proposals)
 
     async def _run(self, step: RunScript, lease: Lease) -> Callable[[Change], None]:
         stretch, outcome = await scripts.run_script(step, lease)
