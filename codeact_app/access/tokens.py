@@ -2,7 +2,8 @@
 
 import hashlib
 
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
+from django.db.models.functions import Now
 
 from codeact_app.models import User, rows
 
@@ -22,4 +23,5 @@ def bearer_token(authorization: str) -> str | None:
 
 @rows.prepared
 def _holders(sha256: str) -> QuerySet[User]:
-    return User.objects.filter(tokens__sha256=sha256, tokens__revoked_at__isnull=True, is_active=True)
+    unexpired = Q(tokens__expires_at=None) | Q(tokens__expires_at__gt=Now())
+    return User.objects.filter(unexpired, tokens__sha256=sha256, tokens__revoked_at=None, is_active=True)

@@ -35,7 +35,21 @@ def require_admin(actor: Actor) -> None:
 def administering(actor: Actor) -> Iterator[None]:
     require_admin(actor)
     with one_at_a_time():
+        # Asked again under the lock: another admin may just have taken the role away.
+        if actor is not None:
+            require_admin(User.objects.filter(pk=actor.pk).first() or User())
         yield
+
+
+def recheck_approvals_on_commit() -> None:
+    """Waiting requests follow a change of the configuration, or of someone's access."""
+
+    def recheck() -> None:
+        from codeact_app.approvals.requests import reissue_stale_approvals  # Slow to import.
+
+        reissue_stale_approvals()
+
+    transaction.on_commit(recheck, robust=True)
 
 
 def record(actor: Actor, action: str, kind: str, name: str, before: Any = None, after: Any = None) -> None:

@@ -92,14 +92,8 @@ def _in_use(row: Any, users: Any) -> str:
 def _changing(actor: Actor, dry_run: bool) -> Iterator[None]:
     with audit.administering(actor):
         yield
-        transaction.on_commit(_reissue_approvals, robust=True)
+        audit.recheck_approvals_on_commit()
         transaction.set_rollback(dry_run)
-
-
-def _reissue_approvals() -> None:
-    from codeact_app.approvals.requests import reissue_stale_approvals  # Slow to import.
-
-    reissue_stale_approvals()
 
 
 @contextmanager

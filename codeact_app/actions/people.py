@@ -2,6 +2,7 @@
 
 import secrets
 from collections.abc import Iterable
+from datetime import timedelta
 from typing import Any
 
 from django.contrib.auth.hashers import UNUSABLE_PASSWORD_PREFIX, make_password
@@ -10,6 +11,7 @@ from django.contrib.auth.password_validation import validate_password
 from django.contrib.auth.tokens import PasswordResetTokenGenerator
 from django.core import signing
 from django.core.exceptions import ValidationError
+from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
@@ -23,14 +25,14 @@ from codeact_app.models import ApiToken, AuditEntry, Role, User
 from codeact_app.models.fields import storable
 
 FIRST_ADMIN_LINK_SECONDS = 24 * 3600
+MAX_TOKEN_DAYS = 3650
 _FIRST_ADMIN = "first admin"
 
 
 class _PasswordLinks(PasswordResetTokenGenerator):
     def _make_hash_value(self, user: Any, timestamp: int) -> str:
-        # Issuing a link voids the earlier ones.
-        issued = AuditEntry.objects.filter(kind="person", name=user.username, action="password link")
-        return f"{super()._make_hash_value(user, timestamp)}:{issued.count()}"
+        # Not the name or the email, so that correcting either keeps the link.
+        return f"{user.pk}:{user.password}:{user.last_login}:{user.link_nonce}:{timestamp}"
 
 
 def find_person(username: str) -> User:
@@ -56,7 +58,9 @@ def delete_person(actor: Actor, person: User) -> None:
     with audit.administering(actor):
         _keep_an_admin(person)
         audit.record(actor, "deleted", "person", person.username, before=_snapshot(person))
+        _void_links_made_by(person)
         person.delete()
+        audit.recheck_approvals_on_commit()
 
 
 def save_group(actor: Actor, entry: Entry, member_ids: Iterable[int]) -> Any:
@@ -69,19 +73,33 @@ def save_group(actor: Actor, entry: Entry, member_ids: Iterable[int]) -> Any:
         return group
 
 
-def password_link(actor: Actor, person: User) -> str:
-    """The path of a page where this person can set their password, once."""
+def delete_group(actor: Actor, group: Group, dry_run: bool = False) -> None:
     with audit.administering(actor):
+        for person in User.objects.filter(groups=group):
+            _save(actor, person, person.groups.exclude(pk=group.pk))
+        configuration.delete(actor, group)
+        transaction.set_rollback(dry_run)
+
+
+def password_link(actor: Actor, person: User) -> str:
+    """The path of a page where this person can set their password, once. Earlier links end."""
+    with audit.administering(actor):
+        person.refresh_from_db()
         if not person.is_active:
             raise Conflict(f"{person.username} is not active. Make them active first.")
+        person.link_nonce = f"{actor.pk if actor else ''}:{secrets.token_hex(8)}"
+        person.save(update_fields=["link_nonce"])
         audit.record(actor, "password link", "person", person.username)
         return f"/accounts/set-password/{person.pk}/{_PasswordLinks().make_token(person)}/"
 
 
 def person_for_link(person_id: int, token: str) -> User:
-    person = User.objects.filter(pk=person_id, is_active=True).first()
+    person = User.objects.filter(pk=person_id, is_active=True).exclude(link_nonce="").first()
     if person is None or not _PasswordLinks().check_token(person, token):
-        raise NotFound("This link has been used or has expired. Ask an admin for a new one.")
+        raise NotFound(
+            "This link has been used or has expired. "
+            "If you have set your password with it, sign in. If not, ask an admin for a new one."
+        )
     return person
 
 
@@ -115,7 +133,10 @@ def check_first_admin_link(token: str) -> None:
     try:
         _first_admin_signer().unsign(token.replace("~", ":"), max_age=FIRST_ADMIN_LINK_SECONDS)
     except signing.BadSignature:
-        raise NotFound("This link has been used or has expired. Restart the server for a new one.") from None
+        raise NotFound(
+            "This link has been used or has expired. "
+            "If you have made your account with it, sign in. If not, restart the server for a new one."
+        ) from None
     if has_usable_admin():
         raise NotFound("This installation has an admin already. Sign in, or ask them for an account.")
 
@@ -129,16 +150,20 @@ def create_first_admin(token: str, username: str, password: str) -> User:
         return _save(person, person, None, action=_FIRST_ADMIN)
 
 
-def create_token(actor: Actor, person: User, label: str = "") -> str:
-    """Returns the token itself, which is not stored."""
+def create_token(actor: Actor, person: User, label: str = "", days: int | None = None) -> str:
+    """Returns the token itself, which is not stored. Without `days`, it lasts until it is revoked."""
     _require_owner_or_admin(actor, person)
-    if not person.is_active:
-        raise Conflict(f"{person.username} is not active, so a token of theirs would not work.")
     token = f"codeact_{secrets.token_urlsafe(32)}"
     row = ApiToken(user=person, label=storable(label), sha256=token_digest(token), hint=token[:12])
+    if days is not None:
+        if not 1 <= days <= MAX_TOKEN_DAYS:
+            raise InvalidFields({"days": [f"A token can last from 1 to {MAX_TOKEN_DAYS:,} days."]})
+        row.expires_at = row.created_at + timedelta(days=days)
     with InvalidFields.from_django():
         row.clean_fields()
     with audit.one_at_a_time():
+        if not User.objects.filter(pk=person.pk, is_active=True).exists():
+            raise Conflict(f"{person.username} is not active, so a token of theirs would not work.")
         row.save()
         audit.record(actor, "created", "API token", row.hint, after=_token_snapshot(row))
     return token
@@ -147,8 +172,12 @@ def create_token(actor: Actor, person: User, label: str = "") -> str:
 def revoke_token(actor: Actor, token: ApiToken) -> None:
     _require_owner_or_admin(actor, token.user)
     with audit.one_at_a_time():
-        if ApiToken.objects.filter(pk=token.pk, revoked_at=None).update(revoked_at=timezone.now()):
-            audit.record(actor, "revoked", "API token", token.hint, before=_token_snapshot(token))
+        _revoke(actor, token)
+
+
+def _revoke(actor: Actor, token: ApiToken) -> None:
+    if ApiToken.objects.filter(pk=token.pk, revoked_at=None).update(revoked_at=timezone.now()):
+        audit.record(actor, "revoked", "API token", token.hint, before=_token_snapshot(token))
 
 
 def _require_owner_or_admin(actor: Actor, owner: User) -> None:
@@ -170,10 +199,40 @@ def _save(actor: Actor, person: User, groups: Iterable[Group] | None, action: st
     person.save(update_fields=["username", "email", "role", "is_active"] if stored else None)
     if groups is not None:
         person.groups.set(groups)
-    if (after := _snapshot(person)) != before:
+    after = _snapshot(person)
+    if before and _lost_access(before, after):
+        _end_authority(actor, person)
+    if after != before:
         action = action or ("changed" if stored else "created")
         audit.record(actor, action, "person", person.username, before, after)
     return person
+
+
+def _lost_access(before: dict[str, Any], after: dict[str, Any]) -> bool:
+    # An admin can do all that any other role can.
+    lost_role = before["role"] and after["role"] not in (before["role"], Role.ADMIN)
+    return lost_role or before["active"] > after["active"] or not {*before["groups"]} <= {*after["groups"]}
+
+
+def _end_authority(actor: Actor, person: User) -> None:
+    """Ends for good what rested on the access that they lost: giving the access back revives nothing."""
+    fields = ["access_version", "deactivations", "link_nonce"]
+    person.refresh_from_db(fields=fields)
+    person.access_version += 1
+    if not person.is_active:
+        person.deactivations += 1
+        person.link_nonce = ""
+        for token in person.tokens.filter(revoked_at=None):
+            _revoke(actor, token)
+    person.save(update_fields=fields)
+    if not person.is_staff:
+        _void_links_made_by(person)
+    audit.recheck_approvals_on_commit()
+
+
+def _void_links_made_by(former_admin: User) -> None:
+    """Whoever made a password link has seen it, and could take that account with it."""
+    User.objects.filter(link_nonce__startswith=f"{former_admin.pk}:").update(link_nonce="")
 
 
 def _usable_admins() -> QuerySet[User]:
@@ -204,8 +263,8 @@ def _hashed(password: str, person: User) -> str:
 
 
 def _store_password(person: User, hashed: str) -> User:
-    person.password = hashed
-    person.save(update_fields=["password"])
+    person.password, person.link_nonce = hashed, ""
+    person.save(update_fields=["password", "link_nonce"])
     audit.record(person, "password set", "person", person.username)
     return person
 
@@ -221,4 +280,5 @@ def _snapshot(person: User) -> dict[str, Any]:
 
 
 def _token_snapshot(token: ApiToken) -> dict[str, str]:
-    return {"person": token.user.username, "label": token.label}
+    expiry = {"expires": token.expires_at.isoformat(timespec="seconds")} if token.expires_at else {}
+    return {"person": token.user.username, "label": token.label} | expiry

@@ -13,6 +13,7 @@ from codeact_app.models import Agent, AgentTool, Connection, Mount, Rule, Tool
 from codeact_app.storage import mounts
 
 FORMAT_KEY = "tool_description_format"
+MOUNT_KEYS = ("readable_mounts", "writable_mounts", "deletable_mounts", "movable_mounts")
 
 
 class Agents(Section):
@@ -102,7 +103,7 @@ def _formats(given: Any, tool_names: list[str]) -> dict[str, str]:
 class Rules(Section):
     key = "rules"
     model = Rule
-    relations = {"tools": Tool, "readable_mounts": Mount, "writable_mounts": Mount}
+    relations = {"tools": Tool} | dict.fromkeys(MOUNT_KEYS, Mount)
     other_keys = ("agent", *relations)
 
     def dump_others(self, row: Rule) -> Table:

@@ -36,7 +36,8 @@ class Mounts(Section):
         return row.agents.all()
 
     def dependents(self, row: Any) -> list[Any]:
-        return [*row.agents.all(), *{*row.reading_rules.all(), *row.writing_rules.all()}]
+        rules = (row.reading_rules, row.writing_rules, row.deleting_rules, row.moving_rules)
+        return [*row.agents.all(), *{rule for listing in rules for rule in listing.all()}]
 
     def warnings(self, row: Mount) -> list[str]:
         try:

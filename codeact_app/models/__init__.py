@@ -15,7 +15,7 @@ from codeact_app.models.effects import CapUsage, Effect
 from codeact_app.models.executions import Approval, Execution
 from codeact_app.models.history import RunDigest, Tally
 from codeact_app.models.notifications import Delivery, Receiver
-from codeact_app.models.people import ApiToken, Role, User
+from codeact_app.models.people import ApiToken, Role, Submission, User
 from codeact_app.models.runs import Event, Message, Run, ToolUse
 
 __all__ = [
@@ -41,6 +41,7 @@ __all__ = [
     "Rule",
     "Run",
     "RunDigest",
+    "Submission",
     "Tally",
     "Tool",
     "ToolUse",

@@ -143,6 +143,8 @@ class Rule(Named):
     tools = models.ManyToManyField(Tool, blank=True, related_name="rules")
     readable_mounts = models.ManyToManyField(Mount, blank=True, related_name="reading_rules")
     writable_mounts = models.ManyToManyField(Mount, blank=True, related_name="writing_rules")
+    deletable_mounts = models.ManyToManyField(Mount, blank=True, related_name="deleting_rules")
+    movable_mounts = models.ManyToManyField(Mount, blank=True, related_name="moving_rules")
 
 
 class Policy(Named):
