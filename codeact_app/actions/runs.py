@@ -105,7 +105,7 @@ def cancel_run(user: User, run_id: str) -> Run:
         endings.abandon_open(change, "the run was cancelled.")
         change.run.epoch += 1
         change.set_status(Run.Status.CANCELLED, by=user.username)
-        dispatch.interrupt(run_id, change.run.epoch)
+        dispatch.current().interrupt(run_id, change.run.epoch)
     return change.run
 
 

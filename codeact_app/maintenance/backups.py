@@ -36,7 +36,7 @@ def back_up(target: Path) -> None:
         draft = Path(scratch, "backup")
         draft.mkdir(mode=0o700)
         # The database goes first: a file is always stored before the row that names it.
-        if settings.CODEACT_CLUSTER:
+        if connection.vendor == "postgresql":
             _dump_postgres(draft / _DUMP_FILE)
         else:
             _copy_sqlite(draft / "codeact.sqlite3")

@@ -92,7 +92,7 @@ class Change:
         if self.drafts:
             events.append([batch])
         if run.status == Run.Status.QUEUED != self._status_before:
-            dispatch.schedule(run.pk)
+            dispatch.current().schedule(run.pk)
 
 
 @contextmanager

@@ -7,14 +7,15 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import ParamSpec, TypeVar
 
-from django.conf import settings
 from django.db import connection
 
 P = ParamSpec("P")
 T = TypeVar("T")
 
+POOLED = connection.vendor == "postgresql"
+
 # SQLite has one writer at a time, and a second one would sleep in its busy handler.
-_quick = ThreadPoolExecutor(4 if settings.CODEACT_CLUSTER else 1, "db")
+_quick = ThreadPoolExecutor(4 if POOLED else 1, "db")
 _slow = ThreadPoolExecutor(4, "slow-db")
 
 
@@ -42,5 +43,5 @@ def _run(work: Callable[[], T]) -> T:
     try:
         return work()
     finally:
-        if settings.CODEACT_CLUSTER:
+        if POOLED:
             connection.close()  # Hands it back to the pool.

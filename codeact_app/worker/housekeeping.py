@@ -6,7 +6,6 @@ from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from datetime import timedelta
 
-from django.conf import settings
 from django.db import transaction
 from django.db.models.functions import Now
 from django.utils import timezone
@@ -14,9 +13,9 @@ from django.utils import timezone
 from codeact_app.approvals import requests
 from codeact_app.models import Execution, Run
 from codeact_app.runs.change import Superseded, changing
+from codeact_app.runtime import dispatch
 from codeact_app.runtime.database import db, slow_db
 from codeact_app.worker import progress, runner, segment
-from codeact_app.worker.lease import LEASE_SECONDS
 
 logger = logging.getLogger(__name__)
 
@@ -33,10 +32,10 @@ async def every(seconds: float, chore: Callable[[], Awaitable[object]]) -> None:
 
 async def recover() -> None:
     """Queue again the runs whose worker is gone, and start queued ones that nobody was told about."""
-    unattended = await db(_unattended)
-    # Looked at after the query, so that a run claimed meanwhile is not taken for abandoned.
+    candidates = await db(_runs_to_recover)
+    # Read after the query, or a run that this process claimed in between would look abandoned.
     ours = runner.known_runs()
-    for run_id, status, epoch in unattended:
+    for run_id, status, epoch in candidates:
         if run_id in ours:
             continue
         if status == Run.Status.RUNNING:
@@ -47,13 +46,8 @@ async def recover() -> None:
         await segment.salvage_run(run_id)
 
 
-def _unattended() -> list[tuple[str, str, int]]:
-    if settings.CODEACT_CLUSTER:
-        runs = Run.objects.filter(
-            status=Run.Status.RUNNING, heartbeat_at__lt=Now() - timedelta(seconds=LEASE_SECONDS)
-        )
-    else:
-        runs = Run.objects.filter(status__in=[Run.Status.QUEUED, Run.Status.RUNNING])
+def _runs_to_recover() -> list[tuple[str, str, int]]:
+    runs = dispatch.current().runs_to_recover()
     return list(runs.order_by("id").values_list("id", "status", "epoch"))
 
 
@@ -63,7 +57,7 @@ def _requeue(run_id: str, epoch: int) -> None:
 
 
 def _unsalvaged_runs() -> set[str]:
-    # The worker that stopped the script normally does this itself, once the sandbox is really gone.
+    """Runs with a stopped script whose files its own worker should have stored by now."""
     overdue = timezone.now() - timedelta(seconds=segment.SALVAGE_GRACE_SECONDS)
     left = Execution.objects.filter(unsalvaged=True, ended_at__lt=overdue)
     return set(left.values_list("run_id", flat=True))
@@ -85,14 +79,3 @@ def _renew(run_ids: list[str]) -> None:
             skip_locked=True
         )
         Run.objects.filter(pk__in=list(free.values_list("id", flat=True))).update(heartbeat_at=Now())
-
-
-async def stop_superseded() -> None:
-    """How a cancel in another process reaches a script that is spinning in this one."""
-    if run_ids := [each.run_id for each in runner.segments if each.epoch]:
-        for run_id, epoch in (await db(_epochs, run_ids)).items():
-            runner.stop_segments(run_id, epoch)
-
-
-def _epochs(run_ids: list[str]) -> dict[str, int]:
-    return dict(Run.objects.filter(pk__in=run_ids).values_list("id", "epoch"))

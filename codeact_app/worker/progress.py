@@ -4,9 +4,6 @@ from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
 from typing import Any, NamedTuple
 
-from django.conf import settings
-from django.db.models.functions import Now
-
 from codeact_app.agents.setup import AgentSetup
 from codeact_app.approvals import requests
 from codeact_app.models import Approval, Execution, Run
@@ -15,6 +12,7 @@ from codeact_app.monty.supervision import Outcome, ScriptError
 from codeact_app.runs import artifacts, budgets, endings, reports
 from codeact_app.runs.artifacts import Version
 from codeact_app.runs.change import Change
+from codeact_app.runtime import dispatch
 from codeact_app.worker import pause_signing
 
 Status = Execution.Status
@@ -53,8 +51,7 @@ def claim(change: Change) -> bool:
         return False
     change.run.epoch += 1
     change.set_status(Run.Status.RUNNING)
-    if settings.CODEACT_CLUSTER:  # By the database's clock, which all machines share.
-        Run.objects.filter(pk=change.run.pk).update(heartbeat_at=Now())
+    dispatch.current().start_lease(change.run.pk)
     return True
 
 

@@ -4,13 +4,14 @@ import asyncio
 from collections import deque
 
 from django.conf import settings
+from django.db import transaction
 
 from codeact_app.runtime import context
 from codeact_app.worker.segment import Segment
 
 segments: dict[Segment, asyncio.Task[None]] = {}
 accepting = False
-_backlog: deque[str] = deque()  # One machine only: runs that wait for a free place.
+_backlog: deque[str] = deque()  # Runs given to `drive_soon` while every place was taken.
 
 
 def is_idle() -> bool:
@@ -60,14 +61,20 @@ def stop_segments(run_id: str, epoch: int) -> None:
             _interrupt(segment, task)
 
 
+def stop_segments_on_commit(run_id: str, epoch: int) -> None:
+    """For database threads: stop them once the current transaction has committed."""
+    transaction.on_commit(lambda: context.on_loop(stop_segments, run_id, epoch))
+
+
 def _interrupt(segment: Segment, task: asyncio.Task[None]) -> None:
-    # A model's client may have swallowed the first cancel. Any later would cut off the run's last writes.
+    # Cancel only once, as a second cancel would cut off the run's last writes. The exception is a
+    # request to a model, whose client may have swallowed the first.
     if segment.asking_model or not task.cancelling():
         task.cancel()
 
 
 async def drain(seconds: float) -> None:
-    """Let running scripts finish, and give every run back. One still going at the end is interrupted."""
+    """Let running scripts finish, then queue their runs again. Interrupt those that outlast `seconds`."""
     global accepting
     accepting = False
     _backlog.clear()

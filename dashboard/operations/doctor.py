@@ -9,6 +9,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import pydantic_monty
 from django.conf import settings
 from django.core.files.storage import default_storage
 from django.db import connection
@@ -16,10 +17,13 @@ from django.db.models import Q
 
 from codeact_app import connections
 from codeact_app.actions.people import first_admin_link
+from codeact_app.agents.setup import load_setup
 from codeact_app.configuration import SECTIONS, Section
 from codeact_app.errors import SetupError
 from codeact_app.examples.installation import foundry_from_environment
 from codeact_app.models import Agent, Artifact, Connection, Mount
+from codeact_app.monty.execution import pool
+from codeact_app.runtime import dispatch
 from codeact_app.storage import mounts, vault
 from codeact_app.storage.blobs import blob_name
 from dashboard.operations import tracing
@@ -47,12 +51,12 @@ def examine(probe: bool) -> Iterator[Finding]:
         yield _finding(f"Tool module {module}", partial(_tool_module, module))
     if tracing.is_wanted():
         yield _finding("Traces", _traces)
-    if settings.CODEACT_CLUSTER:
+    if dispatch.current().separate_workers:
         yield _finding("Redis", _redis)
     yield (database := _finding("Database", _database))
     if database.level == "FAULT":
         return
-    if settings.CODEACT_CLUSTER:
+    if dispatch.current().separate_workers:
         yield _finding("Workers", _workers)
     yield _finding("Stored files", _stored_files)
     yield _finding("Admins", _admins)
@@ -100,10 +104,6 @@ def _keys() -> str:
 
 
 async def _sandbox() -> str:
-    from pydantic_monty import __version__
-
-    from codeact_app.monty.execution import pool
-
     try:
         async with asyncio.timeout(30), pool.checkout() as session:
             await session.feed_run("1 + 1")
@@ -111,7 +111,7 @@ async def _sandbox() -> str:
         raise SetupError(f"Monty cannot run code ({error!r}). Install pydantic-monty again.") from None
     finally:
         await pool.close()
-    return f"Monty {__version__} runs code"
+    return f"Monty {pydantic_monty.__version__} runs code"
 
 
 def _tool_module(name: str) -> str:
@@ -130,7 +130,7 @@ def _traces() -> str:
 
 
 def _redis() -> str:
-    import redis
+    import redis  # Comes with the `cluster` extra.
 
     try:
         with redis.Redis.from_url(settings.REDIS_URL, socket_timeout=3, socket_connect_timeout=3) as client:
@@ -144,7 +144,7 @@ def _redis() -> str:
 
 def _database() -> str:
     prepare_database()
-    if settings.CODEACT_CLUSTER:
+    if connection.vendor == "postgresql":
         return "PostgreSQL, up to date"
     with connection.cursor() as cursor:
         (verdict,) = cursor.execute("PRAGMA quick_check(1)").fetchone()
@@ -154,9 +154,7 @@ def _database() -> str:
 
 
 def _workers() -> str:
-    from codeact_app.worker.cluster import live_workers
-
-    if not (count := live_workers()):
+    if not (count := dispatch.current().live_workers()):
         raise SetupError("None is running, so runs stay queued. Start `codeact worker`.")
     return f"{count} running"
 
@@ -192,8 +190,6 @@ def _row(section: Section, row: Any, probe: bool) -> str:
     if isinstance(row, Mount):
         mounts.resolve([row])
     elif isinstance(row, Agent):
-        from codeact_app.agents.setup import load_setup
-
         mounts.resolve(load_setup(row.pk).mounts)
     elif isinstance(row, Connection):
         if row.credential == Connection.Credential.AZURE_CLI and not shutil.which("az"):

@@ -12,6 +12,7 @@ from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, REGISTRY, generate_lates
 from prometheus_client.core import GaugeMetricFamily
 
 from codeact_app.models import Approval, Run
+from codeact_app.runtime import dispatch
 
 CONTENT_TYPE = CONTENT_TYPE_PLAIN_0_0_4
 
@@ -35,15 +36,8 @@ class _Installation:
         yield _labelled("tokens", "Model tokens used by the stored runs.", "direction", tokens)
         free = shutil.disk_usage(settings.CODEACT_DATA_DIR).free
         yield GaugeMetricFamily("codeact_data_free_bytes", "Free space for the data folder.", free)
-        yield GaugeMetricFamily("codeact_workers", "Live processes that run agents.", _workers())
-
-
-def _workers() -> int:
-    if not settings.CODEACT_CLUSTER:
-        return 1
-    from codeact_app.worker import cluster
-
-    return cluster.live_workers()
+        workers = dispatch.current().live_workers()
+        yield GaugeMetricFamily("codeact_workers", "Live processes that run agents.", workers)
 
 
 def _by_status(name: str, meaning: str, rows: QuerySet[Any], statuses: list[str]) -> GaugeMetricFamily:

@@ -19,7 +19,7 @@ from codeact_app.maintenance import backups
 from codeact_app.models import Agent
 from codeact_app.runtime import context
 from codeact_app.runtime.database import db
-from codeact_app.worker import housekeeping, lifecycle
+from codeact_app.worker import lifecycle
 from dashboard.operations import tracing
 
 logger = logging.getLogger(__name__)
@@ -50,10 +50,6 @@ async def engine_running(run_agents: bool) -> AsyncIterator[asyncio.Event]:
         asyncio.get_running_loop().add_signal_handler(number, asked_to_stop.set)
     _keep_ctrl_c_from_children()
     await lifecycle.start(run_agents=run_agents)
-    if settings.CODEACT_CLUSTER:
-        from codeact_app.worker import cluster
-
-        context.spawn(housekeeping.every(1, cluster.refresh_pool))
     context.spawn(_warm_up(run_agents))
     try:
         yield asked_to_stop

@@ -18,7 +18,7 @@ _MIGRATION_LOCK = int.from_bytes(b"codeact")
 
 
 def prepare_database() -> None:
-    with _alone():
+    with _migration_lock():
         shipped, applied = _shipped_migrations(), _applied_migrations()
         if any(app == "codeact_app" for app, _ in applied - shipped):
             raise SetupError(
@@ -49,8 +49,8 @@ def _applied_migrations() -> set[tuple[str, str]]:
 
 
 @contextmanager
-def _alone() -> Iterator[None]:
-    if settings.CODEACT_CLUSTER:
+def _migration_lock() -> Iterator[None]:
+    if connection.vendor == "postgresql":
         # Outside the pool, which reports only that it timed out, and not why.
         backend: Any = connection
         with connection.wrap_database_errors:

@@ -7,7 +7,7 @@ from csp.constants import NONE, SELF
 
 from dashboard.settings.environment import key_file, time_zone
 from dashboard.settings.signin import SIGNIN_APPS
-from dashboard.settings.storage import CODEACT_CLUSTER
+from dashboard.settings.storage import DISPATCH_APPS
 
 _PACKAGE = Path(__file__).resolve().parent.parent
 # The wheel carries templates and static files inside the package; a checkout has them beside it.
@@ -34,7 +34,7 @@ INSTALLED_APPS = [
     "django.forms",
     "ninja",
     *SIGNIN_APPS,
-    *(["procrastinate.contrib.django"] if CODEACT_CLUSTER else []),
+    *DISPATCH_APPS,
 ]
 
 MIDDLEWARE = [

@@ -1,4 +1,4 @@
-"""The database, the channel layer and the artifact store, for one machine or several."""
+"""The database, the dispatcher, the channel layer and the artifact store, for one machine or several."""
 
 from importlib.util import find_spec
 from typing import Any
@@ -9,7 +9,6 @@ from dashboard.settings.environment import DATA_DIR, env, whole_number
 
 _DATABASE_URL = env.str("DATABASE_URL", "").strip()
 REDIS_URL = env.str("REDIS_URL", "").strip()
-CODEACT_CLUSTER = bool(_DATABASE_URL)
 
 
 def _check_cluster() -> None:
@@ -29,8 +28,18 @@ def _check_cluster() -> None:
 
 
 DATABASES: dict[str, dict[str, Any]]
-if CODEACT_CLUSTER:
+CHANNEL_LAYERS: dict[str, dict[str, Any]]
+if _DATABASE_URL:
     _check_cluster()
+    CODEACT_DISPATCHER = "codeact_app.worker.cluster.ClusterDispatcher"
+    DISPATCH_APPS = ["procrastinate.contrib.django"]
+    CHANNEL_LAYERS = {
+        "default": {
+            "BACKEND": "codeact_app.runtime.relay.RelayLayer",
+            # Without the pings, a subscriber would never notice that its connection was silently lost.
+            "CONFIG": {"hosts": [{"address": REDIS_URL, "health_check_interval": 10}]},
+        }
+    }
     DATABASES = {"default": env.db_url_config(_DATABASE_URL)}
     DATABASES["default"]["CONN_HEALTH_CHECKS"] = False
     DATABASES["default"]["OPTIONS"] = {
@@ -47,6 +56,9 @@ if CODEACT_CLUSTER:
         **DATABASES["default"].get("OPTIONS", {}),
     }
 else:
+    CODEACT_DISPATCHER = "codeact_app.worker.local.LocalDispatcher"
+    DISPATCH_APPS = []
+    CHANNEL_LAYERS = {"default": {"BACKEND": "codeact_app.runtime.layer.LocalLayer"}}
     DATABASES = {
         "default": {
             "ENGINE": "django.db.backends.sqlite3",
@@ -60,18 +72,6 @@ else:
             },
         }
     }
-
-CHANNEL_LAYERS: dict[str, dict[str, Any]]
-if CODEACT_CLUSTER:
-    CHANNEL_LAYERS = {
-        "default": {
-            "BACKEND": "codeact_app.runtime.relay.RelayLayer",
-            # Without the pings, a subscriber would never notice that its connection was silently lost.
-            "CONFIG": {"hosts": [{"address": REDIS_URL, "health_check_interval": 10}]},
-        }
-    }
-else:
-    CHANNEL_LAYERS = {"default": {"BACKEND": "codeact_app.runtime.layer.LocalLayer"}}
 
 STORAGES = {
     "default": {

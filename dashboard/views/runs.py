@@ -12,6 +12,7 @@ from codeact_app.access import permissions
 from codeact_app.actions import runs
 from codeact_app.errors import NotFound
 from codeact_app.models import Run
+from codeact_app.runtime import dispatch
 from dashboard.rendering.code import unix_newlines
 from dashboard.timeline import timeline_of
 from dashboard.views.parameters import whole_number
@@ -62,7 +63,7 @@ def _run_context(request: Any, run_id: str) -> dict[str, Any]:
         "earlier_start": timeline.page_start(start),
         "has_files": run.artifacts.exists(),
         "can_act": permissions.can_start(request.user),
-        "no_worker": run.status == Run.Status.QUEUED and _no_worker(),
+        "no_worker": run.status == Run.Status.QUEUED and not dispatch.current().live_workers(),
         "tokens": run.input_tokens + run.output_tokens,
     }
 
@@ -95,14 +96,6 @@ def retry(request: Any, run_id: str) -> HttpResponse:
 
 def _prompt(request: Any) -> str:
     return unix_newlines(request.POST.get("prompt", ""))
-
-
-def _no_worker() -> bool:
-    if not settings.CODEACT_CLUSTER:
-        return False
-    from codeact_app.worker import cluster  # Needs the `cluster` extra.
-
-    return not cluster.live_workers()
 
 
 def _limits() -> dict[str, int]:

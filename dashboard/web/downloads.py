@@ -8,7 +8,6 @@ from pathlib import PurePosixPath
 from typing import IO, cast
 
 from asgiref.sync import sync_to_async
-from django.conf import settings
 from django.core.files.storage import default_storage
 from django.db import connections
 from django.http import StreamingHttpResponse
@@ -17,6 +16,7 @@ from django.utils.http import content_disposition_header
 
 from codeact_app.errors import NotFound
 from codeact_app.models import Artifact
+from codeact_app.runtime import database
 from codeact_app.storage import blobs
 
 CHUNK_BYTES = 512 * 1024
@@ -89,7 +89,7 @@ def download(chunks: AsyncIterator[bytes], filename: str, content_type: str) -> 
 
 async def _unpooled(chunks: AsyncIterator[bytes]) -> AsyncIterator[bytes]:
     """Hands back the request's database connection first: a few slow downloads would empty the pool."""
-    if settings.CODEACT_CLUSTER:
+    if database.POOLED:
         await sync_to_async(connections.close_all)()
     async for chunk in chunks:
         yield chunk

@@ -3,10 +3,12 @@
 import hashlib
 import json
 
+from django.conf import settings
 from pydantic import Field
 
-from codeact_app.tools.kind import Strict
-from codeact_app.tools.parameters import SchemaText
+from codeact_app.tools import origins
+from codeact_app.tools.kind import BadSetting, Strict
+from codeact_app.tools.parameters import SchemaText, identifier
 
 
 class ReviewedTool(Strict):
@@ -43,3 +45,24 @@ class Config(Strict):
     tools: list[ReviewedTool] = Field(
         [], title="Enabled tools", description="Filled in by reviewing the server."
     )
+
+
+def check(config: Config) -> None:
+    if bool(config.url) == bool(config.command):
+        raise BadSetting("url", "Give either the server's URL or the name of a command.")
+    if config.command:
+        if config.command not in settings.CODEACT_MCP_COMMANDS:
+            known = ", ".join(settings.CODEACT_MCP_COMMANDS) or "none"
+            raise BadSetting(
+                "command", f"{config.command!r} is not in CODEACT_MCP_COMMANDS, which names: {known}."
+            )
+        if config.headers or config.secret_headers:
+            raise BadSetting("command", "A command takes no headers. Remove them, or give a URL.")
+    else:
+        origin = origins.checked_url(config.url)
+        origins.check_headers(config.headers, config.secret_headers)
+        if config.secret_headers:
+            origins.check_fit_for_secrets("url", origin)
+    names = [identifier(tool.name) for tool in config.tools]
+    if repeated := next((name for name in names if names.count(name) > 1), None):
+        raise BadSetting("tools", f"Two enabled tools would both be called {repeated}. Enable only one.")

@@ -9,7 +9,7 @@ from codeact_app.errors import SetupError
 from codeact_app.models import Tool
 from codeact_app.monty.errors import ToolError
 from codeact_app.tools.kind import Spec
-from codeact_app.tools.mcp.config import Config, ReviewedTool
+from codeact_app.tools.mcp.config import Config, ReviewedTool, check
 from codeact_app.tools.scrubbing import Scrubber
 
 
@@ -23,10 +23,10 @@ class Offer:
 
 async def discover(row: Tool) -> list[Offer]:
     """Asks the server, and changes nothing. Raises SetupError."""
-    from codeact_app.tools.mcp import KIND, session  # The SDK is slow to import.
+    from codeact_app.tools.mcp import session  # The SDK is slow to import.
 
     config, spec = Config.model_validate(row.config), Spec.of(row)
-    KIND.check(config)
+    check(config)
     scrubber = Scrubber(spec.secrets.values())
     try:
         with scrubber.over_logs():

@@ -1,8 +1,8 @@
 from pathlib import Path
 from typing import Any
 
-from django.conf import settings
 from django.core.management import CommandParser
+from django.db import connection
 
 from codeact_app.maintenance.backups import back_up
 from dashboard.management.base import PlainCommand
@@ -17,7 +17,7 @@ class Command(PlainCommand):
     def handle(self, folder: Path, **options: Any) -> None:
         folder = folder.expanduser().resolve()
         back_up(folder)
-        first = "load its database.dump with pg_restore, " if settings.CODEACT_CLUSTER else ""
+        first = "load its database.dump with pg_restore, " if connection.vendor == "postgresql" else ""
         self.stdout.write(f"The backup is in {folder}. It holds the keys to your secrets: keep it private.")
         self.stdout.write(
             f"To restore it, {first}copy the folder, and start with CODEACT_DATA_DIR set to the copy."

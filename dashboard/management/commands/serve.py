@@ -9,7 +9,7 @@ from filelock import FileLock, Timeout
 from codeact_app import examples
 from codeact_app.actions.people import first_admin_link
 from codeact_app.errors import SetupError
-from codeact_app.runtime import links
+from codeact_app.runtime import dispatch, links
 from dashboard.asgi import application
 from dashboard.management.base import PlainCommand
 from dashboard.operations import process
@@ -29,7 +29,8 @@ class Command(PlainCommand):
         )
 
     def handle(self, host: str, port: int, **options: Any) -> None:
-        with _only_server(), listen(host, port) as listener:
+        run_agents = not dispatch.current().separate_workers
+        with _only_server() if run_agents else nullcontext(), listen(host, port) as listener:
             address = local_url(listener)
             links.remember_address(address)
             lines = [f"CodeAct Dashboard is at {links.absolute('/')}"]
@@ -39,14 +40,14 @@ class Command(PlainCommand):
             if path := first_admin_link():
                 lines.append(f"Create the first admin with this one-time link: {links.absolute(path)}")
             examples.install()
-            process.prepare(run_agents=not settings.CODEACT_CLUSTER)
+            process.prepare(run_agents)
             # A fault in the pages stops the start, and not each request.
             import_module(settings.ROOT_URLCONF)
             server = WebServer(application, listener)
-            server.run_during(self._serve(server, "\n".join(lines)))
+            server.run_during(self._serve(server, run_agents, "\n".join(lines)))
 
-    async def _serve(self, server: WebServer, greeting: str) -> None:
-        async with process.engine_running(run_agents=not settings.CODEACT_CLUSTER) as asked_to_stop:
+    async def _serve(self, server: WebServer, run_agents: bool, greeting: str) -> None:
+        async with process.engine_running(run_agents) as asked_to_stop:
             server.accept()
             self.stdout.write(greeting)
             self.stdout.flush()
@@ -56,9 +57,7 @@ class Command(PlainCommand):
 
 
 def _only_server() -> AbstractContextManager[Any]:
-    """On SQLite the server takes every unfinished run for its own, so there can be just one."""
-    if settings.CODEACT_CLUSTER:
-        return nullcontext()
+    """A server that runs the agents takes over every unfinished run, so there can be just one."""
     try:
         return FileLock(settings.CODEACT_DATA_DIR / "serve.lock").acquire(blocking=False)
     except Timeout:

@@ -4,6 +4,7 @@ from typing import Any
 from django.conf import settings
 
 from codeact_app.errors import SetupError
+from codeact_app.runtime import dispatch
 from dashboard.management.base import PlainCommand
 from dashboard.operations import process
 
@@ -12,7 +13,7 @@ class Command(PlainCommand):
     help = "Run the agents, on PostgreSQL."
 
     def handle(self, **options: Any) -> None:
-        if not settings.CODEACT_CLUSTER:
+        if not dispatch.current().separate_workers:
             raise SetupError(
                 "A worker needs PostgreSQL and Redis: set DATABASE_URL and REDIS_URL. "
                 "On SQLite, `codeact serve` runs the agents itself."

@@ -12,6 +12,7 @@ from codeact_app.actions.runs import start_run
 from codeact_app.models import Approval
 from codeact_app.models.fields import new_id
 from codeact_app.runs.change import changing
+from codeact_app.runtime import dispatch
 from tests.support.desk import pending, printed
 
 
@@ -141,9 +142,9 @@ async def test_a_receipt_names_the_approver_the_digest_and_each_files_hash(desk,
     assert browser.get(f"/runs/{run.pk}/receipt.json").json()["executions"][0]["actual"]["tools"] == ["note"]
 
 
-def test_a_queued_run_says_so_when_no_worker_is_there_to_take_it(make_agent, operator, browser, settings):
+def test_a_queued_run_says_so_when_no_worker_is_there_to_take_it(make_agent, operator, browser):
     run = start_run(operator, make_agent().name, "Hello")
-    expected = "No worker is running" if settings.CODEACT_CLUSTER else "Queued."
+    expected = "No worker is running" if dispatch.current().separate_workers else "Queued."
     assert expected in browser.get(f"/runs/{run.pk}/").text
 
 
