@@ -17,14 +17,13 @@ from pydantic_monty import MontyClassProxy
 from codeact_app.monty.errors import ToolError
 from codeact_app.monty.schema import signatures
 from codeact_app.monty.schema.caching import per_tool
-from codeact_app.monty.schema.conversion import MAX_DEPTH, SECRETS
+from codeact_app.monty.schema.conversion import SECRETS
 from codeact_app.monty.schema.rendering import BASE64_KEY, to_json
 from codeact_app.monty.schema.shapes import ANY, Shape
+from codeact_app.monty.schema.sizes import TooLarge, check_size
 
 MAX_PROBLEMS = 5
-MAX_MEGABYTES = 64  # Written out in full: a small script can build a list that holds another many times over.
-_VALUE_BYTES = 64
-_SMALL = frozenset({type(None), bool, int, float})
+_SCALARS = frozenset({type(None), bool, int, float, str})
 _MASK = "**********"
 
 
@@ -35,12 +34,13 @@ def validate_arguments(tool: FunctionTool, raw: dict[str, Any]) -> dict[str, Any
         fields = model.model_fields if model else {}
         if unknown := [name for name in raw if name not in declared.fields and name not in fields]:
             raise _invalid(tool, (unknown_name(name, declared) for name in unknown))
-    plain = _Unwrapper(tool).arguments(raw)
     try:
+        check_size(raw.values())
+        plain = {name: _unwrapped(value, decode_bytes=bool(model)) for name, value in raw.items()}
         return _by_model(tool, model, plain) if model else _by_schema(tool, plain)
     except _Invalid as invalid:
         raise _invalid(tool, invalid.args) from invalid.__cause__
-    except ToolError as error:
+    except (ToolError, TooLarge) as error:
         raise _invalid(tool, [str(error)]) from error
     except Exception as error:  # The tool's own validator or schema is at fault; its text may hold secrets.
         raise _invalid(tool, ["they could not be validated"]) from error
@@ -59,34 +59,23 @@ def _invalid(tool: FunctionTool, problems: Iterable[str]) -> TypeError:
     return TypeError(f"Invalid arguments for {tool.name}: {listed}")
 
 
-class _Unwrapper:
+def _unwrapped(value: Any, decode_bytes: bool) -> Any:
     """Turns instances of a script's own classes into dicts, and the JSON form of bytes into bytes."""
-
-    def __init__(self, tool: FunctionTool) -> None:
-        self.tool = tool
-        self.room = MAX_MEGABYTES * 1_000_000
-
-    def arguments(self, raw: dict[str, Any]) -> dict[str, Any]:
-        return {name: value if type(value) in _SMALL else self.plain(value, 0) for name, value in raw.items()}
-
-    def plain(self, value: Any, depth: int) -> Any:
-        if isinstance(value, MontyClassProxy):
-            value = value.attributes
-        self.room -= _VALUE_BYTES + (len(value) if isinstance(value, str | bytes) else 0)
-        if depth > MAX_DEPTH or self.room < 0:
-            raise _invalid(self.tool, [f"they exceed {MAX_DEPTH} levels of nesting or {MAX_MEGABYTES} MB"])
-        if not isinstance(value, dict | list | tuple):
-            return value
-        if not isinstance(value, dict):
-            items = [self.plain(item, depth + 1) for item in value]
-            return tuple(items) if isinstance(value, tuple) else items
-        if self.tool.input_model and len(value) == 1 and isinstance(encoded := value.get(BASE64_KEY), str):
-            try:
-                return base64.b64decode(encoded, validate=True)
-            except ValueError:
-                raise _invalid(self.tool, [f"{BASE64_KEY} must hold Base64 text"]) from None
-        self.room -= sum(len(key) for key in value if isinstance(key, str))
-        return {key: self.plain(item, depth + 1) for key, item in value.items()}
+    if isinstance(value, MontyClassProxy):
+        value = value.attributes
+    if isinstance(value, list | tuple):
+        items = [item if type(item) in _SCALARS else _unwrapped(item, decode_bytes) for item in value]
+        return tuple(items) if isinstance(value, tuple) else items
+    if not isinstance(value, dict):
+        return value
+    if decode_bytes and len(value) == 1 and isinstance(encoded := value.get(BASE64_KEY), str):
+        try:
+            return base64.b64decode(encoded, validate=True)
+        except ValueError:
+            raise _Invalid(f"{BASE64_KEY} must hold Base64 text") from None
+    return {
+        key: item if type(item) in _SCALARS else _unwrapped(item, decode_bytes) for key, item in value.items()
+    }
 
 
 def _by_model(tool: FunctionTool, model: type[BaseModel], raw: dict[str, Any]) -> dict[str, Any]:
@@ -104,6 +93,8 @@ def _by_model(tool: FunctionTool, model: type[BaseModel], raw: dict[str, Any]) -
     wanted = parsed.model_fields_set | _defaults_only_in_model(tool)
     fields = vars(parsed) | (parsed.model_extra or {})
     arguments = {name: value for name, value in fields.items() if name in wanted}
+    if _takes_decimals(tool):  # Text such as "1e999999999" has only now become a number.
+        check_size([parsed.model_dump(warnings=False)])
     if _MASK in raw.values():
         for name, value in arguments.items():
             if isinstance(value, SECRETS) and value.get_secret_value() in (_MASK, _MASK.encode()):
@@ -119,6 +110,11 @@ def _problem(problem: Any) -> str:
 
 def _at(path: Iterable[Any], message: str) -> str:
     return f"{place}: {message}" if (place := ".".join(map(str, path))) else message
+
+
+@per_tool
+def _takes_decimals(tool: FunctionTool) -> bool:
+    return tool.input_model is not None and "'decimal'" in repr(tool.input_model.__pydantic_core_schema__)
 
 
 @per_tool

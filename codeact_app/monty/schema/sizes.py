@@ -1,0 +1,69 @@
+"""What a script's value would cost the host, found before anything converts it.
+
+A short script can build a list that holds another a million times over, or a Decimal of eleven
+characters that has a billion digits. Both are cheap until something writes them out.
+"""
+
+from collections.abc import Iterable
+from decimal import Decimal
+from typing import Any
+
+from pydantic_monty import MontyClassProxy
+
+from codeact_app.monty.schema.conversion import MAX_DEPTH
+
+MAX_MEGABYTES = 64
+MAX_DIGITS = 4000  # About where Python itself refuses to turn an integer into text.
+VALUE_BYTES = 64  # Each value counts as this much, besides its text.
+_FIXED_SIZE = frozenset({type(None), bool, float})
+_TOO_LARGE = f"they exceed {MAX_DEPTH} levels of nesting or {MAX_MEGABYTES} MB"
+
+
+class TooLarge(ValueError):
+    """Its text is for the script."""
+
+
+def check_size(values: Iterable[Any]) -> None:
+    """Raises `TooLarge` for values that the host must not convert."""
+    if size_of(values, MAX_MEGABYTES * 1_000_000) > MAX_MEGABYTES * 1_000_000:
+        raise TooLarge(_TOO_LARGE)
+
+
+def size_of(values: Iterable[Any], limit: int) -> int:
+    """About how many bytes the values take with every shared part repeated. Stops once past the limit.
+
+    Raises `TooLarge` for a number with too many digits, and for nesting that is too deep.
+    """
+    level = list(values)
+    size = VALUE_BYTES * len(level)
+    for _ in range(MAX_DEPTH + 1):
+        below: list[Any] = []
+        for value in level:
+            if type(value) in _FIXED_SIZE:
+                continue
+            if isinstance(value, str | bytes):
+                size += len(value)
+            elif isinstance(value, int | Decimal):
+                size += _number_size(value)
+            else:
+                value = value.attributes if isinstance(value, MontyClassProxy) else value
+                if isinstance(value, dict | list | tuple | set | frozenset):
+                    if (size := size + VALUE_BYTES * len(value)) > limit:
+                        return size
+                    below += value
+                    if isinstance(value, dict):
+                        below += value.values()
+        if size > limit or not below:
+            return size
+        level = below
+    raise TooLarge(_TOO_LARGE)
+
+
+def _number_size(number: int | Decimal) -> int:
+    if isinstance(number, int):
+        digits = number.bit_length() * 3 // 10
+    else:
+        digits = max(abs(number.adjusted()), len(str(number)))
+    if digits > MAX_DIGITS:
+        raise TooLarge(f"a number has more than {MAX_DIGITS:,} digits")
+    return digits * digits // VALUE_BYTES  # The time to convert a number grows with the square of its length.
