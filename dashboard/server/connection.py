@@ -4,7 +4,6 @@ import asyncio
 from contextlib import suppress
 from typing import Any
 
-from autobahn.websocket import protocol as autobahn_protocol
 from daphne.http_protocol import HTTPFactory
 from daphne.ws_protocol import WebSocketProtocol
 from django.conf import settings
@@ -12,9 +11,6 @@ from twisted.web.http import HTTPChannel
 
 from dashboard.server.listener import answer_to
 from dashboard.server.request import BoundedRequest
-
-# Autobahn pretty-prints its options for each new socket, for a log line that is dropped.
-autobahn_protocol.pformat = repr  # type: ignore[assignment]
 
 
 class Connection(HTTPChannel):
