@@ -55,6 +55,11 @@ class Scrubber:
             _logging_for.reset(token)
 
 
+def may_occur_in_data(secret: str) -> bool:
+    """A short secret, or a plain word, is also masked where it is innocent."""
+    return any(len(part) < LONG_ENOUGH or re.fullmatch("[A-Za-z][a-z]{,14}", part) for part in _parts(secret))
+
+
 _logging_for: ContextVar[Scrubber | None] = ContextVar("logging_for", default=None)
 _make_record = logging.getLogRecordFactory()
 

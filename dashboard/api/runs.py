@@ -23,7 +23,7 @@ Body = TypeVar("Body", bound=schemas.FollowUp)
 
 def _json_or_form(body: type[schemas.FollowUp]) -> dict[str, Any]:
     schema = body.model_json_schema()
-    files = {"files": {"type": "array", "items": {"type": "string", "format": "binary"}}}
+    files = {"files": {"type": "array", "items": {"type": "string", "format": "binary"}, "default": []}}
     content = {
         "application/json": {"schema": schema},
         "multipart/form-data": {"schema": schema | {"properties": schema["properties"] | files}},
@@ -35,6 +35,8 @@ async def _read(request: Any, body: type[Body]) -> tuple[Body, Sequence[Uploaded
     if request.content_type != "multipart/form-data":
         return body.model_validate_json(request.body), ()
     fields = await slow_db(lambda: request.POST.dict())
+    if fields.get("files") == "":  # What a form sends when no file was chosen.
+        del fields["files"]
     return body.model_validate(fields), [file for _, files in request.FILES.lists() for file in files]
 
 

@@ -26,6 +26,9 @@ class NewRun(FollowUp):
 
 
 class DecisionBody(Request):
+    # The reference would otherwise show every field at once, which no request accepts.
+    model_config = ConfigDict(json_schema_extra={"examples": [{"decision": "approve", "digest": "DIGEST"}]})
+
     decision: Literal["approve", "reject"]
     digest: str = Field(description="The digest of the approval as you saw it.")
     reason: str | None = Field(None, description="For a rejection: what the model, or the script, is told.")

@@ -1,6 +1,8 @@
 """The API's routes, its sign-in and its errors."""
 
 import logging
+from collections.abc import Awaitable, Callable
+from functools import wraps
 from typing import Any
 
 import pydantic
@@ -14,7 +16,7 @@ from ninja.security import HttpBearer
 
 from codeact_app.access import permissions
 from codeact_app.access.tokens import user_for_token
-from codeact_app.errors import Refusal
+from codeact_app.errors import Invalid, Refusal
 from codeact_app.models import User
 from codeact_app.runtime.database import db
 from codeact_app.storage import disk
@@ -32,8 +34,21 @@ class Token(HttpBearer):
         return user
 
 
+def _refusing_unknown_parameters(operation: Callable[..., Awaitable[Any]]) -> Callable[..., Awaitable[Any]]:
+    """A filter that was ignored would give more than was asked for, and look right."""
+
+    @wraps(operation)
+    async def strict(request: HttpRequest, **declared: Any) -> Any:
+        for name in sorted(request.GET.keys() - declared.keys()):
+            raise Invalid(f"This endpoint has no parameter {name[:100]!r}. See /api/v1/docs.")
+        return await operation(request, **declared)
+
+    return strict
+
+
 # The document and its page are served with the site's pages, by dashboard.views.api_docs.
 api = NinjaAPI(title="CodeAct Dashboard", version="1", auth=Token(), openapi_url=None, docs_url=None)
+api.add_decorator(_refusing_unknown_parameters)
 for module in (runs, approvals, artifacts):
     api.add_router("", module.router)
 

@@ -72,6 +72,7 @@ STATIC_URL = "/static/"
 STATICFILES_DIRS = [_ASSETS / "static"]
 
 DATA_UPLOAD_MAX_MEMORY_SIZE = 8 * 1024 * 1024
+DATA_UPLOAD_MAX_NUMBER_FIELDS = 10_000  # Each ticked member or operation is one.
 
 CONTENT_SECURITY_POLICY = {
     "DIRECTIVES": {

@@ -123,3 +123,11 @@ def test_aliases_that_multiply_are_refused():
     parameter = "{name: a, in: query, schema: {enum: *x12}}"
     text = f"openapi: 3.1.0\nx0: &x0 [a]\n{levels}paths: {{/a: {{get: {{parameters: [{parameter}]}}}}}}"
     assert "too large" in operations(text.encode(), "https://example.com")[0].problem
+
+
+@pytest.mark.parametrize("server", ["/v1", "v1/", "./v1"])
+@pytest.mark.parametrize("base", ["https://example.invalid", "https://example.invalid/v1/"])
+def test_a_base_url_keeps_the_path_of_a_relative_server(server, base):
+    document = {"openapi": "3.0.0", "servers": [{"url": server}], "paths": {"/pets": {"get": {}}}}
+    (operation,) = operations(json.dumps(document).encode(), base)
+    assert operation.config["url"] == "https://example.invalid/v1/pets"

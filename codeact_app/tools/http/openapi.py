@@ -5,7 +5,7 @@ import re
 from dataclasses import dataclass, field, replace
 from functools import reduce
 from typing import Any
-from urllib.parse import quote, unquote
+from urllib.parse import quote, unquote, urljoin, urlsplit
 
 import pydantic
 
@@ -45,7 +45,7 @@ class _Unsupported(Exception):
 
 
 def operations(data: bytes, base_url: str = "") -> list[Operation]:
-    """`base_url` takes the place of the file's server. Nothing is fetched. Raises Invalid."""
+    """`base_url` replaces the file's server, or goes before a relative one. Raises Invalid."""
     reader = _Reader(_load(data), base_url.strip())
     found = [each for path, item in reader.document["paths"].items() for each in reader.path(str(path), item)]
     names = distinct([each.name for each in found])
@@ -181,15 +181,19 @@ class _Reader:
         return {"url": url, "method": method, "parameters": parameters + body, "headers": headers, **secrets}
 
     def _server(self, *levels: dict[str, Any]) -> str:
-        if self.base_url:
-            return self.base_url.rstrip("/")
         server: dict[str, Any] = next(
             (level["servers"][0] for level in (*levels, self.document) if level.get("servers")), {}
         )
-        url = PLACEHOLDER.sub(lambda m: _scalar(server["variables"][m[1]]["default"]), server.get("url", ""))
-        if "://" not in url:
+        url, base = server.get("url", ""), self.base_url.rstrip("/")
+        if base and "://" in url:
+            return base
+        url = PLACEHOLDER.sub(lambda m: _scalar(server["variables"][m[1]]["default"]), url)
+        if "://" in url:
+            return base or url.rstrip("/")
+        if not base:
             raise _Unsupported("The file does not say which server it is for. Give a base URL.")
-        return url.rstrip("/")
+        path = urlsplit(urljoin("https://host/", url)).path.rstrip("/")
+        return base.removesuffix(path) + path  # The base URL may have been given with it.
 
     def _secrets(self, source: dict[str, Any]) -> dict[str, list[str]]:
         secrets: dict[str, list[str]] = {"secret_headers": [], "secret_query": []}

@@ -1,7 +1,6 @@
 """Read-only SQL on PostgreSQL or a SQLite file."""
 
 from collections.abc import Mapping
-from importlib.util import find_spec
 from typing import Any
 
 from agent_framework import FunctionTool
@@ -40,8 +39,6 @@ def _check(config: Config) -> None:
 
 
 def _check_server(config: Config) -> None:
-    if find_spec("psycopg") is None:
-        raise BadSetting("host", "PostgreSQL needs its driver: pip install 'psycopg[binary]'.")
     if "@" in config.host or "://" in config.host or config.host.count(":") == 1:
         raise BadSetting(
             "host", "Give only the host's name. The port, user and password have their own keys."
@@ -70,18 +67,34 @@ async def _run(spec: Spec, config: Config, sql: str, bound: Mapping[str, Any]) -
     query = statement.parse(sql)
     if missing := [name for name in query.names if name not in bound]:
         raise ToolError(f"The query uses :{missing[0]}, but params has no {missing[0]!r}.")
-    if config.path:
-        columns, rows = await sqlite.select(spec, config, query, bound)
-    else:
-        from codeact_app.tools.sql import postgres  # Its driver is optional.
-
-        columns, rows = await postgres.select(spec, config, query, bound)
+    columns, rows = await _select(config)(spec, config, query, bound)
     names = distinct(columns)
     return {
         "columns": names,
         "rows": [dict(zip(names, row, strict=True)) for row in rows[: config.max_rows]],
         "truncated": len(rows) > config.max_rows,
     }
+
+
+async def find_fault(spec: Spec, config: Config) -> str:
+    """Opens the database and has it check the saved query, which is not run. Empty if all is well."""
+    query = statement.parse(config.query or "SELECT 1")
+    # PostgreSQL works out an expression's type from its parameters.
+    typed = {"integer": 0, "number": 0.0, "boolean": False}
+    bound = {each.name: typed.get(each.type) for each in _saved_parameters(config)}
+    try:
+        await _select(config)(spec, config, query, bound, check_only=True)
+    except ToolError as error:
+        return str(error)
+    return ""
+
+
+def _select(config: Config) -> Any:
+    if config.path:
+        return sqlite.select
+    from codeact_app.tools.sql import postgres  # Slow to import.
+
+    return postgres.select
 
 
 def _functions(spec: Spec, config: Config) -> dict[str, FunctionTool]:

@@ -46,7 +46,7 @@ RANGES = ("int4", "int8", "num", "date", "ts", "tstz")
 
 
 async def select(
-    spec: Spec, config: Config, query: Query, bound: Mapping[str, Any]
+    spec: Spec, config: Config, query: Query, bound: Mapping[str, Any], check_only: bool = False
 ) -> tuple[list[str], list[tuple[Any, ...]]]:
     """The columns, and up to one row more than the cap."""
     connection = await _connect(spec, config)
@@ -56,6 +56,8 @@ async def select(
         # Declaring a cursor runs nothing, and has the server confirm that the text is one whole SELECT.
         async with psycopg.AsyncRawServerCursor(connection, "checked") as checked:
             await checked.execute(query.numbered, arguments)
+        if check_only:
+            return [], []
         # Twice the cap, as bytes count double in text. The exact cap is applied to the result.
         size = 2 * spec.max_result_bytes + 1024
         bounded = BOUNDED.format(query=query.numbered, size=size, overflow=OVERFLOW, rows=config.max_rows + 1)

@@ -46,13 +46,13 @@ def locate(path: str) -> Path:
 
 
 async def select(
-    spec: Spec, config: Config, query: Query, bound: Mapping[str, Any]
+    spec: Spec, config: Config, query: Query, bound: Mapping[str, Any], check_only: bool = False
 ) -> tuple[list[str], list[tuple[Any, ...]]]:
     """The columns, and up to one row more than the cap."""
     abandoned = threading.Event()
     arguments = (spec, config, query.text, {name: _bindable(bound[name]) for name in query.names}, abandoned)
     try:
-        return await asyncio.get_running_loop().run_in_executor(_threads, _select, *arguments)
+        return await asyncio.get_running_loop().run_in_executor(_threads, _select, *arguments, check_only)
     except BadSetting:
         raise ToolError(
             "The database file is no longer where tools may read. An admin must check it."
@@ -74,7 +74,7 @@ def _bindable(value: Any) -> Any:
 
 
 def _select(
-    spec: Spec, config: Config, sql: str, bound: dict[str, Any], abandoned: threading.Event
+    spec: Spec, config: Config, sql: str, bound: dict[str, Any], abandoned: threading.Event, check_only: bool
 ) -> tuple[list[str], list[tuple[Any, ...]]]:
     path = locate(config.path)  # Again: a link may have taken the file's place since it was saved.
     if not path.is_file():
@@ -89,6 +89,8 @@ def _select(
         connection.set_authorizer(_authorize)
         # A whole row is in memory before it can be weighed, so a wider one must have shorter values.
         steps = connection.execute(f"EXPLAIN {sql}", bound)
+        if check_only:
+            return [], []
         width = max((step[3] for step in steps if step[1] == "ResultRow"), default=1)
         connection.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, MAX_ROW_BYTES // width)
         cursor = connection.execute(sql, bound)

@@ -100,3 +100,9 @@ def test_the_curl_example_in_the_docs_runs(client, tmp_path):
         ["sh", "-ec", example], env=environment, cwd=tmp_path, capture_output=True, timeout=90
     )
     assert done.stdout.endswith(b"approved\nREGION,TOTAL\nNORTH,12\n"), done.stderr
+
+
+@pytest.mark.parametrize("path", ["/approvals?since=2030-01-01", "/runs?stauts=failed", "/agents?q=a"])
+def test_a_filter_that_an_endpoint_lacks_is_refused(client, path):
+    response = client.request("GET", path)
+    assert response.status_code == 422 and "has no parameter" in response.json()["detail"]

@@ -1,7 +1,7 @@
 import pytest
 from playwright.sync_api import expect
 
-from tests.dashboard.browser.office import press
+from tests.dashboard.browser.office import fenced, press
 from tests.support.browser import PHONE, check_accessibility
 
 
@@ -33,3 +33,35 @@ def test_the_reference_is_accessible_and_leads_back_to_the_site(visit, look):
     check_accessibility(page)
     page.get_by_role("link", name="Inbox").click()
     expect(page.get_by_text("Nothing is waiting")).to_be_visible()
+
+
+def test_the_samples_start_a_run_and_decide_it_once_the_names_are_filled_in(office, visit):
+    client, page = office.site.person("sampler"), visit("/api/v1/docs")
+    press(page, "Authorize")
+    page.locator(".modal-ux input").fill(client.token)
+    press(page, "Apply credentials")
+    press(page, "Close")
+
+    def try_out(title):
+        operation = page.locator(".opblock", has=page.get_by_text(title, exact=True))
+        operation.get_by_text(title, exact=True).click()
+        press(operation, "Try it out")
+        return operation
+
+    def execute(operation):
+        with page.expect_response(lambda response: response.request.method == "POST") as sent:
+            press(operation, "Execute")
+        assert sent.value.ok, sent.value.text()
+        return sent.value.json()
+
+    start = try_out("Start Run")
+    start.get_by_label("Request content type").select_option("multipart/form-data")
+    start.get_by_placeholder("agent").fill("reporter")
+    assert execute(start)["agent"] == "reporter"
+
+    approval = client.next_approval(client.ask("reporter", fenced("print(1)")))
+    decide = try_out("Decide")
+    decide.get_by_placeholder("approval_id").fill(approval["id"])
+    sample = decide.locator("textarea")
+    sample.fill(sample.input_value().replace("DIGEST", approval["digest"]))
+    assert execute(decide)["status"] == "approved"
