@@ -22,6 +22,7 @@ from codeact_app.runtime import dispatch
 from codeact_app.storage import blobs
 
 _TITLE_CHARS = 200
+_FENCED = re.compile(r"```\w*[ \t\r]*\n(.*?)(?:```|\Z)", re.DOTALL)
 
 
 def start_run(
@@ -33,7 +34,7 @@ def start_run(
     return _start(user, agent, prompt, uploads.store_uploads(files, agent.max_disk_bytes), idempotency_key)
 
 
-def run_again(user: User, run_id: str) -> Run:
+def run_again(user: User, run_id: str, idempotency_key: str | None = None) -> Run:
     """Start a new run with an earlier one's first prompt and files."""
     earlier = _controlled(user, run_id)
     prompt = events.read(earlier.pk, limit=1, types=["prompt"])[0]["data"]
@@ -43,11 +44,17 @@ def run_again(user: User, run_id: str) -> Run:
             File(opened.enter_context(blobs.open_blob(each["sha256"])), each["path"])
             for each in prompt["files"]
         ]
-        return _start(user, agent, prompt["text"], uploads.store_uploads(files, agent.max_disk_bytes), None)
+        stored = uploads.store_uploads(files, agent.max_disk_bytes)
+    return _start(user, agent, prompt["text"], stored, idempotency_key)
 
 
 def _title(prompt: str) -> str:
-    return " ".join(re.sub(r"```\w*", "", prompt[: _TITLE_CHARS * 10]).split())[:_TITLE_CHARS] or "Untitled"
+    """The prompt's words without its fenced code, or the first line of a prompt that is only code."""
+    start = prompt[: _TITLE_CHARS * 10]
+    words = _FENCED.sub(" ", start).split()
+    if not words and (lines := "".join(_FENCED.findall(start)).strip().splitlines()):
+        words = ["Script:", *lines[0].split()]
+    return " ".join(words)[:_TITLE_CHARS] or "Untitled"
 
 
 def _start(user: User, agent: Agent, prompt: str, files: list[Version], idempotency_key: str | None) -> Run:
@@ -84,11 +91,18 @@ def _already_started(run: Run) -> Run | None:
     return earlier
 
 
-def continue_run(user: User, run_id: str, prompt: str, files: Sequence[File] = ()) -> Run:
+def continue_run(
+    user: User, run_id: str, prompt: str, files: Sequence[File] = (), first_sent_at: int | None = None
+) -> Run:
+    """`first_sent_at` is the last event that the sender had seen when they first sent this prompt.
+    If it has arrived since, sending it again changes nothing."""
     run = _controlled(user, run_id)
     _validate(prompt)
-    stored = uploads.store_uploads(files, _agent_of(run).max_disk_bytes - run.disk_bytes)
+    disk_left = _agent_of(run).max_disk_bytes - run.disk_bytes
+    stored = uploads.store_uploads(files, disk_left, taken=uploads.names_in_use(run.pk))
     with uploads.staged(run.pk, stored) as move_in, changing(run.pk) as change:
+        if first_sent_at is not None and _arrived_since(first_sent_at, run, user, prompt, stored):
+            return change.run
         if not change.run.ended:
             raise Conflict(f"This run is still {change.run.status}. Wait for it to end, or cancel it.")
         move_in()
@@ -96,6 +110,14 @@ def continue_run(user: User, run_id: str, prompt: str, files: Sequence[File] = (
         model_history.report_results(change)
         _prompt(change, user, prompt, stored)
     return change.run
+
+
+def _arrived_since(seq: int, run: Run, user: User, prompt: str, files: list[Version]) -> bool:
+    sent = (user.username, storable(prompt), [file.blob.sha256 for file in files])
+    arrived = (event["data"] for event in events.read(run.pk, seq, types=["prompt"]))
+    return sent in (
+        (each["by"], each["text"], [file["sha256"] for file in each["files"]]) for each in arrived
+    )
 
 
 def cancel_run(user: User, run_id: str) -> Run:

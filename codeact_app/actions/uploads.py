@@ -4,7 +4,7 @@ import re
 import shutil
 import tempfile
 import unicodedata
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path, PureWindowsPath
 
@@ -31,7 +31,13 @@ def safe_name(name: str) -> str:
     return (name.removesuffix(suffix).encode()[:_NAME_BYTES].decode(errors="ignore") or "upload") + suffix
 
 
-def store_uploads(files: Sequence[File], disk_left: int) -> list[Version]:
+def names_in_use(run_id: str) -> set[str]:
+    inputs = folders.own_folders(run_id)[folders.INPUT]
+    return {path.name.casefold() for path in inputs.iterdir()}
+
+
+def store_uploads(files: Sequence[File], disk_left: int, taken: Collection[str] = ()) -> list[Version]:
+    """A name that is `taken`, or that comes twice, is numbered, so that no upload replaces a file."""
     if len(files) > settings.CODEACT_MAX_UPLOAD_FILES:
         raise TooLarge(f"A prompt can carry at most {settings.CODEACT_MAX_UPLOAD_FILES} files.")
     size = sum(file.size for file in files)
@@ -45,7 +51,7 @@ def store_uploads(files: Sequence[File], disk_left: int) -> list[Version]:
     for file in files:
         wanted = PureWindowsPath(safe_name(file.name or ""))
         name, copy = wanted.name, 1
-        while name.casefold() in versions:
+        while name.casefold() in versions or name.casefold() in taken:
             copy += 1
             name = f"{wanted.stem} ({copy}){wanted.suffix}"
         file.seek(0)
@@ -65,8 +71,8 @@ def staged(run_id: str, versions: Sequence[Version]) -> Iterator[Callable[[], No
     with tempfile.TemporaryDirectory(dir=inputs.parent) as aside:
 
         def move_in() -> None:
-            if taken := [name for name in names if (inputs / name).is_dir()]:
-                raise Conflict(f"The run has a folder named {taken[0]}. Rename the file.")
+            if taken := [name for name in names if (inputs / name).exists()]:
+                raise Conflict(f"The run has just got another {taken[0]}. Send the file again.")
             for name in names:
                 Path(aside, name).replace(inputs / name)
 

@@ -50,10 +50,16 @@ def _reply(messages: Sequence[Message]) -> tuple[str, list[str]]:
     if blocks := python_blocks(prompt):
         count = "the script" if len(blocks) == 1 else f"the {len(blocks)} scripts"
         return f"Proposing {count} in your prompt.", blocks
-    request, _, uploads = prompt.partition(_UPLOADS)
-    if script := script_for(request, _LISTED_FILE.findall(uploads)):
+    if script := script_for(prompt.partition(_UPLOADS)[0], _latest_uploads(messages)):
         return "Proposing the stored script for this example.", [script]
     return _HOW_TO_CONNECT, []
+
+
+def _latest_uploads(messages: Sequence[Message]) -> list[str]:
+    """A follow-up with no files of its own is about those that came last."""
+    prompts = (message.text for message in reversed(messages) if message.role == "user")
+    listed = (_LISTED_FILE.findall(prompt.partition(_UPLOADS)[2]) for prompt in prompts)
+    return next(filter(None, listed), [])
 
 
 def _report(results: Sequence[str]) -> str:

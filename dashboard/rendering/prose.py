@@ -5,17 +5,19 @@ from collections.abc import Iterator, Mapping
 from functools import cache
 from html import escape
 from typing import Any
+from unicodedata import east_asian_width
 from urllib.parse import unquote
 
 import nh3
 from django.utils.safestring import SafeString
 from markdown_it import MarkdownIt
+from markdown_it.rules_inline import StateInline, emphasis
 from markdown_it.token import Token
 
 from dashboard.rendering.code import highlight
 
 _WEB = re.compile(r"https?://|mailto:", re.IGNORECASE)
-_PATH = re.compile(r"(?<![\w/.+@%=~-])(/[\w/.+@%=~-]*\w)")
+_IN_A_PATH = r"[a-zA-Z0-9_/.+@%=~-]"
 _ATTRIBUTES = {"*": {"class"}, "a": {"href"}, "ol": {"start"}, "div": {"data-line", "tabindex"}}
 
 
@@ -37,11 +39,24 @@ def _parser() -> MarkdownIt:
     parser = MarkdownIt("js-default", {"breaks": True})
     # `_linked` decides which addresses become links; the others keep their text.
     parser.validateLink = lambda url: True  # type: ignore[method-assign]
+    parser.inline.ruler.at("emphasis", _emphasis)
     parser.add_render_rule("fence", _code_block)
     parser.add_render_rule("code_block", _code_block)
     parser.add_render_rule("table_open", lambda *_: '<div class="table-wrap" tabindex="0"><table>')
     parser.add_render_rule("table_close", lambda *_: "</table></div>")
     return parser
+
+
+def _emphasis(state: StateInline, silent: bool) -> bool:
+    """CommonMark wants a space beside a star that touches punctuation. Chinese and Japanese have none."""
+    start = state.pos
+    if not emphasis.tokenize(state, silent):
+        return False
+    before, after = state.src[start - 1 : start] or " ", state.src[state.pos : state.pos + 1] or " "
+    if state.src[start] == "*" and {*map(east_asian_width, before + after)} & {"W", "F", "H"}:
+        for star in state.delimiters[start - state.pos :]:
+            star.open, star.close = not after.isspace(), not before.isspace()
+    return True
 
 
 def _code_block(_renderer: Any, tokens: list[Token], index: int, *_: Any) -> str:
@@ -66,10 +81,19 @@ def _linked(tokens: list[Token], links: Mapping[str, str]) -> Iterator[Token]:
         elif token.type == "code_inline":
             yield _html(_link(f"<code>{escape(token.content)}</code>", links.get(token.content)))
         elif token.type == "text":
-            parts = _PATH.split(token.content)
+            parts = _split_at_paths(token.content, links)
             yield _html("".join(_link(escape(part), links.get(part)) for part in parts))
         else:
             yield token
+
+
+def _split_at_paths(text: str, links: Mapping[str, str]) -> list[str]:
+    """Known paths become parts of their own, unless they are only a piece of a longer path."""
+    paths = sorted((path for path in links if path in text), key=len, reverse=True)
+    if not paths:
+        return [text]
+    known = "|".join(map(re.escape, paths))
+    return re.split(rf"(?<!{_IN_A_PATH})({known})(?!{_IN_A_PATH}*[a-zA-Z0-9])", text)
 
 
 def _destination(address: str, links: Mapping[str, str]) -> str | None:

@@ -4,7 +4,6 @@ from dashboard.views import artifacts, history, overview
 
 urlpatterns = [
     path("runs/", history.run_list, name="runs"),
-    path("runs/<run_id>/again/", history.run_again, name="run-again"),
     path("runs/<run_id>/files.zip", artifacts.run_zip, name="run-zip"),
     re_path(r"^runs/(?P<run_id>[^/]+)/export\.(?P<format>json|md)$", history.export, name="run-export"),
     path("overview/", overview.overview, name="overview"),

@@ -9,6 +9,7 @@ urlpatterns = [
     path("runs/<run_id>/output/<execution_id>/", runs.output, name="run-output"),
     path("runs/<run_id>/follow-up/", runs.follow_up, name="run-follow-up"),
     path("runs/<run_id>/cancel/", runs.cancel, name="run-cancel"),
+    path("runs/<run_id>/again/", runs.run_again, name="run-again"),
     path("runs/<run_id>/retry/", runs.retry, name="run-retry"),
     path("runs/<run_id>/receipt/", receipts.receipt_page, name="receipt"),
     path("runs/<run_id>/receipt.json", receipts.receipt_json, name="receipt-json"),

@@ -4,11 +4,10 @@ from typing import Any
 
 from django import forms
 from django.http import HttpResponse, StreamingHttpResponse
-from django.shortcuts import redirect, render
-from django.views.decorators.http import require_POST, require_safe
+from django.shortcuts import render
+from django.views.decorators.http import require_safe
 
 from codeact_app.access import permissions
-from codeact_app.actions import runs as run_actions
 from codeact_app.history import export as exports
 from codeact_app.history import listing, overview, search
 from codeact_app.models import Role, Run, User
@@ -73,11 +72,6 @@ def run_list(request: Any) -> HttpResponse:
     context["page"] = listing.page(runs, PAGE_RUNS, **(place.cleaned_data if place.is_valid() else {}))
     context["filtered"] = any(filters.cleaned_data.values())
     return render(request, "history/runs.html", context)
-
-
-@require_POST
-def run_again(request: Any, run_id: str) -> HttpResponse:
-    return redirect("run", run_actions.run_again(request.user, run_id).id)
 
 
 @require_safe

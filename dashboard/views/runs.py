@@ -10,8 +10,9 @@ from django.views.decorators.http import require_http_methods, require_POST, req
 
 from codeact_app.access import permissions
 from codeact_app.actions import runs
+from codeact_app.digests import digest
 from codeact_app.errors import NotFound
-from codeact_app.models import Run
+from codeact_app.models import Agent, Run
 from codeact_app.runtime import dispatch
 from dashboard.rendering.code import unix_newlines
 from dashboard.timeline import timeline_of
@@ -24,9 +25,9 @@ RECENT_RUNS = 5
 def home(request: Any) -> HttpResponse:
     user = request.user
     if request.method == "POST":
-        agent = request.POST.get("agent", "")
-        run = runs.start_run(user, agent, _prompt(request), request.FILES.getlist("files"))
-        return redirect("run", run.id)
+        agent, prompt, files = request.POST.get("agent", ""), _prompt(request), request.FILES.getlist("files")
+        key = _idempotency_key(request, agent, prompt, [(file.name, file.size) for file in files])
+        return redirect("run", runs.start_run(user, agent, prompt, files, key).id)
     if not permissions.can_start(user):
         return redirect("runs")
     agents = list(permissions.agents_for(user).select_related("connection"))
@@ -63,6 +64,7 @@ def _run_context(request: Any, run_id: str) -> dict[str, Any]:
         "earlier_start": timeline.page_start(start),
         "has_files": run.artifacts.exists(),
         "can_act": permissions.can_start(request.user),
+        "agent_exists": Agent.objects.filter(pk=run.agent_id).exists(),
         "no_worker": run.status == Run.Status.QUEUED and not dispatch.current().live_workers(),
         "tokens": run.input_tokens + run.output_tokens,
     }
@@ -78,8 +80,14 @@ def output(request: Any, run_id: str, execution_id: str) -> HttpResponse:
 
 @require_POST
 def follow_up(request: Any, run_id: str) -> HttpResponse:
-    runs.continue_run(request.user, run_id, _prompt(request), request.FILES.getlist("files"))
+    first_sent_at = whole_number(request.POST, "key", 0) or None
+    runs.continue_run(request.user, run_id, _prompt(request), request.FILES.getlist("files"), first_sent_at)
     return HttpResponse(status=204)
+
+
+@require_POST
+def run_again(request: Any, run_id: str) -> HttpResponse:
+    return redirect("run", runs.run_again(request.user, run_id, _idempotency_key(request, run_id)).id)
 
 
 @require_POST
@@ -92,6 +100,11 @@ def cancel(request: Any, run_id: str) -> HttpResponse:
 def retry(request: Any, run_id: str) -> HttpResponse:
     runs.retry_run(request.user, run_id)
     return HttpResponse(status=204)
+
+
+def _idempotency_key(request: Any, *content: Any) -> str | None:
+    """A page keeps its `key` until it hears back. If the content has changed by then, it is a new request."""
+    return digest([request.POST["key"], content]) if request.POST.get("key") else None
 
 
 def _prompt(request: Any) -> str:

@@ -161,10 +161,14 @@ async def test_a_follow_ups_files_are_copied_outside_its_transaction(desk, opera
     assert set(locked) == {False}
 
 
-async def test_an_upload_named_like_one_of_the_runs_folders_is_refused(desk, operator):
-    run = await desk.run("from pathlib import Path\nPath('/input/a').mkdir()")
-    with pytest.raises(Conflict, match="folder named a"):
-        await db(runs.continue_run, operator, run.pk, "More", [ContentFile(b"1", "a")])
+async def test_an_upload_never_replaces_one_of_the_runs_files_or_folders(desk, operator):
+    run = await desk.run("from pathlib import Path\nPath('/input/a').mkdir()\nopen('/input/b.csv', 'w')")
+    await db(
+        runs.continue_run, operator, run.pk, "More", [ContentFile(b"1", "a"), ContentFile(b"2", "b.csv")]
+    )
+    await desk.settle(run)
+    uploaded = run.artifacts.filter(kind="uploaded").values_list("path", flat=True)
+    assert sorted(uploaded) == ["/input/a (2)", "/input/b (2).csv"]
 
 
 async def test_a_preview_is_logged_even_if_the_reviewer_leaves(desk, operator):

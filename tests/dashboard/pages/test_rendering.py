@@ -67,11 +67,25 @@ def test_a_remote_image_is_a_link_and_is_never_fetched():
         ("/output/a.csv", "See /output/a.csv."),
         ("/output/a.csv", "[the file](sandbox:/output/a.csv)"),
         ("/output/a b.csv", "`/output/a b.csv`"),
+        ("/output/a b (2).csv", "See /output/a b (2).csv, please."),
+        ("/output/a.csv", "結果在/output/a.csv中。"),
         ("/output/é b.png", "![chart](/output/é%20b.png)"),
     ],
 )
 def test_sandbox_paths_link_to_their_artifacts(path, text):
     assert 'href="/artifacts/1/"' in markdown(text, {path: "/artifacts/1/"})
+
+
+@pytest.mark.parametrize(
+    ("text", "bold"),
+    [
+        ("**注意：**本月合計如下。他說**「重要」**的事", ["注意：", "「重要」"]),
+        ("合計は**50%**です", ["50%"]),
+        ("**a:**b and 2 ** 3 ** 4", []),
+    ],
+)
+def test_bold_needs_no_spaces_in_a_script_that_has_none(text, bold):
+    assert re.findall("<strong>(.*?)</strong>", markdown(text)) == bold
 
 
 def test_a_longer_path_is_not_taken_for_a_known_one():

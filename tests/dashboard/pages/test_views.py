@@ -155,3 +155,15 @@ async def test_a_preview_gives_sizes_and_folds_the_source_of_a_picture(desk, bro
     page = (await to_thread(browser.post, f"/approvals/{pending(run)[0].pk}/preview/")).text
     folds = re.findall(r'(?s)<details class="fold"( open)?>.*?<code>(.*?)</code>.*?>(\d+)\sbyte', page)
     assert folds == [("", "/output/a.svg", "6"), (" open", "/output/b.txt", "1")]
+
+
+@pytest.mark.parametrize(
+    ("prompt", "title"),
+    [
+        ("Total it\n```python\nx = 1\nprint(x)\n```\nplease", "Total it please"),
+        ("```python\n# Pay the batch\nx = 1\n```", "Script: # Pay the batch"),
+        ("Count\n```python\n" + "x = 1\n" * 1_000 + "```", "Count"),
+    ],
+)
+def test_a_title_is_not_flattened_code(make_agent, operator, prompt, title):
+    assert start_run(operator, make_agent().name, prompt).title == title
