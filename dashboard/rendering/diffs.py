@@ -1,47 +1,56 @@
 """What changed between two texts, line by line."""
 
-from difflib import SequenceMatcher
+import re
+from collections.abc import Iterator
 
 from django.utils.safestring import SafeString
+from rapidfuzz.distance import Indel, Postfix, Prefix
 
 from dashboard.rendering.characters import visible
 from dashboard.rendering.code import source_lines
 
 CONTEXT_LINES = 3
-# Matching can take quadratic time, so a longer changed stretch is shown as removed and added whole.
-MAX_MATCHED_LINES = 3_000
+# From the first difference to the last. Finding the fewest changes takes quadratic time.
+MAX_MATCHED_LINES = 20_000
+_TOO_LONG = (
+    f"The differences span over {MAX_MATCHED_LINES:,} lines, too many to match up. "
+    "All of those are shown as removed and added, though some may be unchanged."
+)
 
 
 def diff(before: str, after: str) -> SafeString:
+    """The fewest removed and added lines that turn one text into the other."""
     old, new = (source_lines(text) if text else [] for text in (before, after))
     if old == new:
         return _block([_gap("No changes" if before == after else "Only line endings differ")])
-    rows: list[str] = []
-    shown = 0  # Lines of `new` that are dealt with.
-    for old_start, old_end, new_start, new_end in _changes(old, new):
-        rows += _unchanged(new, shown, new_start, head=bool(rows), tail=True)
-        rows += (_row("removed", "−", old, index) for index in range(old_start, old_end))
-        rows += (_row("added", "+", new, index) for index in range(new_start, new_end))
-        shown = new_end
-    return _block(rows + _unchanged(new, shown, len(new), head=True, tail=False))
+    unchanged, minimal = _unchanged_stretches(old, new)
+    rows = [] if minimal else [_gap(_TOO_LONG)]
+    if all(endings := [set(re.findall(r"\r\n?|\n", text)) for text in (before, after)]):
+        rows += [] if endings[0] == endings[1] else [_gap("Line endings differ too")]
+    return _block([*rows, *_rows(old, new, unchanged)])
 
 
-def _changes(old: list[str], new: list[str]) -> list[tuple[int, int, int, int]]:
-    start = _shared_start(old, new)
-    end = _shared_start(old[start:][::-1], new[start:][::-1])
-    old, new = old[start : len(old) - end], new[start : len(new) - end]
-    if max(len(old), len(new)) > MAX_MATCHED_LINES:
-        return [(start, start + len(old), start, start + len(new))]
-    return [
-        (start + a, start + b, start + c, start + d)
-        for tag, a, b, c, d in SequenceMatcher(None, old, new).get_opcodes()
-        if tag != "equal"
-    ]
+def _unchanged_stretches(old: list[str], new: list[str]) -> tuple[list[tuple[int, int, int]], bool]:
+    """Each one's start in `old`, start in `new` and length; and whether all of them were found."""
+    # The library would compare lines by their hashes, which can collide.
+    numbers = {line: number for number, line in enumerate({*old, *new})}
+    a, b = [numbers[line] for line in old], [numbers[line] for line in new]
+    head = Prefix.similarity(a, b)
+    tail = Postfix.similarity(a[head:], b[head:])
+    if max(len(a), len(b)) - head - tail > MAX_MATCHED_LINES:
+        return [(0, 0, head), (len(a) - tail, len(b) - tail, tail)], False
+    return [(each.a, each.b, each.size) for each in Indel.opcodes(a, b).as_matching_blocks()], True
 
 
-def _shared_start(old: list[str], new: list[str]) -> int:
-    differing = (index for index, (a, b) in enumerate(zip(old, new, strict=False)) if a != b)
-    return next(differing, min(len(old), len(new)))
+def _rows(old: list[str], new: list[str], unchanged: list[tuple[int, int, int]]) -> Iterator[str]:
+    old_shown = new_shown = 0
+    for old_start, new_start, length in unchanged:
+        yield from (_row("removed", "−", old, index) for index in range(old_shown, old_start))
+        yield from (_row("added", "+", new, index) for index in range(new_shown, new_start))
+        old_shown, new_shown = old_start + length, new_start + length
+        follows_change = (old_start, new_start) != (0, 0)
+        precedes_change = (old_shown, new_shown) != (len(old), len(new))
+        yield from _unchanged(new, new_start, new_shown, head=follows_change, tail=precedes_change)
 
 
 def _unchanged(lines: list[str], start: int, end: int, *, head: bool, tail: bool) -> list[str]:
