@@ -33,9 +33,19 @@ class Text:
 
 
 @dataclass(frozen=True)
+class Row:
+    number: int
+    cells: list[str | None]  # None for a formula that was saved without its result.
+    after_gap: bool  # Empty rows come before it.
+
+
+@dataclass(frozen=True)
 class Table:
-    columns: list[str]
-    rows: list[list[str]]
+    """The cells as a spreadsheet lays them out. No row is taken for a header, so none is left out."""
+
+    columns: list[str]  # A, B, C and so on.
+    rows: list[Row]
+    sheet: str
     sheets: list[str]
     more_rows: bool
     more_columns: bool
@@ -64,7 +74,10 @@ def whole_text(artifact: Artifact, legacy_encoding: str) -> str:
 
 
 def first_rows(artifact: Artifact, legacy_encoding: str, sheet: str | None) -> Table:
-    from codeact_app.builtin_tools import tables  # Slow to import, and only this page needs it.
+    # Slow to import, and only this page needs them.
+    from openpyxl.utils import get_column_letter
+
+    from codeact_app.builtin_tools import tables
 
     cut = False
     if suffix(artifact) in WORKBOOKS:
@@ -76,18 +89,25 @@ def first_rows(artifact: Artifact, legacy_encoding: str, sheet: str | None) -> T
         start = _start(artifact, legacy_encoding, MAX_TEXT_BYTES)
         data, cut = start.text.encode("utf-8-sig"), start.partial
     try:
-        columns, rows, sheets = tables.first_rows(data, MAX_ROWS + 1, sheet)
+        grid = tables.first_lines(data, MAX_ROWS + 1, sheet)
     except ToolError as error:
         raise NoPreview(str(error)) from None
-    if sheet is None and len(sheets) > 1:  # Open the first tab, not whichever the reader would choose.
-        return first_rows(artifact, legacy_encoding, sheets[0])
-    whole_rows = rows[:-1] if cut else rows
+    lines = (grid.lines[:-1] if cut else grid.lines)[:MAX_ROWS]
+    filled = (at for line in lines for at, cell in enumerate(line.cells, 1) if cell != "")
+    width = max(filled, default=0)
+    shown = min(width, MAX_COLUMNS)
+    rows = []
+    for line in lines:
+        values = (line.cells + [""] * shown)[:shown]
+        cells = [None if value == tables.UNCOMPUTED else _cell(value) for value in values]
+        rows.append(Row(line.number, cells, line.after_gap))
     return Table(
-        columns=[_cell(name) for name in columns[:MAX_COLUMNS]],
-        rows=[[_cell(value) for value in row[:MAX_COLUMNS]] for row in whole_rows[:MAX_ROWS]],
-        sheets=sheets,
-        more_rows=cut or len(rows) > MAX_ROWS,
-        more_columns=len(columns) > MAX_COLUMNS,
+        columns=[get_column_letter(number + 1) for number in range(shown)],
+        rows=rows,
+        sheet=grid.sheet,
+        sheets=grid.sheets,
+        more_rows=cut or len(grid.lines) > MAX_ROWS,
+        more_columns=width > shown,
     )
 
 

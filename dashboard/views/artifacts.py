@@ -1,5 +1,6 @@
 """A run's files: look at one, compare its versions, download it or put it back."""
 
+import posixpath
 from typing import Any
 
 from django.contrib import messages
@@ -71,10 +72,18 @@ def _preview(artifact: Artifact, view: str, sheet: str | None) -> dict[str, Any]
     if view == "image":
         return {}
     if view == "table":
-        return {"table": file_preview.first_rows(artifact, _encoding(artifact.run), sheet), "sheet": sheet}
+        return {"table": file_preview.first_rows(artifact, _encoding(artifact.run), sheet)}
     shown = file_preview.first_lines(artifact, _encoding(artifact.run))
-    files = _latest_files(artifact.run) if view == "formatted" else []
-    return {"shown": shown, "links": {file.path: reverse("artifact", args=[file.id]) for file in files}}
+    return {"shown": shown, "links": _links_from(artifact) if view == "formatted" else {}}
+
+
+def _links_from(document: Artifact) -> dict[str, str]:
+    """The pages of the run's files, by each way in which this document may write their paths."""
+    links = {}
+    for file in _latest_files(document.run):
+        relative = posixpath.relpath(file.path, posixpath.dirname(document.path))
+        links |= dict.fromkeys((file.path, relative, f"./{relative}"), reverse("artifact", args=[file.id]))
+    return links
 
 
 def _changes(older: Artifact, newer: Artifact) -> dict[str, Any]:
@@ -82,10 +91,12 @@ def _changes(older: Artifact, newer: Artifact) -> dict[str, Any]:
         if version.kind != Artifact.Kind.DELETED:
             downloads.require_content(version)
     encoding = _encoding(newer.run)
-    return {
-        "before": file_preview.whole_text(older, encoding),
-        "after": file_preview.whole_text(newer, encoding),
-    }
+    before, after = (file_preview.whole_text(version, encoding) for version in (older, newer))
+    if before != after or older.sha256 == newer.sha256:
+        return {"before": before, "after": after}
+    if Artifact.Kind.DELETED in (older.kind, newer.kind):
+        return {"unseen_change": "One version is an empty file, and in the other the file was deleted."}
+    return {"unseen_change": "The text is the same, but it is saved in another encoding."}
 
 
 def _encoding(run: Run) -> str:

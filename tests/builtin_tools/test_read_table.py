@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from codeact_app.builtin_tools import read_table
-from codeact_app.builtin_tools.tables import first_rows, grid
+from codeact_app.builtin_tools.tables import first_lines, grid
 from codeact_app.monty import ToolError
 from tests.builtin_tools.files import workbook
 
@@ -131,6 +131,10 @@ def test_an_ambiguous_cell_is_refused_with_its_line_and_the_option_that_settles_
         ("Staff\nname,city\nA,Oslo\nB,", [["A", "Oslo"], ["B", None]]),
         ("a,a\n1,2", [[1, 2]]),
         ("firm,value", []),
+        ("size\nS\nM\nL\n38\n40\n42\n44", [["S"], ["M"], ["L"], ["38"], ["40"], ["42"], ["44"]]),
+        ("Shop sales\n\namount\n1\n2\n3", [[1], [2], [3]]),
+        ("Report,Sales\nYear,2026\n\nfirm,value\nA,1\nB,2\nC,5", [["A", 1], ["B", 2], ["C", 5]]),
+        ("firm,value\nA,1\nB,2\n\nfirm,value\nC,4\nD,5", [["A", 1], ["B", 2], ["C", 4], ["D", 5]]),
     ],
 )
 def test_data_rows_are_told_from_titles_headers_and_totals(text, rows):
@@ -157,6 +161,19 @@ def test_a_workbook_is_read_as_it_looks():
     ]
 
 
+@pytest.mark.parametrize("lengths", [(2, 9), (9, 2)])
+def test_one_of_two_tables_on_a_sheet_must_be_chosen_and_is_then_read_alone(lengths):
+    first, second = ([[f"name {n}", 10**n] for n in range(length)] for length in lengths)
+    data = workbook(Sales=[["region", "total"], *first, [], ["Stock"], ["product", "units"], *second])
+    below = len(first) + 4
+    with pytest.raises(ToolError, match=rf"several tables, on line 1 .* and line {below} \(product, units"):
+        read_table(data)
+    for header_row, rows in ((1, first), (below, second)):
+        table = read_table(data, header_row=header_row)
+        assert [list(row.values()) for row in table["rows"]] == rows
+        assert "not part of the table" in table["notes"][0]
+
+
 def bomb():
     with zipfile.ZipFile(data := io.BytesIO(), "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
         archive.writestr("xl/sharedStrings.xml", bytes(101 * 1024**2))
@@ -166,6 +183,7 @@ def bomb():
 TWO_SHEETS = workbook(Jan=[["a", "b"], ["x", 1]], Feb=[["a", "b"], ["x", 2]])
 REFUSED = {
     "is empty": lambda: b"\n,,\n",
+    "header_row=1 or header_row=2": lambda: b"size\nS\n38\n40\n42",
     "header_row=0": lambda: b"A,1\nB,2\nC,3",
     "Line 2 .* more cells": lambda: b"a,b\nx,1,234.50",
     "Line 2 opens a quote": lambda: b'a,b\n"x,1\ny,2\n',
@@ -197,7 +215,8 @@ def test_too_many_cells_are_refused(monkeypatch):
 
 
 def test_a_preview_shows_cells_as_written_from_a_file_cut_anywhere():
-    assert first_rows(b'Title\na;b\nx;1.234\ny;"cut\noff', 1) == (["a", "b"], [["x", "1.234"]], [])
+    lines = first_lines(b'Title\na;b\nx;1.234\ny;"cut\noff', 3).lines
+    assert [line.cells for line in lines] == [["Title"], ["a", "b"], ["x", "1.234"]]
 
 
 PIECES = [

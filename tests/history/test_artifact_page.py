@@ -23,6 +23,10 @@ def words(response):
     return unescape(strip_tags(response.text))
 
 
+def cells(response):
+    return [row.cells for row in response.context["table"].rows]
+
+
 def workbook(**sheets):
     book, file = openpyxl.Workbook(), io.BytesIO()
     book.remove(book.active)
@@ -45,8 +49,21 @@ def workbook(**sheets):
     ids=["plain", "title row", "sep line", "unicode text"],
 )
 def test_a_csv_shows_its_cells_as_written_however_it_was_saved(show, content):
-    table = show("sales.CSV", content).context["table"]
-    assert (table.columns, table.rows) == (["city", "total", "day"], [["Köln", "1.234,50", "01/02/2026"]])
+    rows = cells(show("sales.CSV", content))
+    assert rows[-2:] == [["city", "total", "day"], ["Köln", "1.234,50", "01/02/2026"]]
+
+
+def test_no_row_is_hidden_for_looking_like_a_title(show):
+    sizes = ["size", "S", "M", "L", "38", "40", "42", "44"]
+    assert cells(show("sizes.csv", "\n".join(sizes))) == [[size] for size in sizes]
+    first, second = [["region", "total"], ["N", "1"]], [["product", "units"], *[["tea", "2"]] * 6]
+    page = show("two.xlsx", workbook(Both=[*first, [], *second]))
+    assert cells(page) == first + second
+    assert [row.number for row in page.context["table"].rows][:3] == [1, 2, 4]
+
+
+def test_a_formula_that_was_saved_without_its_result_is_not_shown_as_empty(show):
+    assert "Formula with no saved result" in show("a.xlsx", workbook(Sums=[["a", "b"], [1, "=A2*2"]])).text
 
 
 def test_a_workbook_shows_each_sheet(show):
@@ -54,9 +71,10 @@ def test_a_workbook_shows_each_sheet(show):
         Sales=[["Sales 2026"], [], ["day", "total", "note"], [datetime(2026, 3, 1), 0.1 + 0.2, None]],
         Costs=[["item", "cost"], ["rent", 0]],
     )
-    first, second = (show("book.xlsx", content, query).context["table"] for query in ("", "sheet=Costs"))
-    assert (first.sheets, first.rows) == (["Sales", "Costs"], [["2026-03-01", "0.3", ""]])
-    assert second.rows == [["rent", "0"]]
+    first, second = (show("book.xlsx", content, query) for query in ("", "sheet=Costs"))
+    assert first.context["table"].sheets == ["Sales", "Costs"]
+    assert cells(first) == [["Sales 2026", "", ""], ["day", "total", "note"], ["2026-03-01", "0.3", ""]]
+    assert cells(second) == [["item", "cost"], ["rent", "0"]]
     assert "No preview" in show("book.xlsx", content, "sheet=Gone").text
 
 
@@ -65,7 +83,7 @@ def test_a_long_wide_table_is_shown_in_part_and_says_so(show):
     row = '"two\nlines ' + "é" * 100 + '"' + ",1" * 59
     page = show("large.csv", "\n".join([header, *[row] * 2000]))
     assert "first 200 rows and 50 columns" in page.text
-    assert [len(cells) for cells in page.context["table"].rows] == [50] * 200
+    assert [len(row) for row in cells(page)] == [50] * 200
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
@@ -89,6 +107,12 @@ def test_markdown_is_formatted_and_links_to_the_runs_files(show, add_file):
     page = show("report.md", "# Totals\n\nSee /output/chart.png")
     assert "<h1>Totals</h1>" in page.text and f'href="/artifacts/{chart.id}/"' in page.text
     assert "# Totals" in show("report.md", "# Totals", "view=text").text
+
+
+@pytest.mark.parametrize("link", ["![a](my%20chart.png)", "[a](<./my chart.png>)", "[a](../input/a.csv)"])
+def test_a_relative_link_in_markdown_leads_to_the_file(show, add_file, link):
+    chart, upload = add_file("/output/my chart.png", "png"), add_file("/input/a.csv", "a")
+    assert f'href="/artifacts/{(chart if "chart" in link else upload).id}/"' in show("report.md", link).text
 
 
 @pytest.mark.parametrize(
@@ -139,6 +163,13 @@ def test_any_two_versions_of_a_path_can_be_compared(show, add_file, past_run):
     assert "another run" not in words(show("a.txt", "same\nfive\n", f"view=changes&against={foreign.id}"))
     deleted = show("a.txt", None, kind="deleted")
     assert "−same−five" in words(deleted) and "/download/" not in deleted.text
+
+
+def test_versions_that_differ_are_never_said_to_have_no_changes(show, add_file):
+    add_file("/output/a.txt", "é")
+    assert "another encoding" in show("a.txt", "é".encode("utf-16"), "view=changes").text
+    add_file("/output/b.txt", "")
+    assert "the file was deleted" in show("b.txt", None, kind="deleted").text
 
 
 @pytest.mark.parametrize(("limit", "value"), [("MAX_DIFF_BYTES", 10), ("MAX_DIFF_LINES", 0)])

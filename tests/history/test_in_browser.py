@@ -26,6 +26,7 @@ SCRIPT = '''
 from pathlib import Path
 Path("/shared/prices.txt").write_text("tea 3\\ncoffee 5\\n")
 Path("/output/売上 März.csv").write_text("Sales;\\n;\\ncity;total\\nKöln;1.234,50\\n")
+Path("/output/broken.png").write_text("not an image")
 Path("/output/page.html").write_text("<script>localStorage.ran = 'html'</script>")
 Path("/output/chart.svg").write_text("""<svg xmlns="http://www.w3.org/2000/svg" width="120" height="40">
 <script>localStorage.ran = 'svg'</script><rect width="80" height="40"/></svg>""")
@@ -77,7 +78,7 @@ def test_a_column_of_the_overview_leads_to_its_runs(page):
 
 def test_a_table_is_previewed_and_downloads_under_its_name_alone_or_in_the_zip(past, page):
     page.goto(past.pages["/output/売上 März.csv", "written"])
-    expect(page.get_by_role("cell")).to_have_text(["Köln", "1.234,50"])
+    expect(page.get_by_role("cell")).to_have_text(["Sales", "", "city", "total", "Köln", "1.234,50"])
     with page.expect_download() as single:
         page.get_by_role("link", name="Download").click()
     assert single.value.suggested_filename == "売上 März.csv"
@@ -92,12 +93,18 @@ def test_an_svg_is_drawn_and_neither_it_nor_html_runs(past, page):
     svg, html = (past.pages[f"/output/{name}", "written"] for name in ("chart.svg", "page.html"))
     page.goto(svg)
     expect(page.get_by_alt_text("chart.svg")).to_have_js_property("naturalWidth", 120)
+    expect(page.get_by_text("could not draw")).to_be_hidden()
     page.goto(html)
     expect(page.locator(".code")).to_contain_text("<script>")
     for address in (f"{svg}image/", f"{html}download/"):
         with page.expect_download():
             page.evaluate("url => location.assign(url)", address)
     assert page.evaluate("localStorage.ran") is None
+
+
+def test_an_image_that_cannot_be_drawn_says_so(past, page):
+    page.goto(past.pages["/output/broken.png", "written"])
+    expect(page.get_by_text("could not draw this image")).to_be_visible()
 
 
 def test_an_overwritten_file_is_compared_and_restored(past, page):

@@ -99,16 +99,9 @@ def read_table(
     }
 
 
-def first_rows(
-    data: bytes, limit: int, sheet: str | None = None
-) -> tuple[list[str], list[list[Any]], list[str]]:
-    """For previews: the columns, rows as they are written, and sheet names. Text may be cut anywhere."""
-    grid = _grid(data, sheet, None, DEFAULT_LEGACY_ENCODING, limit + layout.SAMPLE_LINES)
-    if not grid.lines:
-        return [], [], grid.sheets
-    start = layout.Shape(grid.lines).header() or 0
-    table = layout.arrange(grid.lines[start], grid.lines[start + 1 : start + 1 + limit], [])
-    return table.names, [row.cells for row in table.rows], grid.sheets
+def first_lines(data: bytes, limit: int, sheet: str | None = None) -> Grid:
+    """For previews: the lines that hold anything, as they are written. Text may be cut anywhere."""
+    return _grid(data, sheet, None, DEFAULT_LEGACY_ENCODING, limit)
 
 
 def _grid(

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from itertools import dropwhile, pairwise
 from typing import Any
 
 from codeact_app.builtin_tools.tables import dates, numbers
@@ -102,6 +103,7 @@ class Shape:
 def find(grid: Grid, header_row: int | None) -> Layout:
     if not (lines := grid.lines):
         raise ToolError("The file is empty.")
+    lines, other_tables = _one_table(lines, header_row)
     shape = Shape(lines)
     if header_row is None:
         if (place := shape.header()) is None:
@@ -110,6 +112,7 @@ def find(grid: Grid, header_row: int | None) -> Layout:
                 f"Line {first.number} ({first}) looks like data, not column names. Pass header_row=0 "
                 f"if the table has no header, or header_row={first.number} if this is it."
             )
+        place = _above_names(lines, place) if len(shape.used) == 1 else place
     elif header_row:
         if (place := next((at for at, line in enumerate(lines) if line.number == header_row), None)) is None:
             raise ToolError(f"header_row is {header_row}, but that line is empty.")
@@ -130,7 +133,56 @@ def find(grid: Grid, header_row: int | None) -> Layout:
             )
         else:
             rows.append(line)
-    return arrange(header, rows, left_out + lines[end:])
+    return arrange(header, rows, sorted([*left_out, *lines[end:], *other_tables]))
+
+
+def _one_table(lines: list[Line], header_row: int | None) -> tuple[list[Line], list[Line]]:
+    """Of several tables with empty rows between them: the lines of the chosen one, and the rest."""
+    gaps = [place for place, line in enumerate(lines) if line.after_gap or not place]
+    headers: dict[int, Line] = {}  # By the place at which each table starts, with its title.
+    for start, end in pairwise([*gaps, len(lines)]):
+        header = _header_of_block(lines[start : min(end, start + 8)])
+        if header and (not headers or header.cells != next(reversed(headers.values())).cells):
+            headers[start] = header
+    if len(headers) < 2 or header_row == 0:
+        return lines, []
+    if header_row is None:
+        found = " and ".join(f"line {line.number} ({line})" for line in list(headers.values())[:5])
+        first = next(iter(headers.values())).number
+        raise ToolError(f"There are several tables, on {found}. Choose one, as in header_row={first}.")
+    start = max((place for place in headers if lines[place].number <= header_row), default=0)
+    end = min((place for place in headers if lines[place].number > header_row), default=len(lines))
+    return lines[start:end], lines[:start] + lines[end:]
+
+
+def _header_of_block(block: list[Line]) -> Line | None:
+    """A line of names, below any title, if a column of numbers follows it."""
+    header, *rows = list(dropwhile(lambda line: len(_filled(line)) < 2, block)) or block
+    named = _filled(header)
+    if any(is_value(header.cells[c]) or header.cells[c].lower() in MISSING for c in named):
+        return None
+    if len(rows) < (1 if len(named) > 2 else 2):  # "Report, Sales" above "Year, 2026" is a title.
+        return None
+    numeric = (c for c in named if all(c in _filled(row) and _is_number(row.cells[c]) for row in rows[:3]))
+    return header if len(named) > 1 and next(numeric, None) is not None else None
+
+
+def _is_number(cell: Any) -> bool:
+    return isinstance(cell, int | float) or (isinstance(cell, str) and bool(numbers.readings(cell)))
+
+
+def _above_names(lines: list[Line], place: int) -> int:
+    """In a single column, the last name above the numbers may be a value, as in: size, S, M, L, 38."""
+    top = place
+    while top and not lines[top].after_gap and not _REMARK.match(str(lines[top - 1])):
+        top -= 1
+    if top == place or (place - top > 1 and not any(" " in str(line) for line in lines[top : place + 1])):
+        return top
+    raise ToolError(
+        f"Line {lines[top].number} ({lines[top]}) may be the header, or a title above line "
+        f"{lines[place].number} ({lines[place]}). Pass header_row={lines[top].number} or "
+        f"header_row={lines[place].number}."
+    )
 
 
 def arrange(header: Line, rows: list[Line], left_out: list[Line]) -> Layout:
@@ -162,8 +214,9 @@ def _is_heading(line: Line, shape: Shape) -> bool:
 
 def _is_units(line: Line, shape: Shape) -> bool:
     cells = {column: str(cell) for column, cell in enumerate(line.cells) if str(cell).lower() not in MISSING}
+    typed = shape.typed if len(shape.used) > 1 else set()  # A single column may mix names and numbers.
     return all(
-        not is_value(cell) and (column in shape.typed or cell[0] + cell[-1] in ("()", "[]"))
+        not is_value(cell) and (column in typed or cell[0] + cell[-1] in ("()", "[]"))
         for column, cell in cells.items()
     )
 

@@ -30,7 +30,7 @@ _BARE_FORMULA = re.compile(
 
 
 def read(data: bytes, sheet: str | None, limit: int | None = None) -> Grid:
-    """With a limit, which is for previews, the first of several tables is taken without asking."""
+    """With a limit, which is for previews, the first sheet is taken without asking."""
     import openpyxl  # Slow to import.
 
     try:
@@ -41,8 +41,8 @@ def read(data: bytes, sheet: str | None, limit: int | None = None) -> Grid:
                 )
         book = openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=True, keep_links=False)
         with closing(book):
-            chosen = _named(book, sheet) if sheet else _with_a_table(book, may_choose=limit is not None)
-            rows = _rows(chosen) if limit else _as_seen(chosen)
+            chosen = _named(book, sheet) if sheet else book.worksheets[0] if limit else _with_a_table(book)
+            rows = _as_seen(chosen, whole=not limit)
             return Grid(filled_lines(rows, limit), "", chosen.title, [each.title for each in book.worksheets])
     except ToolError:
         raise
@@ -61,7 +61,7 @@ def _named(book: Any, name: str) -> Any:
     )
 
 
-def _with_a_table(book: Any, may_choose: bool) -> Any:
+def _with_a_table(book: Any) -> Any:
     visible = [sheet for sheet in book.worksheets if sheet.sheet_state == "visible"] or book.worksheets
     if len(visible) == 1:
         return visible[0]
@@ -71,7 +71,7 @@ def _with_a_table(book: Any, may_choose: bool) -> Any:
         for sheet, lines in starts.items()
         if sum(len(line.cells) - line.cells.count("") > 1 for line in lines) > 1
     ] or [sheet for sheet, lines in starts.items() if lines]
-    if len(tables) > 1 and not may_choose:
+    if len(tables) > 1:
         names = [sheet.title for sheet in tables]
         raise ToolError(f"Several sheets hold a table: {names}. Choose one, as in sheet={names[0]!r}.")
     return (tables or visible)[0]
@@ -94,13 +94,13 @@ def _value(cell: Any) -> Any:
     return value.date() if isinstance(value, datetime) and value.time() == time() else value
 
 
-def _as_seen(sheet: Any) -> Iterator[tuple[int, list[Any]]]:
+def _as_seen(sheet: Any, whole: bool) -> Iterator[tuple[int, list[Any]]]:
     """A label merged down several rows stands in each of them, and a formula with no result is marked."""
     from openpyxl.utils import column_index_from_string
 
     with sheet._get_source() as source:
         xml = source.read()
-    if xml.count(b"<c ") > MAX_CELLS:
+    if whole and xml.count(b"<c ") > MAX_CELLS:
         raise too_many_cells()
     index = cache(lambda letters: column_index_from_string(letters.decode()) - 1)
     merged_until = {(int(top), index(column)): int(bottom) for column, top, bottom in _MERGE.findall(xml)}
