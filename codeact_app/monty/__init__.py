@@ -2,14 +2,25 @@
 
 from codeact_app.monty.analysis.checker import CheckResult
 from codeact_app.monty.analysis.effects import EffectSummary
-from codeact_app.monty.errors import CodeActError, ToolError, UnreadablePause, UnsafeFile
-from codeact_app.monty.fs.mounts import FileMount, FileMountInput, MountMode
+from codeact_app.monty.errors import (
+    CodeActError,
+    ToolError,
+    UnknownOutcome,
+    UnreadablePause,
+    UnsafeFile,
+    UnusableResult,
+)
+from codeact_app.monty.execution.invocation import idempotency_key
+from codeact_app.monty.fs.mounts import FileMount, FileMountInput, MountMode, holding_mount
 from codeact_app.monty.provider import MontyCodeActProvider
 from codeact_app.monty.supervision import (
     Allow,
+    Answer,
+    CallOutcome,
     CallResult,
     FileAccess,
     FileChange,
+    FileEffect,
     Hold,
     HostCall,
     Outcome,
@@ -22,15 +33,19 @@ from codeact_app.monty.supervision import (
     Verdict,
 )
 from codeact_app.monty.tool import MontyExecuteCodeTool
+from codeact_app.monty.value_encoding import decode_value, encode_value
 
 __all__ = [
     "Allow",
+    "Answer",
+    "CallOutcome",
     "CallResult",
     "CheckResult",
     "CodeActError",
     "EffectSummary",
     "FileAccess",
     "FileChange",
+    "FileEffect",
     "FileMount",
     "FileMountInput",
     "Hold",
@@ -46,7 +61,13 @@ __all__ = [
     "ScriptError",
     "Supervisor",
     "ToolError",
+    "UnknownOutcome",
     "UnreadablePause",
     "UnsafeFile",
+    "UnusableResult",
     "Verdict",
+    "decode_value",
+    "encode_value",
+    "holding_mount",
+    "idempotency_key",
 ]

@@ -1,12 +1,30 @@
 """The library's exceptions."""
 
+from typing import Literal
+
+CallOutcome = Literal["done", "failed", "unknown"]  # It happened, it certainly did not, or it may have.
+
 
 class CodeActError(Exception):
     """The root of every exception that this library defines."""
 
 
 class ToolError(CodeActError):
-    """Raised by a host tool to speak to the model: the script gets this text, unlike any other error's."""
+    """Raised by a host tool that did nothing. The script gets this text, unlike any other error's."""
+
+    outcome: CallOutcome = "failed"
+
+
+class UnknownOutcome(ToolError):
+    """Raised by a host tool whose effect may have happened, as after a timeout."""
+
+    outcome = "unknown"
+
+
+class UnusableResult(ToolError):
+    """Raised by a host tool whose effect happened, but whose result is too large or cannot be read."""
+
+    outcome = "done"
 
 
 class UnsafeFile(CodeActError, OSError):

@@ -3,6 +3,16 @@
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+from codeact_app.monty.errors import CallOutcome
+
+FileEffect = Literal["read", "write", "delete", "move"]
+_FILE_EFFECTS: dict[str, FileEffect] = {
+    "read": "read",
+    "delete": "delete",
+    "rmdir": "delete",
+    "rename": "move",
+}
+
 
 @dataclass(frozen=True, slots=True)
 class HostCall:
@@ -20,6 +30,7 @@ class CallResult:
     value: Any = None  # What the script received.
     error: str | None = None  # What the script was told.
     exception: BaseException | None = None  # The real error, for the host's log only.
+    outcome: CallOutcome = "done"  # "done" with an `error`: it happened, but its result could not be used.
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,6 +42,14 @@ class FileAccess:
     operation: Literal["read", "write", "append", "delete", "rename", "mkdir", "rmdir"]
     size: int = 0  # Bytes about to be written.
     line: int | None = None
+    moved_to: str | None = None  # On a rename's first path.
+    moved_from: str | None = None  # On its second.
+    replaces: bool = False  # On its second, if something is there already.
+
+    @property
+    def effect(self) -> FileEffect:
+        """A rename deletes what it replaces."""
+        return "delete" if self.replaces else _FILE_EFFECTS.get(self.operation, "write")
 
     @property
     def writes(self) -> bool:
@@ -40,6 +59,14 @@ class FileAccess:
 @dataclass(frozen=True, slots=True)
 class Allow:
     arguments: dict[str, Any] | None = None  # Replaces a call's arguments; validated like the script's own.
+    key: str | None = None  # What `idempotency_key()` gives the tool.
+
+
+@dataclass(frozen=True, slots=True)
+class Answer:
+    """The script gets this value as the call's result, and no tool is called."""
+
+    value: Any
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,7 +82,7 @@ class Hold:
     """Pause the script. The same request is reviewed again when it resumes."""
 
 
-Verdict = Allow | Refuse | Hold
+Verdict = Allow | Answer | Refuse | Hold
 
 
 class Supervisor:

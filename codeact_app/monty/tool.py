@@ -15,7 +15,7 @@ from codeact_app.monty.analysis import checker, effects
 from codeact_app.monty.execution import limits
 from codeact_app.monty.execution.middleware import Middleware
 from codeact_app.monty.execution.preview import preview
-from codeact_app.monty.execution.running import Capabilities, Execution
+from codeact_app.monty.execution.running import SandboxSetup, ScriptRunner
 from codeact_app.monty.fs import safe_files
 from codeact_app.monty.fs.mounts import (
     WORKSPACE_PATH,
@@ -198,17 +198,17 @@ class MontyExecuteCodeTool(FunctionTool):
         context: FunctionInvocationContext | None = None,
     ) -> Outcome:
         """Run code unchecked. Tools and middleware get the session and run arguments of `context`."""
-        return await self._execution(supervisor, context).start(code)
+        return await self._runner(supervisor, context).start(code)
 
     async def resume(
         self, state: bytes, supervisor: Supervisor, *, context: FunctionInvocationContext | None = None
     ) -> Outcome:
         """Go on from a `Pause`. Raises `UnreadablePause`, before any effect, if it cannot be loaded."""
-        return await self._execution(supervisor, context).resume(state)
+        return await self._runner(supervisor, context).resume(state)
 
     async def preview(self, code: str, may_call: Collection[str]) -> Preview:
         """Run code with its writes held aside, up to its first call to a tool that is not in `may_call`."""
-        return await preview(self._capabilities(), code, may_call)
+        return await preview(self._setup(), code, may_call)
 
     def open_file(self, sandbox_path: str) -> AbstractContextManager[BinaryIO]:
         """The host's file behind a sandbox path. Raises `UnsafeFile` or `FileNotFoundError`."""
@@ -217,8 +217,8 @@ class MontyExecuteCodeTool(FunctionTool):
             raise os_error(errno.ENOENT, sandbox_path)
         return safe_files.open_regular(Path(found[0].host_path), found[1])
 
-    def _capabilities(self) -> Capabilities:
-        return Capabilities(
+    def _setup(self) -> SandboxSetup:
+        return SandboxSetup(
             self._tools,
             self.mounts,
             self._limits,
@@ -227,10 +227,10 @@ class MontyExecuteCodeTool(FunctionTool):
             self._legacy_encoding,
         )
 
-    def _execution(
+    def _runner(
         self, supervisor: Supervisor | None, context: FunctionInvocationContext | None
-    ) -> Execution:
-        return Execution(self._capabilities(), Supervisor() if supervisor is None else supervisor, context)
+    ) -> ScriptRunner:
+        return ScriptRunner(self._setup(), Supervisor() if supervisor is None else supervisor, context)
 
     async def _run_for_model(
         self, code: str, context: FunctionInvocationContext | None = None
@@ -239,12 +239,12 @@ class MontyExecuteCodeTool(FunctionTool):
         checked = await tool.check(code)
         if not checked.ok:
             return [Content.from_text(checked.text)]
-        execution = tool._execution(None, context)
-        outcome = await execution.start(code)
+        runner = tool._runner(None, context)
+        outcome = await runner.start(code)
         contents = [Content.from_text(part) for part in outcome.parts]
         if outcome.changes:
             contents += await asyncio.to_thread(results.attachments, outcome.changes, tool.open_file)
-        if label := execution.invoker.label:
+        if label := runner.invoker.label:
             for content in contents:
                 content.additional_properties["security_label"] = label
         return contents

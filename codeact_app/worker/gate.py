@@ -65,7 +65,7 @@ class Gate:
         if self._scope:
             if mount in (self._scope.writes if writes else self._scope.reads):
                 return Allow()
-        elif not writes or self._summary.names_write(access.path):
+        elif not writes or self._summary.names(access.effect, access.path):
             return Allow()
         subject = {
             "path": access.path,

@@ -5,7 +5,10 @@ from dataclasses import asdict, dataclass
 from fnmatch import fnmatchcase
 from typing import Any, Literal
 
-UnknownKind = Literal["tool", "read", "write", "code"]
+from codeact_app.monty.supervision import FileEffect
+
+UnknownKind = FileEffect | Literal["tool", "code"]
+_PATH_LISTS = ("reads", "writes", "deletes", "moves")
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,21 +36,28 @@ class EffectSummary:
     tools: tuple[ToolUse, ...] = ()
     reads: tuple[PathUse, ...] = ()
     writes: tuple[PathUse, ...] = ()
+    deletes: tuple[PathUse, ...] = ()
+    moves: tuple[PathUse, ...] = ()  # Both ends of each.
     unknowns: tuple[Unknown, ...] = ()
 
     @property
     def tool_names(self) -> frozenset[str]:
         return frozenset(tool.name for tool in self.tools)
 
-    def names_write(self, path: str) -> bool:
+    def paths(self, effect: FileEffect) -> tuple[PathUse, ...]:
+        return getattr(self, f"{effect}s")
+
+    def names(self, effect: FileEffect, path: str) -> bool:
         parts = normalise(path).split("/")
-        return any(_matches(parts, write.path.split("/")) for write in self.writes)
+        return any(_matches(parts, use.path.split("/")) for use in self.paths(effect))
 
     def to_dict(self) -> dict[str, Any]:
         return {
             "tools": [{"name": t.name, "lines": list(t.lines), "in_loop": t.in_loop} for t in self.tools],
-            "reads": [{"path": use.path, "lines": list(use.lines)} for use in self.reads],
-            "writes": [{"path": use.path, "lines": list(use.lines)} for use in self.writes],
+            **{
+                name: [{"path": use.path, "lines": list(use.lines)} for use in getattr(self, name)]
+                for name in _PATH_LISTS
+            },
             "unknowns": [asdict(unknown) for unknown in self.unknowns],
         }
 
@@ -55,9 +65,11 @@ class EffectSummary:
     def from_dict(cls, data: dict[str, Any]) -> "EffectSummary":
         return cls(
             tuple(ToolUse(t["name"], tuple(t["lines"]), t["in_loop"]) for t in data.get("tools", ())),
-            tuple(PathUse(use["path"], tuple(use["lines"])) for use in data.get("reads", ())),
-            tuple(PathUse(use["path"], tuple(use["lines"])) for use in data.get("writes", ())),
-            tuple(Unknown(**unknown) for unknown in data.get("unknowns", ())),
+            unknowns=tuple(Unknown(**unknown) for unknown in data.get("unknowns", ())),
+            **{
+                name: tuple(PathUse(use["path"], tuple(use["lines"])) for use in data.get(name, ()))
+                for name in _PATH_LISTS
+            },
         )
 
 

@@ -4,7 +4,6 @@ import ast
 import posixpath
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from typing import Literal
 
 from codeact_app.monty.analysis import syntax
 from codeact_app.monty.analysis.effect_summary import (
@@ -20,23 +19,26 @@ from codeact_app.monty.analysis.repetition import Repetition
 from codeact_app.monty.analysis.script import Script, argument
 from codeact_app.monty.compat.language import MODULES
 from codeact_app.monty.schema.stubs import callable_name
+from codeact_app.monty.supervision import FileEffect
 
 __all__ = ["EffectSummary", "summarise"]
 
-Access = Literal["read", "write"]
-
-_FUNCTIONS: dict[str, Access] = {
+_FUNCTIONS: dict[str, FileEffect] = {
     **dict.fromkeys(("os.listdir", "os.scandir", "os.walk", "os.stat", "os.path.getsize"), "read"),
-    **dict.fromkeys(("os.mkdir", "os.makedirs", "os.remove", "os.unlink", "os.rmdir"), "write"),
-    **dict.fromkeys(("os.rename", "os.replace"), "write"),
+    **dict.fromkeys(("os.mkdir", "os.makedirs"), "write"),
+    **dict.fromkeys(("os.remove", "os.unlink", "os.rmdir"), "delete"),
+    **dict.fromkeys(("os.rename", "os.replace"), "move"),
 }
-_METHODS: dict[str, Access] = {
+_METHODS: dict[str, FileEffect] = {
     **dict.fromkeys(("read_text", "read_bytes", "iterdir", "glob", "rglob"), "read"),
-    **dict.fromkeys(("write_text", "write_bytes", "append_text", "append_bytes"), "write"),
-    **dict.fromkeys(("mkdir", "rmdir", "unlink", "rename"), "write"),
+    **dict.fromkeys(("write_text", "write_bytes", "append_text", "append_bytes", "mkdir"), "write"),
+    **dict.fromkeys(("rmdir", "unlink"), "delete"),
+    "rename": "move",
 }
 _RUNS_TEXT = "It uses `{}`, which runs code that cannot be read here."
 _COMPUTED_TOOL = "It calls a tool whose name is worked out while it runs."
+_ALL_OF_OS = "It imports all of `os`, so what it {}s cannot be followed."
+_PASSED_ON = "It passes `{}` on, so its paths cannot be read here."
 _COMPUTED_PATH = "It {}s a path that is worked out while it runs."
 
 
@@ -61,10 +63,9 @@ class _Reader:
         self.start = mount_paths[0] if mount_paths and "chdir" not in script.code else ""
         self.tracer = Tracer(script)
         self.tools: defaultdict[str, list[ast.expr]] = defaultdict(list)
-        self.paths: dict[Access, defaultdict[str, set[int]]] = {
-            "read": defaultdict(set),
-            "write": defaultdict(set),
-        }
+        self.paths: defaultdict[FileEffect, defaultdict[str, set[int]]] = defaultdict(
+            lambda: defaultdict(set)
+        )
         self.unknowns: set[Unknown] = set()
 
     def summary(self) -> EffectSummary:
@@ -83,11 +84,13 @@ class _Reader:
             tuple(sorted(tools, key=lambda tool: (tool.lines[0], tool.name))),
             self.path_uses("read"),
             self.path_uses("write"),
+            self.path_uses("delete"),
+            self.path_uses("move"),
             tuple(sorted(self.unknowns, key=lambda unknown: (unknown.line, unknown.kind, unknown.reason))),
         )
 
-    def path_uses(self, access: Access) -> tuple[PathUse, ...]:
-        uses = [PathUse(path, tuple(sorted(lines))) for path, lines in self.paths[access].items()]
+    def path_uses(self, effect: FileEffect) -> tuple[PathUse, ...]:
+        uses = [PathUse(path, tuple(sorted(lines))) for path, lines in self.paths[effect].items()]
         return tuple(sorted(uses, key=lambda use: (use.lines[0], use.path)))
 
     def unknown(self, kind: UnknownKind, reason: str, node: ast.expr | ast.stmt) -> None:
@@ -139,13 +142,13 @@ class _Reader:
     def function(self, origin: str, node: ast.expr, call: ast.Call | None) -> None:
         if not call:
             if not self.is_alias(node):
-                access = _FUNCTIONS.get(origin, "write")
-                self.unknown(access, f"It passes `{origin}` on, so its paths cannot be read here.", node)
+                effect = _FUNCTIONS.get(origin, "write")
+                self.unknown(effect, _PASSED_ON.format(origin), node)
         elif origin == "open":
             self.opened(self.tracer.values(argument(call, 0, "file")), argument(call, 1, "mode"), node)
         elif origin in ("os.rename", "os.replace"):
-            self.record("write", self.tracer.values(argument(call, 0, "src")), node)
-            self.record("write", self.tracer.values(argument(call, 1, "dst")), node)
+            self.record("move", self.tracer.values(argument(call, 0, "src")), node)
+            self.record("move", self.tracer.values(argument(call, 1, "dst")), node)
         else:
             path = argument(call, 0, {"os.makedirs": "name", "os.walk": "top"}.get(origin, "path"))
             self.record(_FUNCTIONS[origin], self.tracer.values(path) if path else (".",), node)
@@ -154,11 +157,13 @@ class _Reader:
         # Text and dates have a `replace` too, but not with one argument alone.
         moves = call and node.attr in ("rename", "replace") and len(call.args) + len(call.keywords) == 1
         if call and moves and (target := argument(call, 0, "target")):
-            self.record("write", self.tracer.values(node.value) + self.tracer.values(target), node)
+            self.record("move", self.tracer.values(node.value) + self.tracer.values(target), node)
         elif call and node.attr == "open":
             self.opened(self.tracer.values(node.value), argument(call, 0, "mode"), node)
         elif call and node.attr in _METHODS:
             self.record(_METHODS[node.attr], self.tracer.values(node.value), node)
+        elif (effect := _METHODS.get(node.attr, "read")) != "read":
+            self.unknown(effect, _PASSED_ON.format(node.attr), node)
 
     def opened(self, paths: Patterns, mode: ast.expr | None, node: ast.expr) -> None:
         for letters in self.tracer.values(mode) if mode else ("r",):
@@ -167,14 +172,14 @@ class _Reader:
             if set(letters) & set("wax+*"):
                 self.record("write", paths, node)
 
-    def record(self, access: Access, paths: Patterns, node: ast.expr) -> None:
+    def record(self, effect: FileEffect, paths: Patterns, node: ast.expr) -> None:
         for pattern in paths:
             # What starts with a computed part may well be absolute.
             path = normalise(pattern if pattern.startswith("*") else posixpath.join(self.start, pattern))
             if self.has_literal_mount(path):
-                self.paths[access][path].add(node.lineno)
+                self.paths[effect][path].add(node.lineno)
             else:
-                self.unknown(access, _COMPUTED_PATH.format(access), node)
+                self.unknown(effect, _COMPUTED_PATH.format(effect), node)
 
     def has_literal_mount(self, path: str) -> bool:
         if not path.startswith("/") or not path.isprintable():
@@ -190,9 +195,8 @@ class _Reader:
         for source in self.script.all(ast.ImportFrom):
             self.imported([source.module or "."], source)
             if source.module == "os" and source.names[0].name == "*":
-                self.unknown(
-                    "write", "It imports all of `os`, so its file operations cannot be followed.", source
-                )
+                for effect in ("write", "delete", "move"):
+                    self.unknown(effect, _ALL_OF_OS.format(effect), source)
 
     def imported(self, modules: list[str], node: ast.stmt) -> None:
         for module in modules:

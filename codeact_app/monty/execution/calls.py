@@ -10,14 +10,15 @@ from typing import Any
 from agent_framework import FunctionTool, MiddlewareFailure
 from pydantic_monty import ExternalSettledResult
 
-from codeact_app.monty.answers import error_text, failure, refusal
 from codeact_app.monty.errors import ToolError
+from codeact_app.monty.execution.invocation import call_key
 from codeact_app.monty.execution.limits import LimitExceeded
 from codeact_app.monty.execution.middleware import Blocked, Invoker
 from codeact_app.monty.schema.conversion import to_sandbox
 from codeact_app.monty.schema.rendering import to_json
 from codeact_app.monty.schema.validation import validate_arguments
-from codeact_app.monty.supervision import CallResult, Hold, HostCall, Refuse, Supervisor
+from codeact_app.monty.script_exceptions import error_text, failure, refusal
+from codeact_app.monty.supervision import Answer, CallOutcome, CallResult, Hold, HostCall, Refuse, Supervisor
 
 logger = logging.getLogger(__package__)
 
@@ -181,6 +182,9 @@ class Calls:
         if isinstance(verdict, Refuse):
             self._settled[future] = refusal(verdict)
             return
+        if isinstance(verdict, Answer):
+            self._settled[future] = {"return_value": to_sandbox(verdict.value)}
+            return
         if verdict.arguments is not None:
             edited = self._validate(call.tool, verdict.arguments)
             if isinstance(edited, Exception):
@@ -188,7 +192,7 @@ class Calls:
                 return
             validated, call = edited, replace(call, arguments=to_json(edited))
         await self._supervisor.call_started(call)
-        task = asyncio.create_task(self._run(call, validated))
+        task = asyncio.create_task(self._run(call, validated, verdict.key))
         self._running[task] = future, call
         task.add_done_callback(self._note_finished)
 
@@ -197,7 +201,8 @@ class Calls:
             self._finished[task] = None
             self._any_finished.set()
 
-    async def _run(self, call: HostCall, arguments: dict[str, Any]) -> Finished:
+    async def _run(self, call: HostCall, arguments: dict[str, Any], key: str | None) -> Finished:
+        call_key.set(key)  # Each call has a task, and so a context, of its own.
         tool = self._tools[call.tool]
         used_up = _used_up(tool)
         started = time.perf_counter()
@@ -209,27 +214,33 @@ class Calls:
         except MiddlewareFailure:
             raise  # The framework's way to stop a run.
         except (Exception, SystemExit) as error:
-            answer = self._explain(call.tool, error, used_up=used_up, returned=returned)
-            return answer, CallResult(
-                time.perf_counter() - started, error=error_text(answer), exception=error
-            )
+            outcome = "done" if returned else "failed" if used_up else _outcome_of(error)
+            answer = self._explain(tool, error, outcome, used_up=used_up)
+            return answer, CallResult(time.perf_counter() - started, None, error_text(answer), error, outcome)
         return {"return_value": value}, CallResult(time.perf_counter() - started, value)
 
     def _explain(
-        self, name: str, error: BaseException, *, used_up: bool, returned: bool
+        self, tool: FunctionTool, error: BaseException, outcome: CallOutcome, *, used_up: bool
     ) -> ExternalSettledResult:
+        name = tool.name
+        what = "ran, but its result cannot be passed to a script" if outcome == "done" else "failed"
         if isinstance(error, Blocked):
             return failure(PermissionError, f"The call to {name} was blocked: {error}")
         if isinstance(error, ToolError):
-            return failure(RuntimeError, f"Tool {name} failed: {error}")
+            return failure(RuntimeError, f"Tool {name} {what}: {error}")
         if used_up:
             return failure(
                 RuntimeError, f"Tool {name} has reached its invocation limit and cannot be used again."
             )
         logger.warning("Host tool %s failed.", name, exc_info=error)
         detail = f": {type(error).__name__}: {error}" if self._detailed_errors else "."
-        what = "ran, but its result cannot be passed to a script" if returned else "failed"
         return failure(RuntimeError, f"Tool {name} {what}{detail}")
+
+
+def _outcome_of(error: BaseException) -> CallOutcome:
+    if isinstance(error, ToolError):
+        return error.outcome
+    return "failed" if isinstance(error, Blocked) else "unknown"
 
 
 def _used_up(tool: FunctionTool) -> bool:
@@ -242,4 +253,4 @@ def _used_up(tool: FunctionTool) -> bool:
 
 def _stopped(call: HostCall) -> Finished:
     answer = failure(RuntimeError, f"Tool {call.tool} was stopped before it finished.")
-    return answer, CallResult(0.0, error=error_text(answer))
+    return answer, CallResult(0.0, error=error_text(answer), outcome="unknown")

@@ -23,6 +23,13 @@ from codeact_app.monty.schema.conversion import simplify
 MAX_THREADS = 1024
 _threads = ThreadPoolExecutor(MAX_THREADS, thread_name_prefix="codeact-tool")
 
+call_key: contextvars.ContextVar[str | None] = contextvars.ContextVar("call_key", default=None)
+
+
+def idempotency_key() -> str | None:
+    """Inside a host tool: the key that the supervisor gave this call in its `Allow`, if any."""
+    return call_key.get()
+
 
 async def invoke(
     tool: FunctionTool, validated: dict[str, Any], context: FunctionInvocationContext | None = None

@@ -5,7 +5,7 @@ from collections.abc import Collection
 from pathlib import Path
 from posixpath import join
 
-from codeact_app.monty.execution.running import Capabilities, Execution
+from codeact_app.monty.execution.running import SandboxSetup, ScriptRunner
 from codeact_app.monty.fs import safe_files
 from codeact_app.monty.fs.files import Files
 from codeact_app.monty.fs.overlay import Node
@@ -34,17 +34,17 @@ class _Gate(Supervisor):
         self.made.append(call)
 
 
-async def preview(capabilities: Capabilities, code: str, may_call: Collection[str]) -> Preview:
+async def preview(setup: SandboxSetup, code: str, may_call: Collection[str]) -> Preview:
     gate = _Gate(may_call)
-    execution = Execution(capabilities, gate, hold_writes=True)
+    runner = ScriptRunner(setup, gate, hold_writes=True)
     value = error = stopped_at = None
     try:
-        outcome = await execution.start(code)
+        outcome = await runner.start(code)
         value, error = outcome.value, outcome.error
     except _Reached as reached:
         stopped_at = reached.call
-    changes = await asyncio.to_thread(_changes, execution.files)
-    return Preview(str(execution.output), error, stopped_at, changes, value, gate.made)
+    changes = await asyncio.to_thread(_changes, runner.files)
+    return Preview(str(runner.output), error, stopped_at, changes, value, gate.made)
 
 
 def _changes(files: Files) -> list[PreviewChange]:

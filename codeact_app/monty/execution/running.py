@@ -1,4 +1,4 @@
-"""Drives one script in a worker until it ends or pauses."""
+"""Drives one script in a worker until it ends or saved_state."""
 
 import asyncio
 import logging
@@ -27,7 +27,7 @@ from pydantic_monty import (
 
 from codeact_app.monty.compat import language
 from codeact_app.monty.errors import NoWorker, UnreadablePause
-from codeact_app.monty.execution import limits, pauses, pool
+from codeact_app.monty.execution import limits, pool, saved_state
 from codeact_app.monty.execution.calls import Calls
 from codeact_app.monty.execution.limits import LimitExceeded, ceiling
 from codeact_app.monty.execution.middleware import Invoker, Middleware
@@ -47,7 +47,7 @@ _SLEEP_BEFORE_PAUSE_SECS = 1  # A longer sleep is carried across the pause, and 
 
 
 @dataclass(frozen=True, slots=True)
-class Capabilities:
+class SandboxSetup:
     tools: Mapping[str, FunctionTool]
     mounts: list[FileMount]
     limits: limits.Limits
@@ -62,34 +62,32 @@ class _Held:
     requests: tuple[HostCall | FileAccess, ...]
 
 
-class Execution:
+class ScriptRunner:
     """Good for one `start` or one `resume`."""
 
     def __init__(
         self,
-        capabilities: Capabilities,
+        setup: SandboxSetup,
         supervisor: Supervisor,
         context: FunctionInvocationContext | None = None,
         *,
         hold_writes: bool = False,
     ) -> None:
-        self._capabilities = capabilities
-        self._limits = capabilities.limits
+        self._setup = setup
+        self._limits = setup.limits
         self._supervisor = supervisor
         self.output = results.Output()
-        self.invoker = Invoker(capabilities.middleware, context)
-        self.files = Files(
-            capabilities.mounts, supervisor, capabilities.legacy_encoding, hold_writes=hold_writes
-        )
+        self.invoker = Invoker(setup.middleware, context)
+        self.files = Files(setup.mounts, supervisor, setup.legacy_encoding, hold_writes=hold_writes)
         self._calls = Calls(
-            capabilities.tools,
+            setup.tools,
             self.invoker,
             supervisor,
             max_calls=ceiling(self._limits, "max_host_calls"),
-            detailed_errors=capabilities.detailed_errors,
+            detailed_errors=setup.detailed_errors,
         )
         self._sleeps = Sleeps(ceiling(self._limits, "max_total_sleep_secs"))
-        self._tool_names = {"call_tool", *filter(stubs.callable_name, capabilities.tools)}
+        self._tool_names = {"call_tool", *filter(stubs.callable_name, setup.tools)}
         self._code = ""
         self._line_starts: list[int] = []
         self._line: int | None = None
@@ -104,7 +102,7 @@ class Execution:
         return await self._run(None)
 
     async def resume(self, state: bytes) -> Outcome:
-        dump, carried = await pauses.unpack(state)
+        dump, carried = await saved_state.unpack(state)
         try:
             self._code, self._suspensions, self._seconds_before, self.output.kept = carried["script"]
             self.invoker.restore(carried["label"])
@@ -261,7 +259,7 @@ class Execution:
             "sleeps": self._sleeps.save(),
             "files": self.files.save(),
         }
-        return Pause(await pauses.pack(held.dump, carried), held.requests)
+        return Pause(await saved_state.pack(held.dump, carried), held.requests)
 
     def _print(self, _stream: str, text: str) -> None:
         self.output.add(text)

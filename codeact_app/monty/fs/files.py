@@ -4,7 +4,7 @@ import asyncio
 import errno
 import os
 from contextlib import ExitStack, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path, PurePosixPath
 from posixpath import join
 from typing import Any
@@ -12,7 +12,6 @@ from typing import Any
 from pydantic_monty import NOT_HANDLED, ExternalSettledResult, MountDir
 from pydantic_monty.os_access import path_from_arg
 
-from codeact_app.monty.answers import failure, refusal
 from codeact_app.monty.errors import UnsafeFile
 from codeact_app.monty.fs import safe_files
 from codeact_app.monty.fs.changes import ChangeLog
@@ -20,6 +19,7 @@ from codeact_app.monty.fs.mounts import FileMount, locate
 from codeact_app.monty.fs.overlay import FOLDER_BYTES, Overlay, os_error, read_whole
 from codeact_app.monty.fs.overlay_os import OverlayOS
 from codeact_app.monty.fs.text import decode_text
+from codeact_app.monty.script_exceptions import failure, refusal
 from codeact_app.monty.supervision import FileAccess, Hold, Refuse, Supervisor
 
 _MUTATIONS: dict[str, Any] = {
@@ -114,8 +114,7 @@ class Files:
         except (OSError, ValueError) as error:
             return _file_failure(error, args[0])
         held = []
-        for place in places:
-            access = FileAccess(str(place.path), place.mount.mount_path, operation, size, line)
+        for access in self._accesses(operation, places, size, line):
             verdict = await self._supervisor.review_file(access)
             if isinstance(verdict, Refuse):
                 return refusal(verdict)
@@ -139,6 +138,17 @@ class Files:
             return self._decode(self._read(place) or b"", place)
         except OSError:
             raise os_error(errno.ENOENT, place.path) from None
+
+    def _accesses(self, operation: Any, places: list[Place], size: int, line: int | None) -> list[FileAccess]:
+        accesses = [FileAccess(str(at.path), at.mount.mount_path, operation, size, line) for at in places]
+        if operation != "rename" or not places:
+            return accesses
+        source, target = accesses
+        replaces = source.path != target.path and self._exists(places[1])
+        return [
+            replace(source, moved_to=target.path),
+            replace(target, moved_from=source.path, replaces=replaces),
+        ]
 
     def _place(self, target: Any) -> Place | None:
         path = path_from_arg(target)

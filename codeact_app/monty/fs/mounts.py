@@ -45,14 +45,17 @@ def existing_folder(path: str | Path) -> Path:
     return folder
 
 
+def holding_mount(mount_paths: Iterable[str], path: str) -> str | None:
+    """The innermost of these mounts that holds a path. All are sandbox paths."""
+    folder = f"{posixpath.normpath(path)}/"
+    return max((mount for mount in mount_paths if folder.startswith(f"{mount}/")), key=len, default=None)
+
+
 def locate(mounts: Iterable[FileMount], path: str) -> tuple[FileMount, str] | None:
-    """The innermost mount that holds a sandbox path, and the path relative to it."""
-    path = posixpath.normpath(path)
-    holders = [mount for mount in mounts if f"{path}/".startswith(f"{mount.mount_path}/")]
-    if not holders:
-        return None
-    mount = max(holders, key=lambda holder: len(holder.mount_path))
-    return mount, path[len(mount.mount_path) + 1 :]
+    """The mount that holds a sandbox path, and the path relative to it."""
+    by_path = {mount.mount_path: mount for mount in mounts}
+    holder = holding_mount(by_path, path)
+    return None if holder is None else (by_path[holder], posixpath.normpath(path)[len(holder) + 1 :])
 
 
 def _is_pair(value: object) -> bool:

@@ -33,6 +33,8 @@ await send(text=eval(rows[0]))
         ],
         "reads": [{"path": "/sales/q1.csv", "lines": [3]}],
         "writes": [{"path": "/output/report-*.csv", "lines": [6]}],
+        "deletes": [],
+        "moves": [],
         "unknowns": [
             {"kind": "code", "reason": "It uses `eval`, which runs code that cannot be read here.", "line": 8}
         ],
@@ -62,6 +64,19 @@ await send(text=eval(rows[0]))
         ("def a(): send()\ndef b(): a()\nfor _ in rows: b()", True),
         ("def a(): send()\nsorted(rows, key=a)", True),
         ("def a(): send(); a()", True),
+        ("async def each(f, n):\n    for _ in range(n): await f()\nawait each(send, 1000)", True),
+        ("await each(lambda: send(), 1000)", True),
+        ("await each(action=send)", True),
+        ("def a(): send()\neach(a)", True),
+        ("def a(): send()\ndef b(): a(); a()\nb()", True),
+        ("def each(f=send): pass", True),
+        ("def pick(): return send", True),
+        ("job.action = send", True),
+        ("for f in [send] * 1000: await f()", True),
+        ("@retry\ndef a(): send()\na()", True),
+        ("class A:\n    def __next__(self): send()", True),
+        ("import functools\nfunctools.partial(each, send)()", True),
+        ("import functools\nf = functools.partial(send, text='a')\nawait f()", False),
         ("def a(): b()\ndef b(): a(); c()\ndef c(): send()", True),
         ("class A:\n    def go(self): send()\nfor _ in rows: A().go()", True),
     ],
@@ -100,12 +115,11 @@ def test_a_word_that_only_looks_like_a_tool_names_none(code):
             "/a /a/q*.csv",
             "/a/q*.md",
         ),
-        ("p = Path('/a/b/x')\np.parent.mkdir()\np.with_name('y').unlink()", "", "/a/b /a/b/y"),
-        ("Path('/a/x').rename('/a/y'); os.replace('/b/x', '/b/y')", "", "/a/x /a/y /b/x /b/y"),
+        ("p = Path('/a/b/x')\np.parent.mkdir()\np.with_name('y').unlink()", "", "/a/b"),
         (
             "from os import remove as drop\ndrop('/a/x'); os.makedirs('/a/d'); os.listdir('/b')",
             "/b",
-            "/a/d /a/x",
+            "/a/d",
         ),
         ("write = open\nwrite('/a/x', 'w')", "", "/a/x"),
         ("'a'.replace('a', 'b'); day.replace(day=1); rows.remove(1)", "", ""),
@@ -134,9 +148,10 @@ def test_paths_are_followed(code, reads, writes):
         ("open(f'/out{rest}', 'w')", "write"),
         ("open(f'/data/{mount}/x', 'w')", "write"),
         ("open(f'{folder}/x', 'w')", "write"),
-        ("(somewhere.parent / 'x').unlink()", "write"),
+        ("(somewhere.parent / 'x').unlink()", "delete"),
         ("os.chdir(folder); open('x', 'w')", "write"),
-        ("list(map(os.remove, names))", "write"),
+        ("list(map(os.remove, names))", "delete"),
+        ("list(map(Path.unlink, paths))", "delete"),
     ],
 )
 def test_what_reading_cannot_tell_is_said(code, kind):
@@ -163,7 +178,7 @@ def test_a_relative_path_is_unknown_without_a_working_folder():
 )
 def test_a_computed_part_stays_within_one_name(path, named):
     summary = summarise("open(f'/out/r[1]-{x}.csv', 'w'); open('/out/read.csv')", TOOLS)
-    assert summary.names_write(path) is named
+    assert summary.names("write", path) is named
 
 
 async def test_the_summary_names_each_write_that_the_sandbox_then_reports(tmp_path):
@@ -178,9 +193,32 @@ Path("/out/a/b").rmdir()
 """
     tool, recorder = MontyExecuteCodeTool(file_mounts=FileMount(tmp_path, "/out", "read-write")), Recorder()
     assert (await tool.execute(IMPORTS + code, recorder)).error is None
-    written = {access.path for access in recorder.accesses if access.writes}
-    assert len(written) == 5
-    assert all(map(tool.summarise(IMPORTS + code).names_write, written))
+    changed = {(access.effect, access.path) for access in recorder.accesses if access.writes}
+    assert len(changed) == 8
+    assert all(tool.summarise(IMPORTS + code).names(*change) for change in changed)
+
+
+def test_deleting_and_moving_are_not_writing():
+    code = "os.remove('/a/x'); Path('/a/d').rmdir(); Path('/a/y').rename('/a/z'); os.replace('/b/x', '/b/y')"
+    summary = summarise(IMPORTS + code, TOOLS)
+    assert summary.writes == ()
+    assert [use.path for use in summary.deletes] == ["/a/d", "/a/x"]
+    assert [use.path for use in summary.moves] == ["/a/y", "/a/z", "/b/x", "/b/y"]
+    assert not summary.names("write", "/a/x")
+    assert EffectSummary.from_dict({"tools": [], "reads": [], "writes": [], "unknowns": []}).deletes == ()
+
+
+async def test_a_rename_onto_a_file_deletes_that_file(tmp_path):
+    (tmp_path / "a").touch()
+    (tmp_path / "c").touch()
+    tool, recorder = MontyExecuteCodeTool(file_mounts=FileMount(tmp_path, "/m", "read-write")), Recorder()
+    await tool.execute(IMPORTS + "os.rename('a', 'b'); os.replace('b', 'c')", recorder)
+    assert [(each.effect, each.path, each.replaces) for each in recorder.accesses] == [
+        ("move", "/m/a", False),
+        ("move", "/m/b", False),
+        ("move", "/m/b", False),
+        ("delete", "/m/c", True),
+    ]
 
 
 def test_a_long_script_is_read_to_its_end():

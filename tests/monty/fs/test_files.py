@@ -110,8 +110,8 @@ Path('/elsewhere').exists()"""
     await mounted(tmp_path, "read-write").execute(IMPORTS + code, recorder)
     expected = [
         ("/m/a", "write", 2, 3),
-        ("/m/a", "rename", 0, 4),
-        ("/m/b", "rename", 0, 4),
+        ("/m/a", "rename", 0, 4, "/m/b"),
+        ("/m/b", "rename", 0, 4, None, "/m/a"),
         ("/m/b", "read", 0, 5),
     ]
     expected += [("/m", "read", 0, 6), ("/m/helper.py", "read", 0, 7), ("/m/b", "delete", 0, 8)]
