@@ -17,6 +17,7 @@ from codeact_app.models.history import RunDigest, Tally
 from codeact_app.models.notifications import Delivery, Receiver
 from codeact_app.models.people import ApiToken, Role, Submission, User
 from codeact_app.models.runs import Event, Message, Run, ToolUse
+from codeact_app.models.spending import GroupBudget, Spending
 
 __all__ = [
     "Agent",
@@ -33,6 +34,7 @@ __all__ = [
     "Effect",
     "Event",
     "Execution",
+    "GroupBudget",
     "Message",
     "Mount",
     "Policy",
@@ -41,6 +43,7 @@ __all__ = [
     "Rule",
     "Run",
     "RunDigest",
+    "Spending",
     "Submission",
     "Tally",
     "Tool",

@@ -30,6 +30,8 @@ class Named(models.Model):
 class Connection(Named):
     class Kind(models.TextChoices):
         FOUNDRY = "foundry", "Microsoft Foundry"
+        AZURE_OPENAI = "azure-openai", "Azure OpenAI"
+        ANTHROPIC = "anthropic", "Anthropic"
         OPENAI = "openai", "OpenAI-compatible (Responses)"
         OPENAI_CHAT = "openai-chat", "OpenAI-compatible (Chat Completions)"
         OFFLINE = "offline", "Offline (scripted, not a model)"
@@ -49,7 +51,10 @@ class Connection(Named):
     sealed_secrets = models.TextField(blank=True, editable=False)
     options = models.JSONField(default=dict, blank=True)
     fenced_code = models.BooleanField(default=False)
+    sees_images = models.BooleanField(default=True)
+    context_tokens = models.PositiveIntegerField(default=128_000, validators=[MinValueValidator(2048)])
     input_price = models.FloatField(default=0, validators=[MinValueValidator(0)])  # For a million tokens.
+    cached_input_price = models.FloatField(null=True, blank=True, validators=[MinValueValidator(0)])
     output_price = models.FloatField(default=0, validators=[MinValueValidator(0)])
 
     @property
@@ -111,6 +116,7 @@ class Agent(Named):
     max_tokens = models.PositiveIntegerField(default=1_000_000, validators=[MinValueValidator(1)])
     max_active_seconds = models.PositiveIntegerField(default=1800, validators=[MinValueValidator(1)])
     max_disk_bytes = models.PositiveBigIntegerField(default=1024 * MIB, validators=[MinValueValidator(1)])
+    monthly_budget = models.FloatField(null=True, blank=True, validators=[MinValueValidator(0)])
 
 
 class AgentTool(models.Model):

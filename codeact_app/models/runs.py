@@ -49,6 +49,8 @@ class Run(models.Model):
 
     input_tokens = models.PositiveBigIntegerField(default=0)
     output_tokens = models.PositiveBigIntegerField(default=0)
+    cached_tokens = models.PositiveBigIntegerField(default=0)  # A part of the input tokens.
+    reasoning_tokens = models.PositiveBigIntegerField(default=0)  # A part of the output tokens.
     cost = models.FloatField(default=0)
     active_seconds = models.FloatField(default=0)
     disk_bytes = models.PositiveBigIntegerField(default=0)
@@ -93,6 +95,8 @@ class Message(models.Model):
     """One Agent Framework message of the model's history, in id order."""
 
     run = models.ForeignKey(Run, on_delete=models.CASCADE, related_name="messages")
+    # The first of a shortened copy of the history. The model is no longer sent the rows before it.
+    begins_copy = models.BooleanField(default=False)
     data = JsonText()
 
 
