@@ -5,7 +5,7 @@ The ORM spends about ten times longer building a small query than the database s
 
 from collections.abc import Callable, Sequence
 from functools import cache
-from typing import Any, TypeVar
+from typing import Any, Generic, TypeVar
 
 from django.db import connections
 from django.db.models import Field, Model, QuerySet
@@ -14,8 +14,6 @@ from codeact_app.models.fields import storable
 
 Row = TypeVar("Row")
 
-_MARKER = 2_000_000_000
-
 
 def execute(sql: str, params: Sequence[Any]) -> list[tuple[Any, ...]]:
     with connections["default"].cursor() as cursor:
@@ -23,33 +21,63 @@ def execute(sql: str, params: Sequence[Any]) -> list[tuple[Any, ...]]:
         return cursor.fetchall() if cursor.description else []
 
 
-def prepared(build: Callable[..., QuerySet[Any, Row]]) -> Callable[..., list[Row]]:
-    """Turn a function that builds a queryset into one that fetches its rows.
+def prepared(build: Callable[..., QuerySet[Any, Row]]) -> "PreparedQuery[Row]":
+    """Turn a function that builds a queryset into one that fetches its rows: whole models, or tuples.
 
-    Positional arguments, each a str or an int, are query parameters and must not affect the query's
-    shape. Keyword arguments may: each combination is compiled apart.
+    Positional arguments, each a str or an int, go to the database as they are. A query that would alter
+    one, as `__startswith` does, raises TypeError. Keyword arguments may shape the query in any way, as
+    each combination is compiled apart.
     """
+    return PreparedQuery(build)
 
-    @cache
-    def compile_for(types: tuple[type, ...], /, **shape: Any) -> Callable[[tuple[Any, ...]], list[Any]]:
-        markers = [kind(_MARKER + position) for position, kind in enumerate(types)]
-        queryset = build(*markers, **shape)
+
+class PreparedQuery(Generic[Row]):
+    def __init__(self, build: Callable[..., QuerySet[Any, Row]]) -> None:
+        self.build = build
+        self._compiled = cache(self._compile)
+
+    def __call__(self, *values: str | int, **shape: Any) -> list[Row]:
+        return self._compiled(tuple(map(type, values)), **shape)(values)
+
+    def _compile(self, types: tuple[type, ...], /, **shape: Any) -> Callable[[Sequence[Any]], list[Any]]:
+        if not set(types) <= {str, int}:
+            raise TypeError(f"{self.build.__name__} takes only str and int by position, not {types}.")
+        markers = _sample_values(types, 1)
+        queryset = self.build(*markers, **shape)
         compiler: Any = queryset.query.get_compiler("default")
         sql, params = compiler.as_sql()
-        slots = [markers.index(param) if param in markers else None for param in params]
+        positions = [markers.index(param) if param in markers else None for param in params]
+
+        def bind(values: Sequence[Any]) -> list[Any]:
+            return [param if at is None else values[at] for param, at in zip(params, positions, strict=True)]
+
+        # Given other values, empty ones too, the ORM must build what `bind` would send.
+        for trial in (_sample_values(types, 2), [kind() for kind in types]):
+            trial_sql, trial_params = self.build(*trial, **shape).query.get_compiler("default").as_sql()
+            if (trial_sql, list(trial_params)) != (sql, bind(trial)):
+                raise TypeError(
+                    f"{self.build.__name__} cannot be prepared: it alters an argument, branches on one, or "
+                    "computes a value of its own. Use a keyword argument, or a plain queryset."
+                )
+
         columns = [column for column, *_ in compiler.select]
         converters = compiler.get_converters(columns)
         names = [column.target.attname for column in columns] if queryset.query.default_cols else None
 
-        def fetch(values: tuple[Any, ...]) -> list[Any]:
-            values = tuple(storable(value) if isinstance(value, str) else value for value in values)
-            bound = [param if at is None else values[at] for param, at in zip(params, slots, strict=True)]
-            rows = compiler.apply_converters(execute(sql, bound), converters)
-            return [queryset.model.from_db("default", names, row) for row in rows] if names else list(rows)
+        def fetch(values: Sequence[Any]) -> list[Any]:
+            values = [storable(value) if isinstance(value, str) else value for value in values]
+            rows = compiler.apply_converters(execute(sql, bind(values)), converters)
+            if names:
+                return [queryset.model.from_db("default", names, row) for row in rows]
+            return list(map(tuple, rows))
 
         return fetch
 
-    return lambda *values, **shape: compile_for(tuple(map(type, values)), **shape)(values)
+
+def _sample_values(types: Sequence[type], variant: int) -> list[Any]:
+    """Values unlike any constant in a query. Escaping, trimming or a change of case alters the text."""
+    numbers = [variant * (1_000_000_007 + 1009 * position) for position in range(len(types))]
+    return [n if kind is int else f" Sample_%\\{n} " for kind, n in zip(types, numbers, strict=True)]
 
 
 def insert(row: Model) -> None:
