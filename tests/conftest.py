@@ -1,4 +1,7 @@
-"""Django on a scratch data folder: SQLite, or PostgreSQL and Redis with CODEACT_TEST_CLUSTER=1."""
+"""Django on a scratch data folder: SQLite, or PostgreSQL and Redis with CODEACT_TEST_CLUSTER=1.
+
+In a parallel run, each process has a folder and servers of its own.
+"""
 
 import asyncio
 import importlib
@@ -15,8 +18,18 @@ _resources = ExitStack()
 _TIMEOUT = pytest.StashKey()
 
 
+def pytest_addoption(parser):
+    parser.addoption(
+        "--quick",
+        action="store_true",
+        help="Skip the slow tests.",
+    )
+
+
 @pytest.hookimpl(tryfirst=True)
 def pytest_configure(config):
+    if config.getoption("tx") and not config.getoption("collectonly") and not hasattr(config, "workerinput"):
+        return  # This process only hands out the tests.
     for name in list(os.environ):
         if name.startswith(("CODEACT_", "FOUNDRY_", "DATABASE_URL", "REDIS_URL")) and "TEST" not in name:
             del os.environ[name]
@@ -32,10 +45,16 @@ def pytest_configure(config):
         import django
 
         django.setup()
+    services.quick = config.getoption("quick")
 
 
 def pytest_unconfigure(config):
     _resources.close()
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("slow"):
+        services.skip_if_quick()
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -114,7 +133,17 @@ async def engine(transactional_db, orm_in_async):
     yield
     await lifecycle.stop(drain_seconds=0)
     await _database_threads_idle()
+    _empty_the_job_queue()
     connection.close()
+
+
+def _empty_the_job_queue():
+    """Django does not empty these tables, and a worker that was cut off would look alive to the next test."""
+    from codeact_app.models import rows
+    from codeact_app.runtime import dispatch
+
+    if dispatch.current().separate_workers:
+        rows.execute("DELETE FROM procrastinate_jobs; DELETE FROM procrastinate_workers", [])
 
 
 async def _database_threads_idle():

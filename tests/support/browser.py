@@ -23,6 +23,8 @@ import pytest
 from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect, sync_playwright
 
+from tests.support.services import skip_if_quick
+
 PATIENCE_MS = 30_000
 DESKTOP = {"width": 1280, "height": 800}
 PHONE = {"width": 390, "height": 800}
@@ -56,6 +58,7 @@ def sessions(site, **roles):
 
 @contextmanager
 def launched():
+    skip_if_quick()
     path = os.environ.get("CODEACT_TEST_CHROMIUM") or next(filter(None, map(shutil.which, _NAMES)), None)
     if not path:
         (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(_MISSING)

@@ -1,22 +1,43 @@
 """Real PostgreSQL and Redis servers on free loopback ports."""
 
 import os
+import random
 import shutil
 import signal
 import socket
 import subprocess
 import tempfile
 import time
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import pytest
 
+# Below the range from which systems pick a port by themselves.
+_PORTS = range(20_000, 32_000)
+_reservations = []
+
+quick = False  # Set by `--quick`.
+
 
 def free_port():
-    with socket.socket() as listener:
-        listener.bind(("127.0.0.1", 0))
-        return listener.getsockname()[1]
+    """A port that no other test is given, in any process, even while its server is stopped.
+
+    Holding the UDP port of the same number is the lock, which ends with this process.
+    """
+    while True:
+        address = ("127.0.0.1", random.SystemRandom().choice(_PORTS))
+        with suppress(OSError), socket.socket(type=socket.SOCK_DGRAM) as lock, socket.socket() as trial:
+            lock.bind(address)
+            trial.bind(address)
+            _reservations.append(lock.dup())
+            return address[1]
+
+
+def skip_if_quick():
+    """Whatever starts a server or a browser calls this, so a new slow test needs no mark."""
+    if quick:
+        pytest.skip("slow, and left out by --quick")
 
 
 def missing(what, hint):
@@ -75,6 +96,7 @@ def postgres_programs():
 
 @contextmanager
 def postgres():
+    skip_if_quick()
     programs, port = postgres_programs(), str(free_port())
     # PostgreSQL refuses to run as root.
     account = {"user": "nobody", "extra_groups": []} if os.geteuid() == 0 else {}
@@ -110,6 +132,7 @@ def postgres():
 
 @contextmanager
 def redis():
+    skip_if_quick()
     program, port = shutil.which("redis-server"), free_port()
     if not program:
         missing("Redis", "Install it with `apt install redis-server` or `brew install redis`.")

@@ -19,7 +19,7 @@ import httpx2
 import psutil
 
 from tests.support.rest import Client, wait_for
-from tests.support.services import free_port
+from tests.support.services import free_port, skip_if_quick
 
 ROOT = Path(__file__).resolve().parents[2]
 _COMMAND = [sys.executable, "-c", "import sys; from dashboard.cli import main; sys.exit(main())"]
@@ -96,6 +96,7 @@ class Process:
 
 class Site:
     def __init__(self, folder, **env):
+        skip_if_quick()
         self.folder = Path(folder)
         self.data = self.folder / "data"
         self.folder.mkdir(parents=True, exist_ok=True)
