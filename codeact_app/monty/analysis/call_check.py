@@ -8,12 +8,12 @@ from agent_framework import FunctionTool
 
 from codeact_app.monty.analysis.diagnostics import Diagnostic
 from codeact_app.monty.analysis.mismatch import Comparison
-from codeact_app.monty.analysis.script import Script
 from codeact_app.monty.analysis.unsupported import at, tool_advice
 from codeact_app.monty.schema import signatures
 from codeact_app.monty.schema.rendering import BASE64_KEY
 from codeact_app.monty.schema.shapes import ANY, Shape
 from codeact_app.monty.schema.stubs import callable_name
+from codeact_app.monty.source.script import Script
 
 
 @dataclass(frozen=True, slots=True)

@@ -12,15 +12,16 @@ from queue import LifoQueue
 
 from agent_framework import FunctionTool
 
-from codeact_app.monty.analysis import syntax, unsupported
+from codeact_app.monty.analysis import unsupported
 from codeact_app.monty.analysis.call_check import CallChecker, find_calls
 from codeact_app.monty.analysis.check_worker import CheckWorker
 from codeact_app.monty.analysis.diagnostics import CheckResult, Diagnostic
 from codeact_app.monty.analysis.guesses import guess
 from codeact_app.monty.analysis.inference import infer
-from codeact_app.monty.analysis.script import Script
 from codeact_app.monty.prompt.instructions import Mount
 from codeact_app.monty.schema.shapes import Shape
+from codeact_app.monty.source import syntax
+from codeact_app.monty.source.script import Script
 
 __all__ = ["CheckResult", "Diagnostic", "check", "close"]
 

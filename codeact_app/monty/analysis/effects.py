@@ -5,7 +5,6 @@ import posixpath
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
-from codeact_app.monty.analysis import syntax
 from codeact_app.monty.analysis.effect_summary import (
     EffectSummary,
     PathUse,
@@ -16,9 +15,10 @@ from codeact_app.monty.analysis.effect_summary import (
 )
 from codeact_app.monty.analysis.patterns import Patterns, Tracer
 from codeact_app.monty.analysis.repetition import Repetition
-from codeact_app.monty.analysis.script import Script, argument
 from codeact_app.monty.compat.language import MODULES
 from codeact_app.monty.schema.stubs import callable_name
+from codeact_app.monty.source import syntax
+from codeact_app.monty.source.script import Script, argument
 from codeact_app.monty.supervision import FileEffect
 
 __all__ = ["EffectSummary", "summarise"]

@@ -9,9 +9,9 @@ from collections.abc import Mapping
 from agent_framework import FunctionTool
 
 from codeact_app.monty.analysis.call_check import literal
-from codeact_app.monty.analysis.script import Script
 from codeact_app.monty.schema import signatures
 from codeact_app.monty.schema.shapes import Shape
+from codeact_app.monty.source.script import Script
 
 _MAX_STEPS = 8
 _RESULTS = {

@@ -10,12 +10,12 @@ from typing import Any
 
 from agent_framework import FunctionTool
 
-from codeact_app.monty.analysis import syntax
 from codeact_app.monty.analysis.call_check import ToolCall, literal
 from codeact_app.monty.analysis.check_worker import CheckWorker
-from codeact_app.monty.analysis.script import Script
 from codeact_app.monty.schema import stubs
 from codeact_app.monty.schema.shapes import ANY, Shape, union
+from codeact_app.monty.source import syntax
+from codeact_app.monty.source.script import Script
 
 MAX_CHARACTERS = 20_000  # Inference is worse than linear. Longer scripts have only their literals checked.
 

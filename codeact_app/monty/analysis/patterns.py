@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable
 from itertools import product
 from math import prod
 
-from codeact_app.monty.analysis.script import MAX_ALTERNATIVES, Binding, Script, argument
+from codeact_app.monty.source.script import MAX_ALTERNATIVES, Binding, Script, argument
 
 Patterns = tuple[str, ...]
 COMPUTED: Patterns = ("*",)

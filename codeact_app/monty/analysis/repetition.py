@@ -3,7 +3,7 @@
 import ast
 from collections import Counter, defaultdict
 
-from codeact_app.monty.analysis.script import Script
+from codeact_app.monty.source.script import Script
 
 
 class Repetition:

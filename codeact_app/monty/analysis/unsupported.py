@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import Any
 
 from codeact_app.monty.analysis.diagnostics import Diagnostic, with_hint
-from codeact_app.monty.analysis.script import Script, argument
 from codeact_app.monty.compat.language import BUILTINS, GAPS, MODULES, PROVIDED_NAMES
 from codeact_app.monty.schema.stubs import callable_name
+from codeact_app.monty.source.script import Script, argument
 
 _MODULE_NAMES = {"__annotations__", "__debug__", "__doc__", "__file__", "__name__", "__package__", "__spec__"}
 _BUILTIN_TYPES = {"bytes": bytes, "dict": dict, "list": list, "set": set, "str": str}

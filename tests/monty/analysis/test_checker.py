@@ -6,8 +6,9 @@ import psutil
 import pytest
 
 from codeact_app.monty import FileMount
-from codeact_app.monty.analysis import checker, syntax
+from codeact_app.monty.analysis import checker
 from codeact_app.monty.analysis.check_worker import CheckWorker
+from codeact_app.monty.source import syntax
 from tests.monty.sample_tools import TOOLS
 
 

@@ -6,8 +6,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from codeact_app.monty import FileMount, MontyExecuteCodeTool
-from codeact_app.monty.analysis import fstrings
 from codeact_app.monty.analysis.effects import EffectSummary, summarise
+from codeact_app.monty.source import fstrings
 from tests.monty.recorder import Recorder
 
 TOOLS = ["send", "fetch", "fx-rate", "sum"]

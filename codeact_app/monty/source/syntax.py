@@ -6,7 +6,7 @@ import sys
 import threading
 import warnings
 
-from codeact_app.monty.analysis import fstrings
+from codeact_app.monty.source import fstrings
 
 MAX_CHARACTERS = 2_000_000
 MAX_LINES = 50_000
