@@ -12,6 +12,7 @@ from codeact_app.monty.errors import (
 )
 from codeact_app.monty.execution.invocation import idempotency_key
 from codeact_app.monty.fs.mounts import FileMount, FileMountInput, MountMode, holding_mount
+from codeact_app.monty.prompt.call_report import CallRecord, describe_calls
 from codeact_app.monty.provider import MontyCodeActProvider
 from codeact_app.monty.supervision import (
     Allow,
@@ -23,12 +24,14 @@ from codeact_app.monty.supervision import (
     FileEffect,
     Hold,
     HostCall,
+    LookAhead,
     Outcome,
     Pause,
     Preview,
     PreviewChange,
     Refuse,
     ScriptError,
+    StandIn,
     Supervisor,
     Verdict,
 )
@@ -39,6 +42,7 @@ __all__ = [
     "Allow",
     "Answer",
     "CallOutcome",
+    "CallRecord",
     "CallResult",
     "CheckResult",
     "CodeActError",
@@ -50,6 +54,7 @@ __all__ = [
     "FileMountInput",
     "Hold",
     "HostCall",
+    "LookAhead",
     "MontyCodeActProvider",
     "MontyExecuteCodeTool",
     "MountMode",
@@ -59,6 +64,7 @@ __all__ = [
     "PreviewChange",
     "Refuse",
     "ScriptError",
+    "StandIn",
     "Supervisor",
     "ToolError",
     "UnknownOutcome",
@@ -67,6 +73,7 @@ __all__ = [
     "UnusableResult",
     "Verdict",
     "decode_value",
+    "describe_calls",
     "encode_value",
     "holding_mount",
     "idempotency_key",

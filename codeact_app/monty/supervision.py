@@ -70,6 +70,11 @@ class Answer:
 
 
 @dataclass(frozen=True, slots=True)
+class StandIn:
+    """Only in a look-ahead: the script gets a made-up result, and no tool is called."""
+
+
+@dataclass(frozen=True, slots=True)
 class Refuse:
     """The script gets a catchable error with this reason."""
 
@@ -82,7 +87,7 @@ class Hold:
     """Pause the script. The same request is reviewed again when it resumes."""
 
 
-Verdict = Allow | Answer | Refuse | Hold
+Verdict = Allow | Answer | StandIn | Refuse | Hold
 
 
 class Supervisor:
@@ -105,6 +110,35 @@ class Supervisor:
 
     async def review_file(self, access: FileAccess) -> Verdict:
         return Allow()
+
+    async def past_effects(self, tool: str | None) -> list[dict[str, Any]]:
+        """What a script's `past_effects()` returns: each with `tool`, `arguments`, `outcome` and `result`."""
+        return []
+
+
+class Relay(Supervisor):
+    """Passes everything on to another supervisor. Subclasses step in where they need to."""
+
+    def __init__(self, supervisor: Supervisor) -> None:
+        self.supervisor = supervisor
+
+    def output(self, text: str) -> None:
+        self.supervisor.output(text)
+
+    async def review_call(self, call: HostCall) -> Verdict:
+        return await self.supervisor.review_call(call)
+
+    async def call_started(self, call: HostCall) -> None:
+        await self.supervisor.call_started(call)
+
+    async def call_finished(self, call: HostCall, result: CallResult) -> None:
+        await self.supervisor.call_finished(call, result)
+
+    async def review_file(self, access: FileAccess) -> Verdict:
+        return await self.supervisor.review_file(access)
+
+    async def past_effects(self, tool: str | None) -> list[dict[str, Any]]:
+        return await self.supervisor.past_effects(tool)
 
 
 @dataclass(frozen=True, slots=True)
@@ -137,16 +171,20 @@ class Outcome:
     pause: Pause | None = None
     changes: tuple[FileChange, ...] = ()  # Since the last pause, in path order, with no budget.
     parts: tuple[str, ...] = ()  # `text` before it was joined: the output, the value or error, any note.
+    folders: tuple[FileChange, ...] = ()  # Like `changes`, for folders that were made or removed.
 
 
 @dataclass(frozen=True, slots=True)
 class PreviewChange:
-    """`before` is None for a new file and `after` for a deleted one; both are cut at a cap."""
+    """`before` is None for a new file and `after` for a deleted one. A folder's content is empty."""
 
     path: str
     before: bytes | None
     after: bytes | None
-    truncated: bool = False
+    truncated: bool = False  # Only the start could be compared. The rest may differ, even if that does not.
+    is_folder: bool = False
+    size_before: int | None = None  # Of the whole file. None if there is none, or it cannot be read.
+    size_after: int | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -157,3 +195,15 @@ class Preview:
     changes: list[PreviewChange] = field(default_factory=list)
     value: str | None = None  # The last expression, if the script got that far.
     calls: list[HostCall] = field(default_factory=list)  # Those that were really made.
+
+
+@dataclass(frozen=True, slots=True)
+class LookAhead:
+    """What a look-ahead found, besides the calls that its supervisor reviewed."""
+
+    reason: str | None  # A sentence that says why more calls may follow.
+    changes: list[PreviewChange]  # They may hold made-up results.
+
+    @property
+    def complete(self) -> bool:
+        return self.reason is None

@@ -14,6 +14,7 @@ from agent_framework import Content, FunctionInvocationContext, FunctionTool, no
 from codeact_app.monty.analysis import checker, effects
 from codeact_app.monty.execution import limits
 from codeact_app.monty.execution.middleware import Middleware
+from codeact_app.monty.execution.past_effects import PAST_EFFECTS
 from codeact_app.monty.execution.preview import preview
 from codeact_app.monty.execution.running import SandboxSetup, ScriptRunner
 from codeact_app.monty.fs import safe_files
@@ -29,7 +30,8 @@ from codeact_app.monty.fs.mounts import (
 from codeact_app.monty.fs.overlay import os_error
 from codeact_app.monty.fs.text import DEFAULT_LEGACY_ENCODING
 from codeact_app.monty.prompt import descriptions, instructions, results
-from codeact_app.monty.supervision import Outcome, Preview, Supervisor
+from codeact_app.monty.prompt.call_report import CallRecord, describe_calls
+from codeact_app.monty.supervision import CallResult, HostCall, Outcome, Preview, Supervisor
 
 ApprovalMode = Literal["never_require", "always_require"]
 ToolInput = FunctionTool | Callable[..., Any]
@@ -57,6 +59,7 @@ class MontyExecuteCodeTool(FunctionTool):
         include_detailed_errors: bool = False,
         middleware: Any = None,
         legacy_encoding: str = DEFAULT_LEGACY_ENCODING,
+        past_effects: bool = False,
     ) -> None:
         self._middleware = Middleware(middleware)
         super().__init__(
@@ -73,6 +76,7 @@ class MontyExecuteCodeTool(FunctionTool):
         self._format = descriptions.validate_format(tool_description_format)
         self._detailed_errors = include_detailed_errors
         self._legacy_encoding = _known_encoding(legacy_encoding)
+        self._provided = {PAST_EFFECTS.name: PAST_EFFECTS} if past_effects else {}
         # These two are replaced, never changed, so snapshots and running scripts can share them.
         self._tools: Mapping[str, FunctionTool] = {}
         self._mounts: Mapping[str, FileMount] = {}
@@ -81,7 +85,7 @@ class MontyExecuteCodeTool(FunctionTool):
 
     @property
     def description(self) -> str:
-        return self._description or instructions.tool_description(self.get_tools(), self.mounts, self._format)
+        return self._description or instructions.tool_description(self._callable(), self.mounts, self._format)
 
     @description.setter
     def description(self, text: str) -> None:
@@ -154,7 +158,7 @@ class MontyExecuteCodeTool(FunctionTool):
 
     def build_instructions(self, *, tools_visible_to_model: bool) -> str:
         return instructions.build_instructions(
-            self.get_tools(), self.mounts, self._format, tools_visible_to_model=tools_visible_to_model
+            self._callable(), self.mounts, self._format, tools_visible_to_model=tools_visible_to_model
         )
 
     def create_run_tool(self) -> Self:
@@ -185,7 +189,7 @@ class MontyExecuteCodeTool(FunctionTool):
 
     async def check(self, code: str) -> checker.CheckResult:
         """Find the faults that are certain, without running anything."""
-        return await checker.check(code, self.get_tools(), self.mounts)
+        return await checker.check(code, self._callable(), self.mounts)
 
     def summarise(self, code: str) -> effects.EffectSummary:
         return effects.summarise(code, list(self._tools), [mount.mount_path for mount in self.mounts])
@@ -206,9 +210,11 @@ class MontyExecuteCodeTool(FunctionTool):
         """Go on from a `Pause`. Raises `UnreadablePause`, before any effect, if it cannot be loaded."""
         return await self._runner(supervisor, context).resume(state)
 
-    async def preview(self, code: str, may_call: Collection[str]) -> Preview:
+    async def preview(
+        self, code: str, may_call: Collection[str], supervisor: Supervisor | None = None
+    ) -> Preview:
         """Run code with its writes held aside, up to its first call to a tool that is not in `may_call`."""
-        return await preview(self._setup(), code, may_call)
+        return await preview(self._setup(), code, may_call, supervisor or Supervisor())
 
     def open_file(self, sandbox_path: str) -> AbstractContextManager[BinaryIO]:
         """The host's file behind a sandbox path. Raises `UnsafeFile` or `FileNotFoundError`."""
@@ -217,9 +223,13 @@ class MontyExecuteCodeTool(FunctionTool):
             raise os_error(errno.ENOENT, sandbox_path)
         return safe_files.open_regular(Path(found[0].host_path), found[1])
 
+    def _callable(self) -> list[FunctionTool]:
+        """The host's tools, and the functions that its supervisor answers."""
+        return list({**self._provided, **self._tools}.values())
+
     def _setup(self) -> SandboxSetup:
         return SandboxSetup(
-            self._tools,
+            {tool.name: tool for tool in self._callable()},
             self.mounts,
             self._limits,
             self._middleware,
@@ -239,15 +249,27 @@ class MontyExecuteCodeTool(FunctionTool):
         checked = await tool.check(code)
         if not checked.ok:
             return [Content.from_text(checked.text)]
-        runner = tool._runner(None, context)
+        runner = tool._runner(log := _CallLog(tool._tools), context)
         outcome = await runner.start(code)
         contents = [Content.from_text(part) for part in outcome.parts]
+        if outcome.error and log.records:
+            contents.append(Content.from_text(describe_calls(log.records)))
         if outcome.changes:
             contents += await asyncio.to_thread(results.attachments, outcome.changes, tool.open_file)
         if label := runner.invoker.label:
             for content in contents:
                 content.additional_properties["security_label"] = label
         return contents
+
+
+class _CallLog(Supervisor):
+    def __init__(self, tools: Mapping[str, FunctionTool]) -> None:
+        self._tools = tools
+        self.records: list[CallRecord] = []
+
+    async def call_finished(self, call: HostCall, result: CallResult) -> None:
+        read_only = bool((self._tools[call.tool].additional_properties or {}).get("read_only"))
+        self.records.append(CallRecord(call.tool, call.arguments, result.outcome, read_only, result.error))
 
 
 def _without(items: Mapping[str, Any], key: str) -> dict[str, Any]:

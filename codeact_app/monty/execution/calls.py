@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import time
+from collections import Counter, deque
 from collections.abc import Collection, Mapping
 from dataclasses import replace
 from typing import Any
@@ -14,15 +15,26 @@ from codeact_app.monty.errors import ToolError
 from codeact_app.monty.execution.invocation import call_key
 from codeact_app.monty.execution.limits import LimitExceeded
 from codeact_app.monty.execution.middleware import Blocked, Invoker
+from codeact_app.monty.execution.past_effects import PAST_EFFECTS
 from codeact_app.monty.schema.conversion import to_sandbox
 from codeact_app.monty.schema.rendering import to_json
 from codeact_app.monty.schema.validation import validate_arguments
 from codeact_app.monty.script_exceptions import error_text, failure, refusal
-from codeact_app.monty.supervision import Answer, CallOutcome, CallResult, Hold, HostCall, Refuse, Supervisor
+from codeact_app.monty.supervision import (
+    Allow,
+    Answer,
+    CallOutcome,
+    CallResult,
+    Hold,
+    HostCall,
+    Refuse,
+    Supervisor,
+)
 
 logger = logging.getLogger(__package__)
 
 MAX_CONCURRENT_CALLS = 256
+Request = tuple[int, HostCall, dict[str, Any], dict[str, Any]]  # With its raw and its validated arguments.
 Finished = tuple[ExternalSettledResult, CallResult]
 
 
@@ -51,6 +63,8 @@ class Calls:
         self._undelivered: dict[int, str] = {}  # Each call's name and line.
         self._held: dict[int, tuple[HostCall, dict[str, Any]]] = {}
         self._to_review: list[Any] = []
+        self._queued: dict[str, deque[Request]] = {}  # By tool: calls that wait for their turn, unreviewed.
+        self._in_flight: Counter[str] = Counter()
 
     @property
     def running(self) -> bool:
@@ -58,7 +72,7 @@ class Calls:
 
     @property
     def held(self) -> list[HostCall]:
-        return [call for call, _ in self._held.values()]
+        return sorted((call for call, _ in self._held.values()), key=lambda call: call.index)
 
     async def request(
         self, future: int, name: str, args: tuple[Any, ...], raw: dict[str, Any], line: int | None
@@ -71,13 +85,15 @@ class Calls:
         validated = self._validate(name, raw)
         if isinstance(validated, Exception):
             return failure(type(validated), str(validated))
+        self._undelivered[future] = f"{name} (line {line})" if line else name
+        if self._tools[name] is PAST_EFFECTS:
+            effects = await self._supervisor.past_effects(validated.get("tool"))
+            self._settled[future] = {"return_value": to_sandbox(effects)}
+            return None
         if self._count >= self._max_calls:
             raise LimitExceeded(f"RuntimeError: the limit of {self._max_calls:,} tool calls is reached")
         self._count += 1
-        while len(self._running) >= MAX_CONCURRENT_CALLS:
-            await self.wait()
-        self._undelivered[future] = f"{name} (line {line})" if line else name
-        await self._review(future, HostCall(self._count, name, to_json(validated), line), raw, validated)
+        await self._take(future, HostCall(self._count, name, to_json(validated), line), raw, validated)
         return None
 
     async def review_again(self) -> None:
@@ -87,7 +103,21 @@ class Calls:
             if isinstance(validated, Exception):
                 self._settled[future] = failure(type(validated), str(validated))
             else:
-                await self._review(future, HostCall(index, name, to_json(validated), line), raw, validated)
+                await self._take(future, HostCall(index, name, to_json(validated), line), raw, validated)
+
+    async def start_queued(self) -> bool:
+        """Review the calls whose turn has come, and say whether there were any.
+
+        Called only while the script waits, so that it sees a failure before more calls start.
+        """
+        reviewed = False
+        for name, queue in list(self._queued.items()):
+            while queue and self._has_room(name):
+                await self._review(*queue.popleft())
+                reviewed = True
+            if not queue:
+                del self._queued[name]
+        return reviewed
 
     async def wait(self, timeout: float | None = None) -> None:
         """Wait for a call to finish, and report all that have."""
@@ -108,12 +138,19 @@ class Calls:
             task = next(iter(self._finished))
             del self._finished[task]
             future, call = self._running.pop(task)
+            self._in_flight[call.tool] -= 1
             self._settled[future], result = _stopped(call) if task.cancelled() else task.result()
             await self._supervisor.call_finished(call, result)
 
-    async def finish(self, grace: float | None = None) -> None:
-        """Wait for every running call. With `grace`, stop those that take longer."""
-        if self._running and grace is not None:
+    async def finish(self) -> None:
+        """See every call that is not held to its end."""
+        while await self.start_queued() or self._running:
+            if self._running:
+                await self.wait()
+
+    async def wind_down(self, grace: float) -> None:
+        """After a failure: start nothing more, and stop the running calls that outlast the grace."""
+        if self._running:
             await asyncio.wait(self._running, timeout=grace)
             self.cancel()
         while self._running:
@@ -143,7 +180,8 @@ class Calls:
 
     def loose_ends(self) -> list[str]:
         """What became of calls that did not succeed, where the script never awaited them."""
-        ends = [f"{self._undelivered[future]} was not run" for future in self._held]
+        queued = [request[0] for queue in self._queued.values() for request in queue]
+        ends = [f"{self._undelivered[future]} was not run" for future in (*self._held, *queued)]
         errors = {future: error_text(answer) for future, answer in self._settled.items()}
         return ends + [
             f"{self._undelivered[future]} raised {error}" for future, error in errors.items() if error
@@ -172,6 +210,18 @@ class Calls:
         except TypeError as error:
             return error
 
+    def _has_room(self, name: str) -> bool:
+        most = (self._tools[name].additional_properties or {}).get("max_concurrent_calls")
+        return len(self._running) < MAX_CONCURRENT_CALLS and (not most or self._in_flight[name] < most)
+
+    async def _take(
+        self, future: int, call: HostCall, raw: dict[str, Any], validated: dict[str, Any]
+    ) -> None:
+        if call.tool not in self._queued and self._has_room(call.tool):
+            await self._review(future, call, raw, validated)
+        else:
+            self._queued.setdefault(call.tool, deque()).append((future, call, raw, validated))
+
     async def _review(
         self, future: int, call: HostCall, raw: dict[str, Any], validated: dict[str, Any]
     ) -> None:
@@ -185,6 +235,8 @@ class Calls:
         if isinstance(verdict, Answer):
             self._settled[future] = {"return_value": to_sandbox(verdict.value)}
             return
+        if not isinstance(verdict, Allow):
+            raise TypeError(f"{verdict!r} is not a verdict for a call that is really made.")
         if verdict.arguments is not None:
             edited = self._validate(call.tool, verdict.arguments)
             if isinstance(edited, Exception):
@@ -194,6 +246,7 @@ class Calls:
         await self._supervisor.call_started(call)
         task = asyncio.create_task(self._run(call, validated, verdict.key))
         self._running[task] = future, call
+        self._in_flight[call.tool] += 1
         task.add_done_callback(self._note_finished)
 
     def _note_finished(self, task: asyncio.Task[Finished]) -> None:

@@ -72,6 +72,7 @@ class ScriptRunner:
         context: FunctionInvocationContext | None = None,
         *,
         hold_writes: bool = False,
+        skip_sleeps: bool = False,
     ) -> None:
         self._setup = setup
         self._limits = setup.limits
@@ -86,9 +87,9 @@ class ScriptRunner:
             max_calls=ceiling(self._limits, "max_host_calls"),
             detailed_errors=setup.detailed_errors,
         )
-        self._sleeps = Sleeps(ceiling(self._limits, "max_total_sleep_secs"))
+        self._sleeps = Sleeps(ceiling(self._limits, "max_total_sleep_secs"), skip=skip_sleeps)
         self._tool_names = {"call_tool", *filter(stubs.callable_name, setup.tools)}
-        self._code = ""
+        self.code = ""
         self._line_starts: list[int] = []
         self._line: int | None = None
         self._suspensions = 0
@@ -98,13 +99,13 @@ class ScriptRunner:
         self._eager_value: Any = None
 
     async def start(self, code: str) -> Outcome:
-        self._code = code
+        self.code = code
         return await self._run(None)
 
     async def resume(self, state: bytes) -> Outcome:
         dump, carried = await saved_state.unpack(state)
         try:
-            self._code, self._suspensions, self._seconds_before, self.output.kept = carried["script"]
+            self.code, self._suspensions, self._seconds_before, self.output.kept = carried["script"]
             self.invoker.restore(carried["label"])
             self._calls.restore(carried["calls"])
             self._sleeps.restore(carried["sleeps"])
@@ -136,7 +137,7 @@ class ScriptRunner:
                 error = ScriptError(message, self._line)
             if self._output_error:
                 raise self._output_error
-            await self._calls.finish(_GRACE_AFTER_FAILURE_SECS)
+            await self._calls.wind_down(_GRACE_AFTER_FAILURE_SECS)
         finally:
             self._calls.cancel()
         return self._outcome(value, error, pause)
@@ -164,10 +165,10 @@ class ScriptRunner:
                 return snapshot
 
     async def _feed(self, session: AsyncMontySession, mounts: list[MountDir]) -> AsyncSnapshot:
-        if "asyncio" in self._code:  # In a feed of its own, so that the script's lines keep their numbers.
+        if "asyncio" in self.code:  # In a feed of its own, so that the script's lines keep their numbers.
             await session.feed_run("import asyncio")
         return await session.feed_start(
-            self._code,
+            self.code,
             mount=mounts,
             cwd=self.files.mounts[0].mount_path if self.files.mounts else "/",
             print_callback=self._print,
@@ -214,8 +215,7 @@ class ScriptRunner:
             self._sleeps.start(snapshot.call_id, args[0])
             return {"future": ...}
         if name == "time.sleep":
-            self._sleeps.charge(args[0])
-            await asyncio.sleep(args[0])
+            await self._sleeps.sleep(args[0])
             return {"return_value": None}
         return await self.files.answer(name, args, snapshot.kwargs, self._line)
 
@@ -238,6 +238,8 @@ class ScriptRunner:
     async def _await_answers(self, futures: list[int]) -> dict[int, Any]:
         """Whatever settles first. Nothing, once only held calls can let the script go on."""
         while not (answers := self._calls.take_answers(futures) | self._sleeps.take_answers(futures)):
+            if await self._calls.start_queued():
+                continue
             sleep = self._sleeps.next_in(futures)
             if not self._calls.running:
                 if self._calls.held:
@@ -253,7 +255,7 @@ class ScriptRunner:
 
     async def _pause(self, held: _Held, seconds: float) -> Pause:
         carried = {
-            "script": (self._code, self._suspensions - 1, self._seconds_before + seconds, self.output.kept),
+            "script": (self.code, self._suspensions - 1, self._seconds_before + seconds, self.output.kept),
             "label": self.invoker.label,
             "calls": self._calls.save(),
             "sleeps": self._sleeps.save(),
@@ -280,7 +282,7 @@ class ScriptRunner:
         if not self._line_starts:
             self._line_starts = [
                 0,
-                *(match.end() for match in re.finditer(rb"\r\n?|\n", self._code.encode())),
+                *(match.end() for match in re.finditer(rb"\r\n?|\n", self.code.encode())),
             ]
         return bisect_right(self._line_starts, position.start)
 
@@ -294,7 +296,7 @@ class ScriptRunner:
         if isinstance(error, MontyRuntimeError | MontySyntaxError):
             lines = [frame.line for frame in error.traceback() if frame.filename.startswith(_SCRIPT_FILE)]
             message = results.shorten(error.display("type-msg"))
-            hint = language.hint_for(message, self._code)
+            hint = language.hint_for(message, self.code)
             return ScriptError(f"{message}\n{hint}" if hint else message, lines[-1] if lines else None)
         if isinstance(error, MontyCrashedError) and error.timed_out:
             return ScriptError("TimeoutError: the script ran over its time limit")
@@ -311,7 +313,8 @@ class ScriptRunner:
         if not told and not pause:
             told = ("The code ran successfully, with no output.",)
         text = "\n".join([part.removesuffix("\n") for part in told[:-1]] + list(told[-1:]))
-        return Outcome(text, value, error, pause, self.files.log.changes(), told)
+        log = self.files.log
+        return Outcome(text, value, error, pause, log.changes(), told, log.folder_changes())
 
 
 def _render(end: MontyComplete) -> str | None:

@@ -1,5 +1,6 @@
 """One execution's sleeps."""
 
+import asyncio
 import time
 from collections.abc import Collection
 from typing import Any
@@ -10,8 +11,9 @@ from codeact_app.monty.execution.limits import LimitExceeded
 
 
 class Sleeps:
-    def __init__(self, max_seconds: float) -> None:
+    def __init__(self, max_seconds: float, *, skip: bool = False) -> None:
         self._max_seconds = max_seconds
+        self._scale = 0 if skip else 1
         self._slept = 0.0
         self._charged_until = 0.0
         self._wake_times: dict[int, float] = {}
@@ -24,7 +26,12 @@ class Sleeps:
         if self._slept > self._max_seconds:
             raise LimitExceeded(f"TimeoutError: a script may sleep for {self._max_seconds:g} s in all")
 
+    async def sleep(self, seconds: float) -> None:
+        self.charge(seconds * self._scale)
+        await asyncio.sleep(seconds * self._scale)
+
     def start(self, future: int, seconds: float) -> None:
+        seconds *= self._scale
         self.charge(seconds)
         self._wake_times[future] = time.monotonic() + seconds
 
@@ -46,4 +53,4 @@ class Sleeps:
     def restore(self, saved: dict[str, Any]) -> None:
         now = time.monotonic()
         self._slept = saved["slept"]
-        self._wake_times = {future: now + left for future, left in saved["left"].items()}
+        self._wake_times = {future: now + left * self._scale for future, left in saved["left"].items()}

@@ -20,7 +20,7 @@ from codeact_app.monty.fs.overlay import FOLDER_BYTES, Overlay, os_error, read_w
 from codeact_app.monty.fs.overlay_os import OverlayOS
 from codeact_app.monty.fs.text import decode_text
 from codeact_app.monty.script_exceptions import failure, refusal
-from codeact_app.monty.supervision import FileAccess, Hold, Refuse, Supervisor
+from codeact_app.monty.supervision import Allow, FileAccess, Hold, Refuse, Supervisor
 
 _MUTATIONS: dict[str, Any] = {
     "Path.create_exclusive": "write",
@@ -120,6 +120,8 @@ class Files:
                 return refusal(verdict)
             if isinstance(verdict, Hold):
                 held.append(access)
+            elif not isinstance(verdict, Allow):
+                raise TypeError(f"A file access is allowed, refused or held; got {verdict!r}.")
         if held or not places or name == "import":
             return held or None
         mount_path = places[0].mount.mount_path
@@ -221,6 +223,8 @@ class Files:
             return {"return_value": serve(name, arguments, kwargs)}
         if operation == "rename":
             await asyncio.to_thread(self.log.renaming, place.mount, place.relative, places[1].relative)
+        elif operation in ("mkdir", "rmdir"):
+            self.log.touching_folder(place.mount, place.relative)
         elif operation == "delete" or (name == "open" and operation == "append"):
             self.log.touching(place.mount, place.relative)
         elif operation in ("write", "append"):

@@ -131,20 +131,20 @@ class Overlay:
         target_folder.children[target.name] = moved
 
     def differences(self) -> dict[str, Node | None]:
-        """Each file that may differ from the host's, by relative path; None for one that is gone."""
+        """Files and folders that may differ from the host's, by relative path; None for one now gone."""
         found: dict[str, Node | None] = {}
         waiting: list[tuple[str, Node | None, bool]] = [("", self._top, True)]
         while waiting:
             relative, node, parent_in_place = waiting.pop()
             in_place = parent_in_place and node is not None and node.origin == relative
             if parent_in_place and not in_place:
-                found.update(dict.fromkeys(safe_files.regular_files(self.root, relative)))
+                found.update((path, None) for path, _ in safe_files.entries(self.root, relative))
             if node and node.is_folder:
                 for name in node.children if in_place else self.names(node):
                     with suppress(UnsafeFile):
                         child = self._child(node, name, PurePosixPath(name))
                         waiting.append((join(relative, name), child, in_place))
-            elif node and not in_place:
+            if node and not in_place:
                 found[relative] = node
         return found
 

@@ -52,6 +52,11 @@ def open_regular(root: Path, relative: str) -> Iterator[BinaryIO]:
 
 def regular_files(root: Path, relative: str = "") -> Iterator[str]:
     """The real regular files at or under a path, relative to `root`, in path order."""
+    return (path for path, is_folder in entries(root, relative) if not is_folder)
+
+
+def entries(root: Path, relative: str = "") -> Iterator[tuple[str, bool]]:
+    """The same with folders too. Each path comes with whether it is one."""
     waiting = [_parts(relative)]
     while waiting:
         parts = waiting.pop()
@@ -60,8 +65,8 @@ def regular_files(root: Path, relative: str = "") -> Iterator[str]:
             names = os.listdir(Path(root, *parts)) if stat.S_ISDIR(mode) else []
         except OSError:  # A link, or gone.
             continue
-        if stat.S_ISREG(mode):
-            yield "/".join(parts)
+        if stat.S_ISREG(mode) or stat.S_ISDIR(mode):
+            yield "/".join(parts), stat.S_ISDIR(mode)
         waiting.extend((*parts, name) for name in sorted(names, reverse=True))
 
 

@@ -46,6 +46,12 @@ leaving out work that has already taken effect.
 The sandbox runs Monty, a subset of Python.
 {language.summary()}"""
 
+_BATCHES = (
+    "Any single call may be refused, which raises `PermissionError`. In a batch, put `try` and "
+    "`except PermissionError` inside the loop (or gather with `return_exceptions=True`), so that the other "
+    "items go on, and report which were refused."
+)
+
 
 def tool_description(
     tools: Sequence[FunctionTool], mounts: Sequence[Mount], description_format: DescriptionFormat
@@ -72,6 +78,7 @@ def build_instructions(
             else "They can be called only from a script."
         )
         parts.append(f"The description of `execute_code` details its tools: {names}. {reach}")
+        parts.append(_BATCHES)
     if mounts:
         parts.append(
             "Use absolute paths in the folders that `execute_code` lists, with `open` or `pathlib.Path`."

@@ -240,7 +240,7 @@ async def test_a_preview_shows_changes_up_to_the_first_other_call_and_makes_none
     (tmp_path / "gone").write_text("gone")
     code = """import os
 open('old', 'a').write('er')
-open('big', 'w').write('x' * 300_000)
+open('big', 'w').write('x' * 5_000_000)
 os.remove('gone')
 print(open('old').read(), (await look(n=3))['n'])
 try:
@@ -252,13 +252,22 @@ except BaseException:
     assert (preview.output, preview.stopped_at) == ("older 3\n", HostCall(2, "send", {"to": "a"}, 7))
     assert preview.calls == [HostCall(1, "look", {"n": 3}, 5)]
     assert preview.changes == [
-        PreviewChange("/input/big", None, b"x" * 256 * 1024, truncated=True),
-        PreviewChange("/input/gone", b"gone", None),
-        PreviewChange("/input/old", b"old", b"older"),
+        PreviewChange("/input/big", None, b"x" * 4 * 1024 * 1024, truncated=True, size_after=5_000_000),
+        PreviewChange("/input/gone", b"gone", None, size_before=4),
+        PreviewChange("/input/old", b"old", b"older", size_before=3, size_after=5),
     ]
     assert {path.name: path.read_text() for path in tmp_path.iterdir()} == {"old": "old", "gone": "gone"}
 
 
 async def test_a_preview_that_fails_has_its_error_and_changes(tmp_path):
     preview = await sender(workspace_root=tmp_path).preview("open('a', 'w')\n1 / 0", [])
-    assert (preview.error.line, preview.changes) == (2, [PreviewChange("/input/a", None, b"")])
+    assert (preview.error.line, preview.changes) == (2, [PreviewChange("/input/a", None, b"", size_after=0)])
+
+
+async def test_a_preview_shows_rows_dropped_from_the_end_of_a_long_file_and_a_new_folder(tmp_path):
+    rows = [f"{number},some customer,12.50\n" for number in range(18_000)]
+    (tmp_path / "a.csv").write_text("".join(rows))
+    code = "import os\nrows = open('a.csv').readlines()\nopen('a.csv', 'w').write(''.join(rows[:12_000]))\n"
+    file, folder = (await sender(workspace_root=tmp_path).preview(code + "os.mkdir('d')", [])).changes
+    assert (file.before.count(b"\n"), file.after.count(b"\n"), file.truncated) == (18_000, 12_000, False)
+    assert folder == PreviewChange("/input/d", None, b"", is_folder=True)

@@ -233,7 +233,14 @@ def test_overlays_previews_and_changes_agree_with_a_real_folder(operations):
         assert (await overlay.resume(paused.pause.state, Recorder())).text == expected.text
 
         preview = await mounted(original, "read-write").preview(code, [])
-        assert {change.path: (change.before, change.after) for change in preview.changes} == differing
+        assert {
+            change.path: (change.before, change.after) for change in preview.changes if not change.is_folder
+        } == differing
+        folders = [
+            {f"/m/{p.relative_to(root)}" for p in root.rglob("*") if p.is_dir()} for root in (original, real)
+        ]
+        assert {change.path for change in preview.changes if change.is_folder} == folders[0] ^ folders[1]
+        assert {change.path for change in expected.folders} == folders[0] ^ folders[1]
         assert contents_of(original) == before
 
     with tempfile.TemporaryDirectory() as scratch:
