@@ -1,4 +1,4 @@
-"""The `codeact` command."""
+"""The `codeact` command. It imports late, so that `--help` and `--version` answer at once."""
 
 import gc
 import os
@@ -16,8 +16,8 @@ COMMANDS = {
     "backup": "Copy the database, keys and files, also while serving.",
     "prune": "Delete old runs.",
 }
-# These look at the database as they find it, or not at all.
-UNPREPARED = {"doctor", "check", "migrate", "makemigrations", "showmigrations", "sqlmigrate"}
+# Every other command first creates or migrates the database.
+SKIP_MIGRATION = {"doctor", "check", "migrate", "makemigrations", "showmigrations", "sqlmigrate"}
 HELP = {"--help", "-h"}
 
 
@@ -66,7 +66,7 @@ def run(arguments: list[str]) -> None:
     command = utility.fetch_command(name)
     gc.freeze()
     gc.enable()
-    if name not in UNPREPARED and not HELP.intersection(arguments):
+    if name not in SKIP_MIGRATION and not HELP.intersection(arguments):
         from dashboard.operations.schema import prepare_database
 
         prepare_database()

@@ -5,7 +5,7 @@ import shutil
 import sqlite3
 import subprocess
 import tempfile
-from contextlib import closing, suppress
+from contextlib import closing
 from pathlib import Path
 from typing import Any
 
@@ -13,16 +13,11 @@ from django.conf import settings
 from django.db import connection
 from filelock import FileLock
 
-from codeact_app.errors import InvalidFields, SetupError
-from codeact_app.models import Mount, Run
+from codeact_app.errors import SetupError
 
-_ORIGIN_FILE = "restored-from"
+ORIGIN_FILE = "restored-from"  # Marks a backup, and names the folder that it was made of.
 _DUMP_FILE = "database.dump"
 _LEFT_OUT = ("codeact.sqlite3*", _DUMP_FILE, "*.lock", "address", "lost+found")
-_WAS_UNDER_WAY = (
-    "This run was under way when the backup was made, so it may have done more than is shown here. "
-    "Check its effects before you retry it."
-)
 
 
 def back_up(target: Path) -> None:
@@ -44,7 +39,7 @@ def back_up(target: Path) -> None:
             if not any(map(entry.match, _LEFT_OUT)):
                 # `keys`, `runs` or `artifacts` may be a link to another disk.
                 _copy(entry.resolve(), draft / entry.name)
-        (draft / _ORIGIN_FILE).write_text(str(source))
+        (draft / ORIGIN_FILE).write_text(str(source))
         os.sync()
         draft.replace(target)
 
@@ -61,7 +56,7 @@ def _copy_sqlite(target: Path) -> None:
 
 
 def _dump_postgres(target: Path) -> None:
-    from psycopg.conninfo import make_conninfo
+    from psycopg.conninfo import make_conninfo  # Comes with the `cluster` extra.
 
     if not shutil.which("pg_dump"):
         raise SetupError("pg_dump is not on the PATH. Install PostgreSQL's client programs.")
@@ -76,7 +71,7 @@ def _dump_postgres(target: Path) -> None:
 
 
 def _copy(source: Path, target: Path) -> None:
-    """Unlike `copytree`, passes over what a running script has just removed."""
+    """Like `copytree`, but skips whatever a running script removes during the copy."""
     try:
         if source.is_dir() and not source.is_symlink():
             entries = list(source.iterdir())
@@ -89,37 +84,3 @@ def _copy(source: Path, target: Path) -> None:
     except FileNotFoundError:
         if os.path.lexists(source):
             raise
-
-
-def settle_restored() -> None:
-    """The first start on a restored folder."""
-    marker: Path = settings.CODEACT_DATA_DIR / _ORIGIN_FILE
-    if not marker.exists():
-        return
-    with FileLock(settings.CODEACT_DATA_DIR / "restore.lock"), suppress(FileNotFoundError):
-        _move_mounts(Path(marker.read_text()))
-        _stop_runs()
-        marker.unlink()
-
-
-def _move_mounts(origin: Path) -> None:
-    from codeact_app.actions import configuration
-    from codeact_app.configuration import Entry, section_of
-
-    section = section_of(Mount)
-    for mount in Mount.objects.all():
-        if origin != settings.CODEACT_DATA_DIR and Path(mount.host_path).is_relative_to(origin):
-            table = section.dump(mount) | {"host_path": str(Path(mount.host_path).relative_to(origin))}
-            with suppress(InvalidFields):  # Its runs, and `codeact doctor`, say what is wrong with it.
-                configuration.save(None, Entry(section, mount.name, table))
-
-
-def _stop_runs() -> None:
-    """The original went on after the copy was made. Going on here too would repeat its effects."""
-    from codeact_app.runs.change import changing
-    from codeact_app.runs.endings import fail_run
-
-    under_way = Run.objects.filter(status__in=[Run.Status.QUEUED, Run.Status.RUNNING])
-    for run_id in list(under_way.values_list("id", flat=True)):
-        with changing(run_id) as change:
-            fail_run(change, _WAS_UNDER_WAY)

@@ -1,4 +1,5 @@
-"""Tells watchers about committed events. Best effort: they fill any gap from the table."""
+"""Tells open websockets about committed events. A notice may be lost: they read what they missed from
+the database."""
 
 import asyncio
 import logging

@@ -17,13 +17,17 @@ _tasks: set[asyncio.Task[Any]] = set()
 
 
 def on_loop(callback: Callable[..., object], *args: Any) -> None:
-    """Call from any thread. A process that serves nothing drops it; the servers' polling finds the rows."""
+    """Run a callback on the loop, from any thread.
+
+    In a command that has no loop this does nothing, and the servers find the change by polling.
+    """
     if loop is not None:
         loop.call_soon_threadsafe(callback, *args)
 
 
 def spawn(work: Coroutine[Any, Any, Any]) -> asyncio.Task[Any]:
-    # A fresh context, or the task would inherit its request's ORM thread.
+    """Start a background task, which `cancel_all` ends when the process stops."""
+    # With the caller's context, it would use the database thread of a request that may have ended.
     task = asyncio.create_task(work, context=contextvars.Context())
     _tasks.add(task)
     task.add_done_callback(_finished)
@@ -31,12 +35,13 @@ def spawn(work: Coroutine[Any, Any, Any]) -> asyncio.Task[Any]:
 
 
 def cancel(task: asyncio.Task[Any]) -> None:
-    """Cancel until it takes. Python 3.11's `wait_for`, which psycopg and redis-py use, can swallow one."""
+    """Cancel again until the task ends: on Python 3.11, psycopg and redis-py can swallow a cancel."""
     if task.cancel():
         task.get_loop().call_later(CANCEL_AGAIN_SECONDS, cancel, task)
 
 
 async def end(*tasks: asyncio.Task[Any]) -> None:
+    """Cancel the tasks, and wait until they have ended."""
     for task in tasks:
         cancel(task)
     await asyncio.wait(tasks)

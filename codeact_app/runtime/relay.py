@@ -13,7 +13,7 @@ class RelayLayer(LocalLayer):
     """The several-machine channel layer: one Redis channel for the process, passed on to its sockets.
 
     With a channel for each socket, channels-redis keeps a queue for every subscription that fails, and
-    dozes for 100 ms whenever the last socket has left.
+    sleeps for 100 ms whenever the last socket has left.
     """
 
     def __init__(self, hosts: list[dict[str, Any]], **options: Any) -> None:
@@ -25,7 +25,7 @@ class RelayLayer(LocalLayer):
     async def group_add(self, group: str, channel: str) -> None:
         await super().group_add(group, channel)
         if self._relay is None or self._relay.done():
-            self._relay = context.spawn(self._pass_on())
+            self._relay = context.spawn(self._forward_to_sockets())
         await asyncio.sleep(0)  # The channel exists once the relay has begun to receive.
         await self._redis.group_add(group, self._own_channel)
 
@@ -37,7 +37,7 @@ class RelayLayer(LocalLayer):
     async def group_send(self, group: str, message: dict[str, Any]) -> None:
         await self._redis.group_send(group, {"group": group, "message": message})
 
-    async def _pass_on(self) -> None:
+    async def _forward_to_sockets(self) -> None:
         while True:
-            with suppress(Exception):  # Only the first call needs Redis; later ones wait on a queue.
+            with suppress(Exception):  # No busy loop while Redis is down: only the first call connects.
                 await super().group_send(**await self._redis.receive(self._own_channel))

@@ -37,7 +37,7 @@ def store(source: IO[bytes]) -> Blob:
             blob = Blob(digest.hexdigest(), draft.tell())
             target = root / blob_name(blob.sha256)
             try:
-                os.utime(target)  # Tells a prune in progress that this content is wanted again.
+                os.utime(target)  # Already stored. A prune in progress keeps a recently touched blob.
             except FileNotFoundError:
                 draft.flush()
                 os.fsync(draft.fileno())

@@ -41,10 +41,10 @@ def check_together(mounts: Sequence[Mount]) -> None:
 
 def locate(mount: Mount) -> str:
     """The real path of a mount that is allowed. The folder itself need not exist yet."""
-    if reason := _sandbox_path_fault(mount.mount_path):
+    if reason := _why_not_sandbox_path(mount.mount_path):
         raise MountRefused(mount, "mount_path", reason)
     folder = _real_folder(mount)
-    if reason := _placement_fault(folder, mount.mode) or _code_fault(folder):
+    if reason := _why_not_host_folder(folder, mount.mode) or _why_not_near_code(folder):
         raise MountRefused(mount, "host_path", reason)
     return folder
 
@@ -73,7 +73,7 @@ def _refuse_overlaps(mounts: Sequence[Mount], folders: Sequence[str]) -> None:
         raise MountRefused(second, field, reason)
 
 
-def _sandbox_path_fault(path: str) -> str | None:
+def _why_not_sandbox_path(path: str) -> str | None:
     plain = path.startswith("/") and not path.startswith("//") and posixpath.normpath(path) == path
     if not plain or path == "/" or "\\" in path or not path.isprintable():
         return "The path in the sandbox must be a plain absolute folder, such as /sales."
@@ -83,7 +83,7 @@ def _sandbox_path_fault(path: str) -> str | None:
     return None
 
 
-def _placement_fault(folder: str, mode: str) -> str | None:
+def _why_not_host_folder(folder: str, mode: str) -> str | None:
     data = str(settings.CODEACT_DATA_DIR)
     if _within(data, folder):
         return f"{folder} holds the data folder, with the database and the keys. Mount a narrower folder."
@@ -105,11 +105,11 @@ def _placement_fault(folder: str, mode: str) -> str | None:
 
 @lru_cache(maxsize=8)
 def _private_folders(data: str) -> list[str]:
-    """Where they really are: each may be a link to another disk."""
+    """The real paths of the folders that no script may see. Each may be a link to another disk."""
     return [os.path.realpath(os.path.join(data, name)) for name in ("keys", "runs", "artifacts")]
 
 
-def _code_fault(folder: str) -> str | None:
+def _why_not_near_code(folder: str) -> str | None:
     search_path, installed = _code_folders(tuple(sys.path))
     if any(_overlap(folder, code) for code in installed) or any(
         _within(entry, folder) or (_within(folder, entry) and _in_package(folder, entry))
@@ -121,6 +121,7 @@ def _code_fault(folder: str) -> str | None:
 
 @lru_cache(maxsize=8)
 def _code_folders(search_path: tuple[str, ...]) -> tuple[list[str], list[str]]:
+    """The real paths of Python's search path, and of the folders that hold installed code."""
     project = Path(__file__).resolve().parents[2]
     installed = [
         *(sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib", "scripts")),
@@ -130,6 +131,7 @@ def _code_folders(search_path: tuple[str, ...]) -> tuple[list[str], list[str]]:
 
 
 def _in_package(folder: str, search_entry: str) -> bool:
+    """Whether a folder below an entry of the search path belongs to a package or a tool module."""
     name = os.path.relpath(folder, search_entry).split(os.sep)[0]
     top = os.path.join(search_entry, name)
     if os.path.exists(os.path.join(top, "__init__.py")):

@@ -9,10 +9,10 @@ from dashboard.api.answers import answer
 
 
 class ApiHandler(ASGIHandler):
-    """Django without the pages' middleware, or a thread and a database connection for each request.
+    """Serves the API without Django's middleware, and without starting a thread for each request.
 
-    The API has no cookies, so it needs no session or CSRF check, and its views reach the database
-    only through the engine's threads.
+    The API has no cookies, so it needs no session or CSRF check. Its views reach the database only
+    through `runtime.database`, so there is no connection for Django's request signals to close.
     """
 
     def load_middleware(self, is_async: bool = True) -> None:

@@ -63,7 +63,7 @@ def examine(probe: bool) -> Iterator[Finding]:
     yield _finding("Models", _models)
     for section in SECTIONS.values():
         for row in section.model.objects.order_by("name"):
-            yield _finding(f"{section.noun.capitalize()} {row}", partial(_row, section, row, probe))
+            yield _finding(f"{section.noun.capitalize()} {row}", partial(_configured, section, row, probe))
 
 
 def _finding(subject: str, check: Callable[[], str]) -> Finding:
@@ -184,8 +184,9 @@ def _models() -> str:
     return "connected"
 
 
-def _row(section: Section, row: Any, probe: bool) -> str:
+def _configured(section: Section, row: Any, probe: bool) -> str:
     vault.unseal(getattr(row, "sealed_secrets", ""))
+    # Validates the stored row again, as if it were being saved.
     section.load(section.model.objects.get(pk=row.pk), row.name, section.dump(row))
     if isinstance(row, Mount):
         mounts.resolve([row])

@@ -26,7 +26,7 @@ def redact(text: str) -> str:
 
 class Formatter(logging.Formatter):
     def format(self, record: logging.LogRecord) -> str:
-        # No run is under way before the engine is loaded, and logging must not load it.
+        # Looked up, not imported, to keep start-up quick. If it is not loaded, no run is under way.
         current_run = getattr(sys.modules.get("codeact_app.runtime.context"), "current_run", None)
         run_id = current_run and current_run.get(None)
         record.run = f" run={run_id}" if run_id else ""

@@ -15,7 +15,7 @@ from django.db import connection
 
 from codeact_app import tools
 from codeact_app.connections.clients import load_sdk
-from codeact_app.maintenance import backups
+from codeact_app.maintenance import restored_folder
 from codeact_app.models import Agent
 from codeact_app.runtime import context
 from codeact_app.runtime.database import db
@@ -29,7 +29,7 @@ def prepare(run_agents: bool) -> None:
     if run_agents:
         tracing.start()
     (settings.CODEACT_DATA_DIR / "mounts").mkdir(exist_ok=True)
-    backups.settle_restored()
+    restored_folder.adopt()
     # Imported now, or a module that is slow to load would hold the database and so stall every run.
     tools.python.available()
     connection.close()
@@ -43,8 +43,8 @@ def prepare(run_agents: bool) -> None:
 
 
 @asynccontextmanager
-async def engine_running(run_agents: bool) -> AsyncIterator[asyncio.Event]:
-    """Yields an event that SIGTERM or SIGINT sets. Leaving drains; a second signal cuts that short."""
+async def background_work(run_agents: bool) -> AsyncIterator[asyncio.Event]:
+    """Yields an event that SIGTERM or SIGINT sets. On exit, scripts may finish until a second signal."""
     asked_to_stop = asyncio.Event()
     for number in (signal.SIGTERM, signal.SIGINT):
         asyncio.get_running_loop().add_signal_handler(number, asked_to_stop.set)
@@ -64,7 +64,7 @@ async def _warm_up(run_agents: bool) -> None:
     kinds = await db(lambda: set(Agent.objects.values_list("connection__kind", flat=True)))
     for kind in kinds if run_agents else ():
         await asyncio.to_thread(load_sdk, kind)
-    # What is loaded by now stays for good. Left to the collector, it would lengthen every full pass.
+    # What is loaded by now is never freed, so spare the garbage collector from scanning it again.
     gc.collect()
     gc.freeze()
 
@@ -79,11 +79,14 @@ def _keep_ctrl_c_from_children() -> None:
 
 
 async def _drain(asked_again: asyncio.Event) -> None:
-    draining, impatient = asyncio.create_task(lifecycle.stop()), asyncio.create_task(asked_again.wait())
+    draining, stop_now = (
+        asyncio.create_task(lifecycle.stop()),
+        asyncio.create_task(asked_again.wait()),
+    )
     if not (await asyncio.wait([draining], timeout=0.5))[0]:
         logger.info("Letting running work finish. Interrupt again to stop now.")
-        await asyncio.wait([draining, impatient], return_when=asyncio.FIRST_COMPLETED)
-    impatient.cancel()
+        await asyncio.wait([draining, stop_now], return_when=asyncio.FIRST_COMPLETED)
+    stop_now.cancel()
     if draining.done():
         draining.result()
     else:

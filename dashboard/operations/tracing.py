@@ -10,7 +10,7 @@ def is_wanted() -> bool:
 
 
 def start() -> None:
-    from agent_framework import observability
+    from agent_framework import observability  # Slow to import, and only a worker needs it.
     from opentelemetry import metrics
 
     # Until a provider is set, OpenTelemetry keeps every meter that is asked for, and each Agent asks.

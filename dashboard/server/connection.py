@@ -9,7 +9,7 @@ from daphne.ws_protocol import WebSocketProtocol
 from django.conf import settings
 from twisted.web.http import HTTPChannel
 
-from dashboard.server.listener import answer_to
+from dashboard.server.listener import allow_host
 from dashboard.server.request import BoundedRequest
 
 
@@ -26,7 +26,7 @@ class Connection(HTTPChannel):
 
     def connectionMade(self) -> None:
         super().connectionMade()
-        answer_to(self.transport.getHost().host)
+        allow_host(self.transport.getHost().host)
 
     def pauseProducing(self) -> None:
         super().pauseProducing()
@@ -60,7 +60,7 @@ class WebSocket(WebSocketProtocol):
     def serverSend(self, content: Any, binary: bool = False) -> None:
         if self.state in (self.STATE_CLOSING, self.STATE_CLOSED):
             return
-        # Autobahn would hold what is sent to the limit that is meant for what arrives.
+        # Autobahn applies its size limit in both directions, and we want it only on what arrives.
         limit, self.maxMessagePayloadSize = self.maxMessagePayloadSize, 0
         try:
             super().serverSend(content, binary)

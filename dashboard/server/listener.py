@@ -28,13 +28,13 @@ def listen(host: str, port: int) -> socket.socket:
         hint = _HINTS.get(error.errno or 0, "Give --host an address of this machine, or 0.0.0.0 for all.")
         raise SetupError(f"Cannot listen on {host}:{port}: {error.strerror}. {hint}") from None
     listener.setblocking(False)
-    answer_to(host)
+    allow_host(host)
     if not ipaddress.ip_address(listener.getsockname()[0]).is_loopback:
-        answer_to(socket.gethostname())
+        allow_host(socket.gethostname())
     return listener
 
 
-def answer_to(host: str) -> None:
+def allow_host(host: str) -> None:
     """Allows one of this machine's own names or addresses in the Host header."""
     if (name := _in_url(host)) not in settings.ALLOWED_HOSTS:
         settings.ALLOWED_HOSTS.append(name)

@@ -62,7 +62,7 @@ LOGGING = {
     "loggers": {
         "codeact_app": {"level": _LOG_LEVEL},
         "dashboard": {"level": _LOG_LEVEL},
-        # While Redis is away this prints a traceback every second; the engine reports it in a line.
+        # While Redis is away this prints a traceback every second; `broadcast` logs one line.
         "channels_redis": {"level": "CRITICAL"},
         "django": {"handlers": [], "level": "WARNING"},
         "django.request": {"level": "ERROR"},

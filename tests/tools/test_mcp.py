@@ -119,6 +119,7 @@ async def test_a_call_whose_reply_is_lost_is_not_sent_again(settings):
     assert server.calls == ["add"]
 
 
+@pytest.mark.slow
 async def test_a_command_comes_only_from_the_servers_settings(settings):
     assert "CODEACT_MCP_COMMANDS" in faults(row("mcp", command="python server.py"))["command"]
     settings.CODEACT_MCP_COMMANDS = {"shop": [sys.executable, mcp_server.__file__]}

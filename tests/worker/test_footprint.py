@@ -1,12 +1,14 @@
 import asyncio
 import gc
 
+import pytest
 from agent_framework import observability
 
 from codeact_app.worker import runner
 from dashboard.operations import tracing
 
 
+@pytest.mark.slow
 async def test_waiting_runs_hold_no_task_and_no_memory(desk, monkeypatch):
     monkeypatch.setattr(observability, "disable_instrumentation", lambda: None)  # It would outlast this test.
     tracing.start()

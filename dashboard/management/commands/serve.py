@@ -47,7 +47,7 @@ class Command(PlainCommand):
             server.run_during(self._serve(server, run_agents, "\n".join(lines)))
 
     async def _serve(self, server: WebServer, run_agents: bool, greeting: str) -> None:
-        async with process.engine_running(run_agents) as asked_to_stop:
+        async with process.background_work(run_agents) as asked_to_stop:
             server.accept()
             self.stdout.write(greeting)
             self.stdout.flush()

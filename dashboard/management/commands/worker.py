@@ -22,7 +22,7 @@ class Command(PlainCommand):
         asyncio.run(self._work())
 
     async def _work(self) -> None:
-        async with process.engine_running(run_agents=True) as asked_to_stop:
+        async with process.background_work(run_agents=True) as asked_to_stop:
             self.stdout.write(f"The worker is ready for {settings.CODEACT_MAX_ACTIVE_RUNS} runs at once.")
             self.stdout.flush()
             await asked_to_stop.wait()
