@@ -64,6 +64,13 @@ def artifacts_for(user: User) -> QuerySet[Artifact]:
     return Artifact.objects.filter(run_filter(user, "run__"))
 
 
+def approvers_of(agent: Agent) -> QuerySet[User]:
+    """The people who can decide this agent's requests."""
+    groups = AgentGroup.objects.filter(agent=agent).values("group_id")
+    operators = Q(role=Role.OPERATOR) & (Q(groups__in=groups) if groups else Q())
+    return User.objects.filter(operators | Q(role=Role.ADMIN), is_active=True).distinct()
+
+
 def get_agent(user: User, name: str) -> Agent:
     return _one(agents_for, user, "name", name, "agent")
 

@@ -10,7 +10,17 @@ from django.db.models import ProtectedError
 
 from codeact_app.actions import audit
 from codeact_app.actions.audit import Actor
-from codeact_app.configuration import SECTIONS, Entry, Section, Table, files, secrets, section_of, values
+from codeact_app.configuration import (
+    SECTIONS,
+    Entry,
+    Section,
+    Table,
+    files,
+    secrets,
+    section_of,
+    urls,
+    values,
+)
 from codeact_app.configuration.agents import check_fit
 from codeact_app.errors import Conflict, Invalid, InvalidFields, NotFound
 from codeact_app.models import Agent, Run
@@ -78,7 +88,7 @@ def delete(actor: Actor, row: Any, dry_run: bool = False) -> None:
             if remaining:
                 remaining.save()
             action, after = ("changed", _snapshot(remaining)) if remaining else ("deleted", None)
-            audit.record(actor, action, section_of(type(one)).noun, one.name, before, after)
+            _record(actor, action, one, before, after)
 
 
 def _in_use(row: Any, users: Any) -> str:
@@ -134,9 +144,13 @@ def _save(actor: Actor, entry: Entry) -> Saved:
         transaction.set_rollback(after == before)
     action = "unchanged" if after == before else "changed" if before else "created"
     if after != before:
-        audit.record(actor, action, section.noun, row.name, before, after)
+        _record(actor, action, row, before, after)
     changed = [key for key in before | after if before.get(key) != after.get(key)] if before else []
     return Saved(section, row, action, changed, section.warnings(row))
+
+
+def _record(actor: Actor, action: str, row: Any, before: Table | None, after: Table | None) -> None:
+    audit.record(actor, action, section_of(type(row)).noun, row.name, urls.masked(before), urls.masked(after))
 
 
 def _snapshot(row: Any, replaced: Sequence[str] = ()) -> Table:

@@ -2,6 +2,7 @@
 
 import secrets
 from collections.abc import Iterable
+from contextlib import suppress
 from datetime import timedelta
 from typing import Any
 
@@ -116,6 +117,17 @@ def change_password(person: User, current: str, password: str) -> None:
     hashed = _hashed(password, person)
     with audit.one_at_a_time():
         _store_password(person, hashed)
+
+
+def record_sign_in(person: User, address: str) -> None:
+    audit.record(person, "signed in", "person", person.username, after={"address": address})
+
+
+def record_failed_sign_in(username: str, address: str) -> None:
+    """Only for a name that exists: any other may be a password, typed in the wrong field."""
+    with suppress(NotFound):
+        name, nobody = find_person(username).username, User(username="(not signed in)")
+        audit.record(nobody, "sign-in failed", "person", name, after={"address": address})
 
 
 def has_usable_admin() -> bool:

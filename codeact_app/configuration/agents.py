@@ -5,6 +5,7 @@ from typing import Any
 
 from django.contrib.auth.models import Group
 
+from codeact_app.access import permissions
 from codeact_app.configuration import values
 from codeact_app.configuration.section import Section, Table
 from codeact_app.configuration.tools import function_names
@@ -72,6 +73,23 @@ class Agents(Section):
 
     def dependents(self, row: Any) -> list[Any]:
         return list(row.rules.all())
+
+    def warnings(self, row: Agent) -> list[str]:
+        if row.required_approvals == 1 and row.allow_self_approval:
+            return []  # Any admin can approve.
+        return too_few_approvers(row.required_approvals, permissions.approvers_of(row).count(), row)
+
+
+def too_few_approvers(required: int, available: int, agent: Agent | None) -> list[str]:
+    needs = f"A request needs {required} approver{'s' * (required > 1)}"
+    if available < required:
+        return [f"{needs}, but {available or 'nobody'} can decide it, so it would wait until it expires."]
+    if available == required and agent and not agent.allow_self_approval:
+        return [
+            f"{needs} besides the person who asked, and only {available} can decide it. "
+            "A run that an approver starts would wait until it expires."
+        ]
+    return []
 
 
 def check_fit(agent: Agent) -> None:

@@ -3,7 +3,9 @@
 from collections.abc import Iterable
 from typing import Any
 
-from codeact_app.configuration import secrets, values
+from asgiref.sync import async_to_sync
+
+from codeact_app.configuration import secrets, urls, values
 from codeact_app.configuration.section import Section, Table
 from codeact_app.errors import SetupError
 from codeact_app.models import Agent, ApprovalMode, Tool
@@ -36,6 +38,16 @@ def function_names(row: Tool) -> list[str]:
         return [row.name.replace("-", "_")]
 
 
+def database_fault(row: Tool) -> str:
+    """Why a SQL tool's database cannot be opened, or refuses its saved query. Empty if all is well."""
+    from codeact_app.tools import kind, sql  # Slow to import.
+
+    try:
+        return async_to_sync(sql.find_fault)(kind.Spec.of(row), config_of(row))
+    except SetupError as error:
+        return str(error)
+
+
 class Tools(Section):
     key = "tools"
     model = Tool
@@ -58,6 +70,13 @@ class Tools(Section):
         earlier = Tool.objects.filter(pk=row.pk, kind=Tool.Kind.MCP).first()
         row.config = {key: value for key, value in table.items() if key not in self.columns}
         validate(row)
+        if name := urls.secret_parameter(row.config.get("url", "")):
+            place = "secret query parameters (secret_query)" if row.kind == "http" else "secret headers"
+            values.refuse(
+                "url",
+                f"The value of {name} looks like a secret, and a URL is stored and logged in clear. "
+                f"Take it out, and give it under {place}.",
+            )
         # An MCP server's tools are reviewed in the admin panel, so a table need not repeat them.
         if earlier and row.kind == earlier.kind and self.destination(earlier) == self.destination(row):
             row.config.setdefault("tools", earlier.config.get("tools", []))
@@ -80,7 +99,18 @@ class Tools(Section):
         return [*row.agents.all(), *row.rules.all()]
 
     def warnings(self, row: Tool) -> list[str]:
+        from codeact_app.tools.scrubbing import MASK, may_occur_in_data  # Slow to import.
+
         notes = [f"The secret {name} is not set." for name in secrets.missing(self, row)]
+        notes += [
+            f"The secret {name} is short or a plain word. Wherever the tool's results hold the same text, "
+            f"scripts get {MASK} instead, even if it is real data. Use a long, random secret."
+            for name, value in secrets.stored(row).items()
+            if may_occur_in_data(value)
+        ]
+        # A server is only reached when an admin asks for a test.
+        if row.kind == Tool.Kind.SQL and row.config.get("path") and (fault := database_fault(row)):
+            notes.append(fault)
         if row.kind == Tool.Kind.MCP and not row.config.get("tools"):
             notes.append("None of the server's tools is enabled yet. Review them in the admin panel.")
         return notes

@@ -7,6 +7,7 @@ from typing import Any, NoReturn
 
 from django.core.exceptions import ValidationError
 from django.db import models
+from django.utils.text import slugify
 
 from codeact_app.errors import InvalidFields
 from codeact_app.models.fields import storable
@@ -63,6 +64,10 @@ def column_value(field: Any, value: Any) -> Any:
     try:
         return field.clean(value, None)
     except ValidationError as error:
+        if any(fault.code == "invalid" for fault in error.error_list) and isinstance(field, models.SlugField):
+            example = slugify(value).replace("-", "_")
+            hint = f", as in {example}" if example else ""
+            refuse(field.name, f"Use only the letters A to Z, digits, - and _, with no spaces{hint}.")
         raise InvalidFields({field.name: error.messages}) from None
 
 

@@ -32,6 +32,13 @@ class AccountAdapter(DefaultAccountAdapter):
     def add_message(self, *args: Any, **kwargs: Any) -> None:
         """The top bar already says who is signed in."""
 
+    def login(self, request: HttpRequest, user: Any) -> None:
+        super().login(request, user)
+        people.record_sign_in(user, self.get_client_ip(request))
+
+    def authentication_failed(self, request: HttpRequest, **credentials: Any) -> None:
+        people.record_failed_sign_in(credentials.get("username", ""), self.get_client_ip(request))
+
     def respond_user_inactive(self, request: HttpRequest, user: Any) -> NoReturn:
         raise NotPermitted("This account is switched off. Ask an admin to make it active.")
 

@@ -55,3 +55,11 @@ class ChangePasswordForm(NewPasswordForm):
 
 class TokenForm(ActionForm):
     label = forms.CharField(label="What is it for?", max_length=100, required=False)
+    days = forms.TypedChoiceField(
+        label="Expires",
+        choices=[(7, "In 7 days"), (30, "In 30 days"), (90, "In 90 days"), (365, "In a year"), ("", "Never")],
+        coerce=int,
+        empty_value=None,
+        initial=90,
+        required=False,
+    )

@@ -11,9 +11,10 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST
 
 from codeact_app.actions import people
-from codeact_app.errors import Invalid, NotPermitted
+from codeact_app.errors import NotPermitted
 from dashboard.accounts import forms
 from dashboard.web.forms import posted
+from dashboard.web.submissions import once, outcome
 
 
 class SignInView(LoginView):
@@ -64,6 +65,7 @@ def profile(request: Any) -> HttpResponse:
 
 @require_POST
 @never_cache
+@once
 def change_password(request: Any) -> HttpResponse:
     if not ratelimit.consume(request, action="change_password"):
         raise NotPermitted("Too many attempts. Try again in a minute.")
@@ -79,16 +81,18 @@ def change_password(request: Any) -> HttpResponse:
 
 @require_POST
 @never_cache
+@once
 def create_token(request: Any) -> HttpResponse:
     form = forms.TokenForm(request.POST)
     if not form.is_valid():
-        raise Invalid("A token's label is plain text of at most 100 characters.")
+        return _profile(request, token_form=form)
     # Shown in this response only: a redirect would have to keep the token somewhere.
-    token = people.create_token(request.user, request.user, form.cleaned_data["label"])
-    return _profile(request, new_token=token)
+    token = people.create_token(request.user, request.user, **form.cleaned_data)
+    return outcome(_profile(request, new_token=token))
 
 
 @require_POST
+@once
 def revoke_token(request: Any, token_id: int) -> HttpResponse:
     people.revoke_token(request.user, get_object_or_404(request.user.tokens, pk=token_id))
     messages.success(request, "The token is revoked.")

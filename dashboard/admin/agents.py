@@ -78,7 +78,7 @@ class AgentForm(TableForm):
 
     name = fields.name_field("reporter")
     connection = fields.choice("Connection", [], "The model that it uses.", required=True)
-    description = fields.text("Description", "Shown to people when they choose an agent.")
+    description = fields.long_text("Description", "Shown to people when they choose an agent.", rows=1)
     instructions = fields.long_text("Instructions", "The model reads these before each prompt.", rows=6)
     example_prompts = fields.Texts(
         "Example prompts", fields.Column("text", "Prompt", "lines"), "Add a prompt"

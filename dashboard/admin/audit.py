@@ -14,12 +14,18 @@ from dashboard.templatetags.display import when
 @admin.register(AuditEntry, site=site)
 class AuditAdmin(ListAdmin):
     slug, title, noun, position = "audit", "Audit log", "entry", 100
-    about = "Every change made here or by a command, with before and after. Nobody can edit it."
+    about = "Sign-ins, and every change made here or by a command. Nobody can edit it."
     list_display = ["time", "who", "what", "changes"]
-    search_fields = ["actor", "kind", "name", "action"]
+    search_fields = ["actor", "kind", "name", "action", "before", "after"]
 
     def get_urls(self) -> list[Any]:
         return [*super().get_urls(), self.route("<int:pk>/", require_safe(self.entry), "change")]
+
+    def get_search_results(self, request: Any, queryset: Any, search_term: str) -> tuple[Any, bool]:
+        """Values are stored as ASCII JSON, in which "ü" is spelt "\\u00fc"."""
+        escaped = "".join(one if one.isascii() else json.dumps(one)[1:-1] for one in search_term)
+        plain, _ = super().get_search_results(request, queryset, search_term)
+        return plain | super().get_search_results(request, queryset, escaped)[0], False
 
     def time(self, entry: AuditEntry) -> str:
         return when(entry.at)

@@ -1,16 +1,22 @@
 """Form fields whose values are those of a configuration table."""
 
 import json
+import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from itertools import zip_longest
 from typing import Any, TypeVar
 
+from cryptography.fernet import InvalidToken
 from django import forms
 
 from codeact_app.models.configuration import MIB
+from dashboard.web.forms import cipher
 
 F = TypeVar("F", bound=forms.Field)
+
+_HELD = "held-secret:"
+_HELD_SECONDS = 24 * 3600
 
 
 def when(controller: str, *values: str, field: F) -> F:
@@ -47,8 +53,34 @@ def whole(label: str, help_text: str = "") -> forms.IntegerField:
 
 
 def secret(label: str, help_text: str = "") -> forms.CharField:
-    widget = forms.PasswordInput({"autocomplete": "new-password"})
-    return forms.CharField(label=label, help_text=help_text, required=False, widget=widget)
+    widget = forms.PasswordInput({"autocomplete": "new-password"}, render_value=True)
+    return _Secret(label=label, help_text=help_text, required=False, widget=widget)
+
+
+class _Secret(forms.CharField):
+    def prepare_value(self, value: Any) -> str:
+        return _held(value or "")
+
+    def to_python(self, value: Any) -> Any:
+        return super().to_python(_released(value or ""))
+
+
+def _held(typed: str) -> str:
+    """A form that is shown again keeps a typed secret, but encrypted, so that no page holds it in clear."""
+    if not typed or _HELD in typed:
+        return typed if re.fullmatch(rf"{_HELD}[\w=-]+\.", typed) else ""
+    return f"{_HELD}{cipher(_HELD).encrypt(typed.encode()).decode()}."
+
+
+def _released(given: str) -> str:
+    if _HELD not in given:
+        return given
+    try:
+        if held := re.fullmatch(rf"{_HELD}([\w=-]+)\.", given, re.ASCII):
+            return cipher(_HELD).decrypt(held[1], ttl=_HELD_SECONDS).decode()
+    except InvalidToken:
+        pass
+    raise forms.ValidationError("Clear this secret and enter it again.")
 
 
 class Number(forms.FloatField):
@@ -135,6 +167,8 @@ class Rows(forms.Field):
 
 
 def _cell(column: Column, given: str) -> Any:
+    if column.kind == "password":
+        return _released(given).strip()
     return next((value for value, _ in column.choices if str(value) == given), given.strip())
 
 
@@ -186,8 +220,6 @@ class _RowsWidget(forms.Widget):
         return {"name": name, "rows": rows, "blank": self._row({}), "add": self.add}
 
     def _row(self, row: Mapping[str, Any]) -> dict[str, Any]:
-        cells = [
-            (column, "" if column.kind == "password" else str(row.get(column.key, "")))
-            for column in self.columns
-        ]
+        texts = [(column, str(row.get(column.key, ""))) for column in self.columns]
+        cells = [(column, _held(text) if column.kind == "password" else text) for column, text in texts]
         return {"cells": cells, "stored": row.get("name") in self.stored}

@@ -24,9 +24,36 @@ class Part:
 class PanelForm(ActionForm):
     layout: list[Part]
 
+    seen = forms.CharField(widget=forms.HiddenInput, required=False)  # The `version` that was opened.
+
     def __init__(self, data: Any = None, row: Any = None) -> None:
         super().__init__(data)
         self.row = row
+        self.fields["seen"].initial = self.version
+
+    def stored_values(self) -> dict[str, Any]:
+        return {name: self.initial.get(name) for name in self.fields}
+
+    def version(self) -> str:
+        """A mark for each stored value, so that a later save can tell which of them have changed."""
+        return " ".join(self._marks().values()) if self.row else ""
+
+    def _marks(self) -> dict[str, str]:
+        stored = self.stored_values().items()
+        return {name: salted_hmac("form", repr((name, value))).hexdigest()[:10] for name, value in stored}
+
+    def refuse_if_changed(self, current: "PanelForm") -> None:
+        """`current` is this form as it would be opened now."""
+        seen = self.cleaned_data["seen"].split()
+        if changed := [name for name, mark in current._marks().items() if seen and mark not in seen]:
+            self.data = self.data.copy()  # type: ignore[attr-defined]
+            self.data["seen"] = current.version()
+            for name in filter(self.field_for, changed):
+                self.add_error(name, "Someone else has changed this. What you see here is your version.")
+            raise Conflict(
+                "Someone changed this after you opened it. Cancel and open it again to see their version, "
+                "or save again to replace theirs with yours."
+            )
 
     def parts(self) -> list[dict[str, Any]]:
         parts = [
@@ -55,13 +82,10 @@ class TableForm(PanelForm):
     section: Section
     not_keys: tuple[str, ...] = ()  # Fields that a subclass turns into keys or secrets itself.
 
-    seen = forms.CharField(widget=forms.HiddenInput, required=False)
-
     def __init__(self, data: Any = None, row: Any = None) -> None:
         super().__init__(data, row)
         self.saved: Table = self.section.dump(row) if row else {}
         self.stored_secrets = list(secrets.stored(row))
-        self.version = salted_hmac("form", repr((str(row), self.saved))).hexdigest()
         options = self.section.model._meta
         defaults = {name: options.get_field(name).get_default() for name in self.section.columns}
         nested = {
@@ -70,9 +94,10 @@ class TableForm(PanelForm):
             if isinstance(table, dict)
             for name, value in table.items()
         }
-        self.initial = (
-            defaults | self.saved | nested | {"name": row.name if row else "", "seen": self.version}
-        )
+        self.initial = defaults | self.saved | nested | {"name": row.name if row else ""}
+
+    def stored_values(self) -> dict[str, Any]:
+        return super().stored_values() | {"stored secrets": getattr(self.row, "sealed_secrets", "")}
 
     def table(self) -> Table:
         table: Table = {}
@@ -97,19 +122,8 @@ class TableForm(PanelForm):
         return {name: value} if self.in_use(name) and (value or self.cleaned_data.get(remover)) else {}
 
     def entry(self) -> Entry:
-        if self.cleaned_data["seen"] not in ("", self.version):
-            self.data = self.data.copy()  # type: ignore[attr-defined]
-            self.data["seen"] = self.version
-            raise Conflict(
-                "Someone changed this after you opened it; the audit log shows how. "
-                "Save again to replace their version with yours."
-            )
         pk = self.row.pk if self.row else None
         return Entry(self.section, self.cleaned_data["name"], self.table(), self.secrets(), pk, new=True)
 
     def field_for(self, key: str) -> Any:
         return super().field_for(key.removeprefix(secrets.fault_key("")))
-
-    def lost_secrets(self) -> bool:
-        """A secret is never sent back to the browser, not even to a form with errors."""
-        return self.is_bound and any(self.secrets().values())

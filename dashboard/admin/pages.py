@@ -1,5 +1,7 @@
 """What the panel's pages share: a list, and for most, a form and a way to delete."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from django.contrib import admin, messages
@@ -8,7 +10,7 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import path, reverse
 from django.utils.html import format_html
 
-from codeact_app.actions import configuration
+from codeact_app.actions import audit, configuration
 from codeact_app.errors import Conflict, Invalid
 from dashboard.web.forms import posted
 
@@ -91,6 +93,14 @@ class EditableAdmin(ListAdmin):
                 return self.submit(request, form)
         return self.show_form(request, form)
 
+    @contextmanager
+    def saving(self, request: Any, form: Any) -> Iterator[None]:
+        """Holds the admins' lock from the look at the stored row to the change, so none comes between."""
+        with audit.administering(request.user):
+            if form.row:
+                form.refuse_if_changed(type(form)(row=self.row(form.row.pk)))
+            yield
+
     def form_for(self, request: Any, row: Any) -> Any:
         return self.form_class(posted(request), row=row)
 
@@ -137,7 +147,8 @@ class ConfigurationAdmin(EditableAdmin):
     for_agents = False  # Whether it does nothing until an agent is given it.
 
     def submit(self, request: Any, form: Any) -> HttpResponse:
-        saved = configuration.save(request.user, form.entry())
+        with self.saving(request, form):
+            saved = configuration.save(request.user, form.entry())
         unchanged = saved.action == "unchanged"
         messages.success(request, "Nothing was changed." if unchanged else f"{saved.row} is saved.")
         return redirect(self.url("change", saved.row.pk))

@@ -13,6 +13,7 @@ from django.urls import include, path, reverse
 from django.views.decorators.cache import never_cache
 
 from codeact_app.actions import audit
+from dashboard.web.submissions import once
 
 
 class Panel(admin.AdminSite):
@@ -20,7 +21,7 @@ class Panel(admin.AdminSite):
         @wraps(view)
         def guarded(request: Any, *args: Any, **kwargs: Any) -> HttpResponse:
             audit.require_admin(request.user)
-            return view(request, *args, **kwargs)
+            return once(view)(request, *args, **kwargs)
 
         return never_cache(guarded)
 

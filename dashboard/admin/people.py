@@ -19,6 +19,7 @@ from dashboard.admin.forms import PanelForm, Part, TableForm
 from dashboard.admin.pages import ConfigurationAdmin, EditableAdmin, badge, listed
 from dashboard.admin.panel import site
 from dashboard.templatetags.display import ago
+from dashboard.web.submissions import outcome
 
 
 class PersonForm(PanelForm):
@@ -28,15 +29,14 @@ class PersonForm(PanelForm):
     email = forms.EmailField(label="Email (optional)", required=False)
     role = fields.choice("Role", [*Role.choices, ("", "No role: sees nothing")], widget=forms.RadioSelect)
     groups = fields.Checklist("Groups", empty="There are no groups yet. Add one under Groups.")
-    is_active = fields.flag("Active", "Untick to stop their sign-ins and API tokens, and keep the account.")
+    is_active = fields.flag("Active", "Untick to end their sessions, API tokens and votes for good.")
 
     def __init__(self, data: Any = None, row: Any = None) -> None:
         super().__init__(data, row)
         self.offer("groups", name_choices(Group))
         if row:
-            self.initial = {name: getattr(row, name) for name in self.fields} | {
-                "groups": values.names_of(row.groups)
-            }
+            self.initial = {name: getattr(row, name) for name in ("username", "email", "role", "is_active")}
+            self.initial["groups"] = values.names_of(row.groups)
         else:
             self.initial = {"role": Role.REQUESTER}
             del self.fields["is_active"]
@@ -78,13 +78,19 @@ class PersonAdmin(EditableAdmin):
 
     def submit(self, request: Any, form: Any) -> HttpResponse:
         person, data = copy(form.row) or User(), dict(form.cleaned_data)
+        del data["seen"]
         groups = values.named("groups", Group, data.pop("groups"))
         for name, value in data.items():
             setattr(person, name, value)
-        people.save_person(request.user, person, groups)
+        with self.saving(request, form):
+            people.save_person(request.user, person, groups)
         if form.row is None:
             return self.link(request, person.pk)
         messages.success(request, f"{person} is saved.")
+        if person.link_nonce and person.email != form.row.email:
+            messages.info(
+                request, "Their password link is unchanged. If it went to someone else, make a new one."
+            )
         return redirect(
             "/" if person == request.user and not person.is_staff else self.url("change", person.pk)
         )
@@ -97,9 +103,8 @@ class PersonAdmin(EditableAdmin):
             if settings.CODEACT_PUBLIC_URL
             else request.build_absolute_uri(path)
         )
-        return self.show(
-            request, "admin/password_link.html", f"Password link for {person}", row=person, link=link
-        )
+        title = f"Password link for {person}"
+        return outcome(self.show(request, "admin/password_link.html", title, row=person, link=link))
 
     def remove(self, request: Any, row: User, dry_run: bool) -> None:
         with transaction.atomic():
@@ -118,7 +123,7 @@ class GroupForm(TableForm):
     def __init__(self, data: Any = None, row: Any = None) -> None:
         super().__init__(data, row)
         self.offer("members", User.objects.values_list("pk", "username"))
-        self.initial["members"] = list(row.members.values_list("pk", flat=True)) if row else []
+        self.initial["members"] = sorted(row.members.values_list("pk", flat=True)) if row else []
 
 
 @admin.register(Group, site=site)
@@ -140,8 +145,10 @@ class GroupAdmin(ConfigurationAdmin):
         return listed(group.agents)
 
     def submit(self, request: Any, form: Any) -> HttpResponse:
-        group = people.save_group(
-            request.user, form.entry(), [int(pk) for pk in form.cleaned_data["members"]]
-        )
+        with self.saving(request, form):
+            group = people.save_group(request.user, form.entry(), map(int, form.cleaned_data["members"]))
         messages.success(request, f"{group} is saved.")
         return redirect(self.url("change", group.pk))
+
+    def remove(self, request: Any, row: Group, dry_run: bool) -> None:
+        people.delete_group(request.user, row, dry_run)

@@ -7,7 +7,7 @@ from django.utils.crypto import salted_hmac
 from codeact_app.actions import configuration
 from codeact_app.approvals.rules import past_matches
 from codeact_app.configuration import SECTIONS, values
-from codeact_app.configuration.agents import Rules
+from codeact_app.configuration.agents import MOUNT_KEYS, Rules
 from codeact_app.errors import Invalid, SetupError
 from codeact_app.models import Agent, Approval, Rule
 from dashboard.admin import fields
@@ -19,13 +19,17 @@ from dashboard.admin.panel import site
 MAX_SHOWN = 50
 
 
+def _mounts(label: str) -> fields.Checklist:
+    return fields.Checklist(label, empty="There are no mounts yet.")
+
+
 class RuleForm(TableForm):
     section = SECTIONS["rules"]
     layout = [
         Part("Rule", "name agent"),
         Part(
             "Approve a script that uses only",
-            "tools readable_mounts writable_mounts",
+            "tools readable_mounts writable_mounts deletable_mounts movable_mounts",
             "A run's own /input and /output are always allowed. A tool that asks at each call still asks.",
         ),
     ]
@@ -33,15 +37,17 @@ class RuleForm(TableForm):
     name = fields.name_field("read-only-reports")
     agent = fields.choice("Agent", [], required=True)
     tools = fields.Checklist("These tools", empty="There are no tools yet.")
-    readable_mounts = fields.Checklist("Reading from these mounts", empty="There are no mounts yet.")
-    writable_mounts = fields.Checklist("Writing to these mounts", empty="There are no mounts yet.")
+    readable_mounts = _mounts("Reading from these mounts")
+    writable_mounts = _mounts("Writing to these mounts")
+    deletable_mounts = _mounts("Deleting from these mounts")
+    movable_mounts = _mounts("Moving or renaming in these mounts")
 
     def __init__(self, data: Any = None, row: Any = None) -> None:
         super().__init__(data, row)
         self.offer("agent", name_choices(Agent))
         self.offer("tools", tool_choices())
-        self.offer("readable_mounts", mounts := mount_choices())
-        self.offer("writable_mounts", mounts)
+        for key in MOUNT_KEYS:
+            self.offer(key, mount_choices())
 
 
 @admin.register(Rule, site=site)
@@ -50,7 +56,7 @@ class RuleAdmin(ConfigurationAdmin):
     about = "Approve scripts automatically when they use only certain tools and mounts."
     form_class = RuleForm
     edit_template = "admin/rule.html"
-    list_display = ["name", "agent", "its_tools", "reads", "writes"]
+    list_display = ["name", "agent", "its_tools", "reads", "writes", "deletes", "moves"]
     list_select_related = ["agent"]
 
     def get_queryset(self, request: Any) -> Any:
@@ -66,6 +72,12 @@ class RuleAdmin(ConfigurationAdmin):
     def writes(self, rule: Rule) -> str:
         return listed(rule.writable_mounts)
 
+    def deletes(self, rule: Rule) -> str:
+        return listed(rule.deletable_mounts)
+
+    def moves(self, rule: Rule) -> str:
+        return listed(rule.movable_mounts)
+
     def submit(self, request: Any, form: Any) -> HttpResponse:
         """Saves only the very rule whose past requests the admin has been shown."""
         entry = form.entry()
@@ -74,7 +86,8 @@ class RuleAdmin(ConfigurationAdmin):
             return super().submit(request, form)
         agent = configuration.save(request.user, entry, dry_run=True).row.agent
         scope: Any = {
-            key: values.named(key, model, entry.table[key]) for key, model in Rules.relations.items()
+            key: values.named(key, Rules.relations[key], entry.table[key])
+            for key in ("tools", "readable_mounts", "writable_mounts")
         }
         try:
             matches = past_matches(agent, **scope, limit=MAX_SHOWN + 1)
@@ -86,4 +99,4 @@ class RuleAdmin(ConfigurationAdmin):
             if one.status == Approval.Status.REJECTED and one.decided_via == Approval.Via.PERSON
         ]
         context = {"matches": matches[:MAX_SHOWN], "more": len(matches) > MAX_SHOWN, "refused": len(refused)}
-        return self.show_form(request, form, reviewed=reviewed, **context)
+        return self.show_form(request, form, reviewed=reviewed, agent=agent, **context)

@@ -8,7 +8,7 @@ from codeact_app.actions import people
 from codeact_app.models import ApiToken
 from dashboard.admin.pages import ListAdmin, badge
 from dashboard.admin.panel import site
-from dashboard.templatetags.display import ago
+from dashboard.templatetags.display import ago, when
 
 
 @admin.register(ApiToken, site=site)
@@ -16,7 +16,7 @@ class TokenAdmin(ListAdmin):
     slug, title, noun, position = "tokens", "API tokens", "token", 90
     about = "People make their own on their account page. Any of them can be revoked here."
     change_list_template = "admin/tokens.html"
-    list_display = ["token", "person", "label", "made", "state"]
+    list_display = ["token", "person", "label", "made", "expires", "state"]
     list_select_related = ["user"]
     search_fields = ["user__username", "label", "hint"]
     ordering = ["-id"]
@@ -33,8 +33,13 @@ class TokenAdmin(ListAdmin):
     def made(self, token: ApiToken) -> str:
         return ago(token.created_at)
 
+    def expires(self, token: ApiToken) -> str:
+        return when(token.expires_at) if token.expires_at else "Never"
+
     def state(self, token: ApiToken) -> str:
-        return badge("Revoked") if token.revoked_at else badge("Valid", "ok")
+        if token.revoked_at or token.expired:
+            return badge("Revoked" if token.revoked_at else "Expired")
+        return badge("Valid", "ok") if token.user.role else badge("Its person has no role", "warn")
 
     def revoke(self, request: Any, pk: int) -> HttpResponse:
         token = self.row(pk)

@@ -29,6 +29,8 @@ document.addEventListener("click", async ({ target }) => {
   } else if (target.matches("[data-remove-row]")) {
     target.closest(".rows-row").remove();
     rows.querySelector("[data-add-row]").focus();
+  } else if (target.matches("[data-tick-all]")) {
+    for (const box of target.form.querySelectorAll(`[name="${target.dataset.tickAll}"]:enabled`)) box.checked = target.checked;
   } else if (target.matches("[data-copy-field]")) {
     const field = document.getElementById(target.dataset.copyField);
     field.select();

@@ -1,5 +1,6 @@
 """Read-only SQL on PostgreSQL or a SQLite file."""
 
+import asyncio
 from collections.abc import Mapping
 from typing import Any
 
@@ -83,7 +84,10 @@ async def find_fault(spec: Spec, config: Config) -> str:
     typed = {"integer": 0, "number": 0.0, "boolean": False}
     bound = {each.name: typed.get(each.type) for each in _saved_parameters(config)}
     try:
-        await _select(config)(spec, config, query, bound, check_only=True)
+        async with asyncio.timeout(spec.timeout_seconds):
+            await _select(config)(spec, config, query, bound, check_only=True)
+    except TimeoutError:
+        return "The database did not answer within the tool's timeout."
     except ToolError as error:
         return str(error)
     return ""

@@ -5,12 +5,15 @@ from asgiref.sync import async_to_sync
 from django.contrib import admin, messages
 from django.http import HttpResponse
 from django.shortcuts import redirect
+from django.utils.text import Truncator
 
 from codeact_app import tools
-from codeact_app.actions import configuration, trials
+from codeact_app.actions import audit, configuration, trials
 from codeact_app.configuration import Entry
+from codeact_app.configuration.tools import database_fault
 from codeact_app.errors import Conflict, NotFound, SetupError
 from codeact_app.models import ApprovalMode, Tool
+from codeact_app.models.fields import storable
 from codeact_app.monty.errors import ToolError
 from codeact_app.monty.prompt.descriptions import describe_tool
 from dashboard.admin.pages import ConfigurationAdmin, badge, listed
@@ -19,6 +22,7 @@ from dashboard.admin.tools import importing
 from dashboard.admin.tools.forms import FORMS, ToolForm
 from dashboard.admin.tools.trial import TrialForm
 from dashboard.web.forms import posted
+from dashboard.web.submissions import outcome
 
 MAX_RESULT_CHARS = 20_000
 
@@ -61,6 +65,15 @@ class ToolAdmin(ConfigurationAdmin):
     def form_for(self, request: Any, row: Any) -> Any:
         return FORMS[row.kind if row else request.GET["kind"]](posted(request), row=row)
 
+    def submit(self, request: Any, form: Any) -> HttpResponse:
+        response = super().submit(request, form)
+        if "_test" in request.POST and form.kind == Tool.Kind.SQL:
+            if fault := database_fault(Tool.objects.get(name=form.cleaned_data["name"])):
+                messages.error(request, f"The test failed. {fault}")
+            else:
+                messages.success(request, "The test passed.")
+        return response
+
     def details(self, row: Tool) -> dict[str, Any]:
         try:
             functions = tools.build(row)
@@ -86,14 +99,15 @@ class ToolAdmin(ConfigurationAdmin):
             "about": functions[name].description,
             "names": list(functions),
         }
-        if form.is_valid():
-            try:
-                value = trials.try_tool(request.user, row, name, form.arguments())
-                text = json.dumps(value, indent=2, ensure_ascii=False)
-                context |= {"result": text[:MAX_RESULT_CHARS], "cut": len(text) > MAX_RESULT_CHARS}
-            except (ToolError, SetupError) as error:
-                context["failure"] = str(error)
-        return self.show(request, "admin/tool_try.html", f"Try {name}", **context)
+        if not form.is_valid():
+            return self.show(request, "admin/tool_try.html", f"Try {name}", **context)
+        try:
+            value = trials.try_tool(request.user, row, name, form.arguments())
+            text = storable(json.dumps(value, indent=2, ensure_ascii=False))
+            context |= {"result": text[:MAX_RESULT_CHARS], "cut": len(text) > MAX_RESULT_CHARS}
+        except (ToolError, SetupError) as error:
+            context["failure"] = storable(str(error))
+        return outcome(self.show(request, "admin/tool_try.html", f"Try {name}", **context))
 
     def review(self, request: Any, pk: int) -> HttpResponse:
         row = self.row(pk)
@@ -105,13 +119,17 @@ class ToolAdmin(ConfigurationAdmin):
         except SetupError as error:
             return self.show(request, "admin/tool_review.html", title, row=row, failure=str(error))
         if request.method != "POST":
-            return self.show(request, "admin/tool_review.html", title, row=row, offers=offers)
+            seen = row.updated_at.isoformat()
+            return self.show(request, "admin/tool_review.html", title, row=row, offers=offers, seen=seen)
         ticked = request.POST.getlist("tool")
         enabled = tools.mcp.enable(row, offers, ticked).get("tools", [])
         section = ToolForm.section
-        configuration.save(
-            request.user, Entry(section, row.name, section.dump(row) | {"tools": enabled}, pk=pk)
-        )
+        with audit.administering(request.user):
+            if self.row(pk).updated_at.isoformat() != request.POST.get("seen", row.updated_at.isoformat()):
+                messages.error(request, "Not saved: someone changed this meanwhile. Review it again.")
+                return redirect(self.url("review", pk))
+            table = section.dump(row) | {"tools": enabled}
+            configuration.save(request.user, Entry(section, row.name, table, pk=pk))
         if len(enabled) < len(set(ticked)):
             messages.warning(
                 request, "A tool changed while you were reading, and stays off. Review it again."
@@ -122,12 +140,17 @@ class ToolAdmin(ConfigurationAdmin):
 
     def import_openapi(self, request: Any) -> HttpResponse:
         title = "Import from OpenAPI"
-        if "_import" in request.POST:
-            saved = configuration.apply(request.user, importing.chosen_entries(request.POST))
-            messages.success(request, f"Imported {', '.join(one.row.name for one in saved)}.")
-            return redirect(self.url())
+        if "operations" in request.POST:
+            choice = importing.OperationsForm(request.POST["operations"], request.POST)
+            if choice.is_valid():
+                with choice.showing_refusals():
+                    saved = configuration.apply(request.user, choice.entries())
+                    names = Truncator(", ".join(one.row.name for one in saved)).chars(300)
+                    messages.success(request, f"Imported {names}.")
+                    return redirect(self.url())
+            return self.show(request, "admin/tool_operations.html", title, form=choice)
         form = importing.FileForm(posted(request), request.FILES or None)
         if form.is_valid():
             with form.showing_refusals():
-                return self.show(request, "admin/tool_operations.html", title, **form.choices())
+                return self.show(request, "admin/tool_operations.html", title, form=form.next_form())
         return self.show(request, "admin/tool_import.html", title, form=form)

@@ -33,8 +33,8 @@ def _parameters(help_text: str, *more: Column) -> fields.Rows:
         Column("type", "Type", choices=_options(Parameter, "type")),
         Column("required", "Required", choices=((True, "yes"), (False, "no"))),
         *more,
-        Column("description", "Description"),
-        Column("json_schema", "JSON Schema (optional)"),
+        Column("description", "Description", "lines"),
+        Column("json_schema", "JSON Schema (optional)", "lines"),
     ]
     return fields.Rows("Parameters", columns, "Add a parameter", help_text)
 
@@ -73,10 +73,11 @@ class ToolForm(TableForm):
         settings = tools.KINDS[self.kind].Config.model_fields
         defaults = {key: about.default for key, about in settings.items() if not about.is_required()}
         self.initial.update(config_of(row).model_dump() if row else defaults)
-        # Shown as automatic where that gives the same, so that a GET changed to a POST starts to ask.
-        if row is None or row.read_only == read_only_by_default(row):
+        # Only the lenient values are shown as automatic. So a GET that is changed to a POST starts to ask,
+        # and no change to another field makes a tool stop asking.
+        if row is None or (row.read_only and read_only_by_default(row)):
             self.initial["read_only"] = ""
-        if row is None or row.approval_mode == asks_by_default(row):
+        if row is None or row.approval_mode == asks_by_default(row) == ApprovalMode.NEVER:
             self.initial["approval_mode"] = ""
         for name in self.secret_lists:
             self.initial[name] = dict.fromkeys(self.initial[name], "")

@@ -16,23 +16,33 @@ class TrialForm(ActionForm):
     def __init__(self, function: FunctionTool, data: Any = None) -> None:
         super().__init__(data, prefix=function.name)
         schema = function.parameters()
+        self.always_sent = schema.get("required", ())
         for name, part in schema.get("properties", {}).items():
-            field = self.fields[name] = _field(part if isinstance(part, dict) else {})
-            field.required = name in schema.get("required", ())
+            part, nullable = _without_null(part if isinstance(part, dict) else {})
+            field = self.fields[name] = _field(part)
+            field.required = name in self.always_sent and not nullable
             field.label = name if field.required else f"{name} (optional)"
         self.order_fields(schema.get("required"))
 
     def arguments(self) -> dict[str, Any]:
         given = {name: value for name, value in self.cleaned_data.items() if value not in (None, "")}
-        return {
+        return dict.fromkeys(self.always_sent) | {
             name: unix_newlines(value) if isinstance(value, str) else value for name, value in given.items()
         }
 
 
+def _without_null(schema: dict[str, Any]) -> tuple[dict[str, Any], bool]:
+    """The schema of a value that is not null, and whether null is allowed too."""
+    if isinstance(schema.get("type"), list):
+        variants = [{"type": kind} for kind in schema["type"]]
+    else:
+        variants = [one for one in schema.get("anyOf", ()) if isinstance(one, dict)]
+    others = [one for one in variants if one.get("type") != "null"]
+    return schema | (others[0] if len(others) == 1 else {}), len(others) < len(variants)
+
+
 def _field(schema: dict[str, Any]) -> forms.Field:
     about = str(schema.get("description", ""))
-    variants = [one for one in schema.get("anyOf", ()) if isinstance(one, dict) and one.get("type") != "null"]
-    schema = variants[0] if len(variants) == 1 else schema
     kind = str(schema.get("type"))
     if allowed := schema.get("enum") or (kind == "boolean" and [True, False]):
         by_text = {str(value): value for value in allowed}

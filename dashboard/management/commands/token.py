@@ -18,6 +18,7 @@ class Command(TyperCommand):
         self,
         name: Annotated[str, Argument(help="The person whom the token acts as.")],
         label: Annotated[str, Option(help="What the token is for.")] = "",
+        days: Annotated[int | None, Option(help="Days until it expires. By default it does not.")] = None,
     ) -> None:
         """Print a new API token. It cannot be shown again."""
-        self.stdout.write(people.create_token(None, people.find_person(name), label))
+        self.stdout.write(people.create_token(None, people.find_person(name), label, days))

@@ -1,9 +1,11 @@
 from typing import Annotated
 
+from django.contrib.auth.models import Group
 from django_typer.management import TyperCommand, command
 from typer import Argument, Option
 
 from codeact_app.actions import people
+from codeact_app.configuration import values
 from codeact_app.models import Role, User
 from codeact_app.runtime import links
 
@@ -20,9 +22,11 @@ class Command(TyperCommand):
         name: Name,
         role: Annotated[Role, Option(help="What they may do.", case_sensitive=False)],
         email: Annotated[str, Option(help="Their email address.")] = "",
+        group: Annotated[list[str] | None, Option(help="A group to put them in. May be repeated.")] = None,
     ) -> None:
         """Add a person, and print a one-time link where they set their password."""
-        self._print_link(people.save_person(None, User(username=name, role=role.value, email=email)))
+        person, groups = User(username=name, role=role.value, email=email), group or []
+        self._print_link(people.save_person(None, person, values.named("group", Group, groups)))
 
     @command()
     def link(self, name: Name) -> None:

@@ -1,5 +1,6 @@
 """The panel and single sign-on, in Chromium against a real server."""
 
+import json
 import re
 import sqlite3
 from contextlib import closing
@@ -204,3 +205,73 @@ def test_on_a_phone_every_section_and_every_column_is_on_screen(page):
         expect(part).to_be_in_viewport(ratio=0.99)
     expect(page.locator('[data-label="Tools"]').first).to_contain_text("send_email")
     check_accessibility(page)
+
+
+def test_a_double_click_on_save_keeps_the_invitation(site, page, browse):
+    page.goto("/admin/people/add/")
+    page.get_by_label("Username").fill("invited")
+    page.get_by_role("button", name="Save person").dblclick()
+    theirs = browse(site.url)
+    theirs.goto(page.get_by_label("Send them this link").input_value())
+    theirs.get_by_label("New password", exact=True).fill(PASSWORD)
+    theirs.get_by_label("Repeat the new password").fill(PASSWORD)
+    theirs.get_by_role("button", name="Set password").dblclick(delay=50)
+    expect(theirs.get_by_label("Account: invited")).to_be_visible()
+
+
+def test_the_second_click_of_a_double_click_does_not_pass_a_review(page):
+    page.goto("/admin/rules/add/")
+    page.get_by_label("Name").fill("unread")
+    page.get_by_role("button", name="Check against").click()
+    page.get_by_role("button", name="Save rule").hover()
+    page.evaluate("addEventListener('submit', () => sessionStorage.sent = 'yes')")
+    page.mouse.down(click_count=2)
+    page.mouse.up(click_count=2)
+    assert page.evaluate("sessionStorage.sent") is None
+    page.get_by_role("button", name="Save rule").click()
+    expect(page.get_by_text("unread is saved.")).to_be_visible()
+
+
+def test_a_lost_reply_and_a_reload_make_one_token(page, browse):
+    browse.allow("ERR_")
+    page.goto("/accounts/profile/")
+    page.get_by_label("What is it for?").fill("Only one")
+    page.route("**/tokens/", lambda route: (route.fetch(), route.abort()), times=1)
+    page.get_by_role("button", name="Create token").click()
+    page.wait_for_url("chrome-error://*/")
+    page.reload()
+    token = page.get_by_label("Your new token").input_value()
+    page.reload()
+    expect(page.get_by_label("Your new token")).to_have_value(token)
+    page.goto("/accounts/profile/")
+    expect(page.get_by_role("cell", name="Only one")).to_have_count(1)
+
+
+def test_a_refused_import_keeps_the_ticks_and_the_secret(page):
+    with WebServer() as web:
+        document = {
+            "openapi": "3.0.0",
+            "servers": [{"url": "/v1"}],
+            "security": [{"key": []}],
+            "components": {"securitySchemes": {"key": {"type": "apiKey", "in": "header", "name": "X-Key"}}},
+            "paths": {"/pets": {"get": {"operationId": "pets"}, "post": {"operationId": "send_email"}}},
+        }
+        file = {"name": "api.json", "mimeType": "application/json", "buffer": json.dumps(document).encode()}
+        page.goto("/admin/tools/import/")
+        page.get_by_label("OpenAPI file").set_input_files(file)
+        page.get_by_label("Base URL").fill(web.url)
+        page.get_by_role("button", name="List its operations").click()
+        page.get_by_label("Select all").check()
+        page.get_by_label("Secret value of X-Key").fill(SECRET)
+        page.get_by_role("button", name="Import the ticked").click()
+        expect(page.get_by_role("alert")).to_contain_text("Another tool has this name")
+        check_accessibility(page)
+        page.get_by_label("Prefix").fill("zoo_")
+        page.get_by_role("button", name="Import the ticked").click()
+        expect(page.get_by_text("Imported zoo_pets, zoo_send_email.")).to_be_visible()
+        page.get_by_role("link", name="zoo_pets").click()
+        page.get_by_role("link", name="Try it").click()
+        page.get_by_role("button", name="Call zoo_pets").click()
+        expect(page.locator("#result")).to_contain_text("/v1/pets")
+        page.reload()
+        assert [request["headers"]["x-key"] for request in web.requests] == [SECRET]

@@ -126,15 +126,16 @@ def test_operations_are_imported_from_an_openapi_file(panel):
         }
         file = SimpleUploadedFile("api.json", json.dumps(document).encode())
         listed = panel.post("/admin/tools/import/", {"file": file})
-        chosen = [value for _, value, _ in listed.context["operations"]]
-        data = {"operation": chosen, "prefix": "shop_", "secret-X-Key": SECRET, "_import": ""}
-        panel.post("/admin/tools/import/", data)
+        chosen = controls(listed) | {"operation": ["0", "1"], "prefix": "shop ?", "secret-X-Key": SECRET}
+        refused = panel.post("/admin/tools/import/", chosen)
+        assert "Nothing was changed" in refused.text and SECRET not in refused.text
+        panel.post("/admin/tools/import/", controls(refused) | {"prefix": "shop_"})
         clear, pets = Tool.objects.all()
         assert (clear.name, clear.approval_mode, pets.read_only) == ("shop_clear", "always_require", True)
         assert vault.unseal(pets.sealed_secrets) == {"X-Key": SECRET}
         assert SECRET not in submit(panel, page_of(pets) + "try/").text
         assert web.requests[0]["headers"]["x-key"] == SECRET
-    assert panel.post("/admin/tools/import/", data).status_code == 422  # The names are taken.
+    assert "has this name" in panel.post("/admin/tools/import/", chosen | {"prefix": "shop_"}).text
     assert panel.post("/admin/tools/import/", {"file": SimpleUploadedFile("a", b"{")}).context["form"].errors
 
 
@@ -150,6 +151,10 @@ def test_only_the_mcp_tools_that_the_admin_saw_are_enabled(panel):
         assert "changed while you were reading" in response.text
         assert [function.name for function in tools.build(Tool.objects.get())] == ["shop_add"]
         assert submit(panel, page + "try/", shop_add_0_a="2").context["result"] == "3"
+        stale = controls(panel.get(page + "review/"))
+        submit(panel, page + "review/", tool=[])
+        assert "someone changed this" in panel.post(page + "review/", stale, follow=True).text
+        assert tools.build(Tool.objects.get()) == []
 
 
 def test_what_is_in_use_is_not_deleted_from_under_an_agent(everything, panel):

@@ -8,7 +8,7 @@ from codeact_app.configuration import files
 from codeact_app.errors import Conflict, Invalid, SetupError
 from codeact_app.models import AuditEntry, Connection, Tool
 from codeact_app.storage import vault
-from tests.dashboard.admin.helpers import SECRET, apply, page_of, submit
+from tests.dashboard.admin.helpers import SECRET, apply, controls, page_of, submit
 
 pytestmark = pytest.mark.usefixtures("everything")
 
@@ -22,7 +22,6 @@ def secrets_of(model, name):
 def test_a_secret_is_in_no_row_export_audit_entry_or_page(panel):
     rows = [*Connection.objects.all(), *Tool.objects.all(), *AuditEntry.objects.all()]
     refused = submit(panel, page_of(Connection.objects.get(name="local")), model="", api_key=SECRET)
-    assert "Enter the secrets again" in refused.text
     refund = page_of(Tool.objects.get(name="refund"))
     refused_tool = submit(panel, refund, url="nonsense", secret_headers_0_value=SECRET)
     pages = [refused, refused_tool, *(panel.get(page_of(row)) for row in rows)]
@@ -30,6 +29,20 @@ def test_a_secret_is_in_no_row_export_audit_entry_or_page(panel):
     assert SECRET not in "".join(
         [serializers.serialize("json", rows), files.export(), *(p.text for p in pages)]
     )
+
+
+@pytest.mark.parametrize(
+    ("model", "name", "field", "secret"),
+    [(Connection, "local", "api_key", "api_key"), (Tool, "refund", "secret_headers-value", "Authorization")],
+)
+def test_a_refused_form_keeps_the_secret_that_was_typed(panel, model, name, field, secret):
+    page = page_of(model.objects.get(name=name))
+    refused = controls(panel.post(page, controls(submit(panel, page, name="a b", **{field: "typed-9c1"}))))
+    assert "typed-9c1" not in str(refused)
+    typed_onto = refused | {"name": name, field: refused[field][0] + "x"}
+    assert "enter it again" in panel.post(page, typed_onto).text
+    panel.post(page, refused | {"name": name})
+    assert secrets_of(model, name)[secret] == "typed-9c1"
 
 
 def test_a_secret_is_kept_until_its_destination_changes():
