@@ -266,7 +266,7 @@ def test_a_refused_import_keeps_the_ticks_and_the_secret(page):
         page.get_by_role("button", name="Import the ticked").click()
         expect(page.get_by_role("alert")).to_contain_text("Another tool has this name")
         check_accessibility(page)
-        page.get_by_label("Prefix").fill("zoo_")
+        page.get_by_label("Prefix for").fill("zoo_")
         page.get_by_role("button", name="Import the ticked").click()
         expect(page.get_by_text("Imported zoo_pets, zoo_send_email.")).to_be_visible()
         page.get_by_role("link", name="zoo_pets").click()

@@ -53,7 +53,7 @@ class Stage:
         return pending(await self.desk.propose("await note(text='once')"))[0]
 
     async def traces(self):
-        """Every change leaves one of these. A sign-in or a preview is logged each time, and changes nothing."""
+        """Every change leaves one of these. Sign-ins and previews are logged, and change nothing."""
         for run in Run.objects.all():
             await self.desk.settle(run)
         changes = AuditEntry.objects.exclude(action="signed in")
@@ -78,7 +78,7 @@ async def follow_up(stage):
 
 @scenario("runs/<run_id>/cancel/")
 async def cancel(stage):
-    return Sending(f"/runs/{(await stage.card()).run_id}/cancel/", {})
+    return Sending(f"/runs/{(await stage.card()).run_id}/cancel/", {}, second=(409, "ended"))
 
 
 @scenario("runs/<run_id>/retry/")
