@@ -55,6 +55,17 @@ def effect_summary(summary: Data, capabilities: Data | None, anchor: str, new_to
 
 
 @register.filter
+def in_a_line(script: Script) -> str:
+    """Such as "12 lines; calls refund; writes /output/a.csv"."""
+    lines = line_count(script.code)
+    groups = effects.grouped(script.summary, {}, []) if script.summary else {}
+    named = (
+        f"{heading.lower()} {', '.join(each.name for each in group)}" for heading, group in groups.items()
+    )
+    return clip("; ".join([f"{lines:,} line{pluralize(lines)}", *named]), 200)
+
+
+@register.filter
 def in_brief(arguments: Data | None) -> str:
     written = (f"{each.name}={binary.described(each.one_line)[0]}" for each in values.listed(arguments or {}))
     return clip(", ".join(written), 200)

@@ -9,6 +9,7 @@ Data = dict[str, Any]
 CALLS_AT_EACH_END = 15
 SHOWN_FILES = 40
 SHOWN_DECISIONS = 30
+SHOWN_DECISIONS_ONCE_FOLDED = 3
 SHOWN_PENDING = 50
 SHOWN_OUTPUT_CHARS = 50_000
 
@@ -52,10 +53,15 @@ class Answer(Block):
     pieces: list[str] = field(default_factory=list)
     streaming: bool = True
     links: dict[str, str] = field(default_factory=dict)  # Sandbox paths, to the files as they were then.
+    files: list[Data] = field(default_factory=list)  # On a prompt's final answer: what its scripts wrote.
 
     @property
     def text(self) -> str:
         return "".join(self.pieces)
+
+    @property
+    def shown_files(self) -> list[Data]:
+        return self.files[:SHOWN_FILES]
 
 
 @dataclass(kw_only=True)
@@ -87,6 +93,15 @@ class Script(Block):
     @property
     def anchor(self) -> str:
         return f"script-{self.ordinal}"
+
+    @property
+    def folded(self) -> bool:
+        """A script that succeeded makes room for the answer."""
+        return self.status == "succeeded"
+
+    @property
+    def failed_calls(self) -> int:
+        return sum(bool(call.get("error")) for call in self.calls.values())
 
     @property
     def output(self) -> str:
@@ -135,5 +150,6 @@ class Script(Block):
             for approval in self.approvals.values()
             if approval["status"] != "pending" and approval["decided_via"] != "allowance"
         ]
-        shown = {approval["id"] for approval in (*decided[-SHOWN_DECISIONS:], *self.pending[:SHOWN_PENDING])}
+        latest = decided[-(SHOWN_DECISIONS_ONCE_FOLDED if self.folded else SHOWN_DECISIONS) :]
+        shown = {approval["id"] for approval in (*latest, *self.pending[:SHOWN_PENDING])}
         return [a for a in self.approvals.values() if a["id"] in shown or a["kind"] == "code"]

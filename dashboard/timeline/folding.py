@@ -1,5 +1,6 @@
 from collections.abc import Iterable
 from copy import copy
+from dataclasses import replace
 from typing import TypeVar
 from urllib.parse import unquote
 
@@ -33,6 +34,7 @@ class Timeline:
         self._answer: Answer | None = None
         self._last_attempt: Script | None = None
         self._files: dict[str, str] = {}
+        self._written: dict[str, Data] = {}  # By path, since the latest prompt.
 
     def continued(self, events: Iterable[Data]) -> "Timeline":
         """This timeline with the events that follow it. The two share the blocks that those leave alone."""
@@ -73,6 +75,9 @@ class Timeline:
                 self._close_answer()
                 self._add(Prompt(at=self._at, text=data["text"], by=data["by"], files=data["files"]))
                 self._files |= {file["path"]: file["id"] for file in data["files"]}
+                self._written = {}
+            case "run.status" if data["status"] == "completed":
+                self._hand_over_files()
             case "run.status" if data["status"] in ("failed", "cancelled"):
                 self._close_answer()
                 self._add(Note(at=self._at, type=f"run.{data['status']}", data=data))
@@ -109,6 +114,9 @@ class Timeline:
                 script.files[data["id"]] = data
                 if data["kind"] == "written":
                     self._files[data["path"]] = data["id"]
+                    self._written[data["path"]] = data
+                elif data["kind"] == "deleted":
+                    self._written.pop(data["path"], None)
             case "preview.ran":
                 script.previews.append(data | {"at": self._at})
 
@@ -143,6 +151,12 @@ class Timeline:
         self._answer = self._answer or self._add(Answer(at=self._at, turn=turn))
         self._answer.seq = self.seq
         return self._answer
+
+    def _hand_over_files(self) -> None:
+        """The final answer lists the files. An earlier timeline may share its block, so it is replaced."""
+        answer = next((block for block in reversed(self.blocks) if isinstance(block, Answer)), None)
+        if answer and self._written:
+            self.blocks[answer.number] = replace(answer, files=[*self._written.values()], seq=self.seq)
 
     def _close_answer(self) -> None:
         if answer := self._answer:

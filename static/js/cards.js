@@ -1,10 +1,11 @@
 // What the buttons of an approval card do. A card announces "card:decided" once its decision is stored.
 import { attach } from "./editor.js";
 import { attempt, coalesced, parse, Refused, send, showProblem } from "./requests.js";
-import { catchUp, hasDraft, isChanged } from "./steady.js";
+import { catchUp, hasDraft, isBeingAnswered, isChanged } from "./steady.js";
 
 const CHECK_AFTER_MS = 400;
 const editors = new WeakMap();
+const touched = new Set(); // Forms that were typed in or opened, also those that the inbox has put aside.
 
 const find = (form, name) => form.querySelector(`[data-${name}]`);
 const button = (form, action) => form.querySelector(`[data-do=${action}]`);
@@ -99,13 +100,22 @@ function startEditor(form) {
     clearTimeout(timer);
     timer = setTimeout(check, CHECK_AFTER_MS);
   });
+  form.addEventListener("card:resumed", check);
   return editor;
+}
+
+// An allowance or a grant reaches beyond its own card, and must not settle one that is half answered.
+function overridesAnother(form) {
+  const { card, allow_next: allowance, grant } = form.elements;
+  const isOpen = (other) => other !== form && !other.matches("[data-decided], [data-stale]") && isBeingAnswered(other);
+  if (!card && !Number(allowance?.value) && !grant?.checked) return false;
+  return [...touched].some((other) => other.dataset.run === form.dataset.run && isOpen(other));
 }
 
 async function decide(form, submitter) {
   if ("busy" in form.dataset || "decided" in form.dataset) return;
-  if (form.elements.card && submitter.value === "approve" && form.closest(".script").querySelector("[data-edited]")) {
-    return showProblem(form, "You are editing one of these calls. Decide that one first, or discard the edit.");
+  if (submitter.value === "approve" && overridesAnother(form)) {
+    return showProblem(form, "You are answering another request of this run. Decide that one first, or discard what you typed.");
   }
   if (submitter.value === "approve" && form.elements.allow_next?.reportValidity() === false) return;
   form.dataset.busy = "";
@@ -132,6 +142,8 @@ onCard("submit", (form, event) => {
   event.preventDefault();
   decide(form, event.submitter);
 });
+
+onCard("focusin", (form) => touched.add(form));
 
 onCard("click", (form, event) => {
   actions[event.target.closest("[data-do]")?.dataset.do]?.(form);

@@ -1,4 +1,5 @@
 import { composer } from "./composer.js";
+import { leaveFor } from "./sending.js";
 
 const form = document.getElementById("ask");
 
@@ -8,8 +9,15 @@ function showExamples() {
   }
 }
 
+// A long list of agents scrolls inside its box.
+function showChosenAgent() {
+  const list = form.querySelector(".agents"), chosen = list.querySelector(".agent:has(:checked)");
+  list.scrollTop += chosen.getBoundingClientRect().top - list.getBoundingClientRect().top;
+}
+
 if (form) {
-  composer(form, (url) => location.assign(url));
+  composer(form, { onSent: (url) => leaveFor(url, form) });
+  showChosenAgent();
   form.addEventListener("change", showExamples);
   addEventListener("pageshow", showExamples);
   document.addEventListener("click", ({ target }) => {

@@ -40,7 +40,8 @@ async function open(row, { reading = true } = {}) {
     if (row && !drafts.has(id)) next = parse((await send(`${row.href}?part`)).text).getElementById("detail");
   } catch (error) {
     if (!(error instanceof Refused)) throw error;
-    note.textContent = error.message;
+    if (id === openId) keepShown(error.message);
+    return;
   }
   if (id !== openId) return;
   const shown = detail();
@@ -58,7 +59,16 @@ async function open(row, { reading = true } = {}) {
   if (leavesList) history.pushState({ fromList: true }, "", address({ open: id }));
   else history.replaceState(row && history.state, "", address({ open: reading && id }));
   if (reading) pane.focus();
-  if (resumed) refreshDetail();
+  if (!resumed) return;
+  for (const form of next.querySelectorAll("form")) form.dispatchEvent(new Event("card:resumed"));
+  refreshDetail();
+}
+
+function keepShown(problem) {
+  note.textContent = problem;
+  openId = detail().dataset.approval;
+  detail().inert = false;
+  markOpen();
 }
 
 function neighbour(step) {
@@ -67,10 +77,35 @@ function neighbour(step) {
   return ordered.find((row) => isWaiting(row) && beyond(row));
 }
 
-const refreshList = coalesced(async () => {
-  const { text } = await send(address({ part: "list", open: null }));
+// At either end of the list, it turns the page.
+async function move(step) {
+  const turn = !neighbour(step) && queue.querySelector(step > 0 ? "[rel=next]" : "[rel=prev]");
+  if (turn) {
+    try {
+      await showList(new URL(turn.href).searchParams.get("page"));
+    } catch (error) {
+      if (!(error instanceof Refused)) throw error;
+      note.textContent = error.message;
+    }
+    removeGone();
+  }
+  if (neighbour(step)) open(neighbour(step));
+}
+
+const pageNumber = () => new URL(location).searchParams.get("page");
+const removeGone = () => queue.querySelectorAll(".gone").forEach((row) => row.remove());
+
+async function showList(page) {
+  const before = pageNumber();
+  const { text } = await send(address({ page, part: "list", open: null }));
+  if (pageNumber() !== before) return; // The page was turned meanwhile.
+  history.replaceState(history.state, "", address({ page }));
   patch(queue, parse(text).getElementById("queue"));
   markOpen();
+}
+
+const refreshList = coalesced(async () => {
+  await showList(pageNumber());
   const first = rows().find(isWaiting);
   if (!openId && first) open(first, { reading: false });
 });
@@ -81,7 +116,7 @@ queue.addEventListener("part:leaving", (event) => {
   event.preventDefault();
   event.target.classList.add("gone");
 });
-queue.addEventListener("pointerleave", () => queue.querySelectorAll(".gone").forEach((row) => row.remove()));
+queue.addEventListener("pointerleave", removeGone);
 
 queue.addEventListener("click", (event) => {
   const row = event.target.closest("a[data-approval]");
@@ -129,7 +164,7 @@ addEventListener("popstate", () => {
 addEventListener("beforeunload", (event) => drafts.size && event.preventDefault());
 
 const refreshDetail = keepDetailLive(pane);
-listenForKeys((step) => neighbour(step) && open(neighbour(step)));
+listenForKeys(move);
 offerNotifications(document.getElementById("notify"));
 showCount(Number(document.getElementById("inbox-count").textContent));
 markOpen();

@@ -1,4 +1,5 @@
-const UNREACHABLE = "The server cannot be reached. What you typed is still here; try again when it is back.";
+const UNREACHABLE = "The server cannot be reached. Try again when it is back.";
+const NO_ANSWER = "No answer came, so this may or may not have arrived. What you typed is still here, and sending it again repeats nothing.";
 const SIGNED_OUT = "You are signed out. Sign in from another tab, then try again.";
 
 export class Refused extends Error {}
@@ -18,7 +19,7 @@ export function send(url, body, onProgress) {
     // From the cookie, since signing in from another tab replaces the token.
     if (body) request.setRequestHeader("X-CSRFToken", document.cookie.match(/(?:^| )csrftoken=(\w+)/)?.[1] ?? "");
     if (onProgress) request.upload.onprogress = ({ loaded, total }) => onProgress(loaded / total);
-    request.onerror = () => reject(new Refused(UNREACHABLE));
+    request.onerror = () => reject(new Refused(body ? NO_ANSWER : UNREACHABLE));
     request.onload = () => {
       const { status, responseText: text, responseURL } = request;
       if (status >= 400) reject(new Refused(reasonIn(text) ?? `The server answered with error ${status}.`));

@@ -3,7 +3,8 @@ import "./cards.js";
 import { composer } from "./composer.js";
 import { showConnection } from "./connection.js";
 import { patch } from "./patch.js";
-import { attempt, coalesced, parse, send } from "./requests.js";
+import { coalesced, parse, send, showProblem } from "./requests.js";
+import { leaveFor, sendOnce } from "./sending.js";
 import { keepOpen } from "./socket.js";
 import { formInUse, steadily } from "./steady.js";
 
@@ -17,7 +18,11 @@ const run = document.getElementById("run");
 const page = document.scrollingElement;
 const title = document.title;
 const followUp = document.getElementById("follow-up");
-const draft = followUp && composer(followUp, () => (page.scrollTop = page.scrollHeight));
+const draft = followUp && composer(followUp, {
+  onSent: () => steadily(() => (page.scrollTop = page.scrollHeight)),
+  newKey: () => run.dataset.seq,
+});
+let status = run.dataset.status;
 let received = Number(run.dataset.seq);
 let undrawn = []; // Text events that the server's latest drawing does not hold.
 
@@ -38,7 +43,7 @@ function append(events) {
     const box = run.querySelector(`[data-stream="${STREAMS[type](data)}"]`);
     if (!box || seq <= Number(box.dataset.seq)) return Boolean(box);
     box.dataset.seq = seq;
-    box.append(data.text);
+    box.append(data.text.replace(/\r\n?/g, "\n")); // As the HTML parser does to stored text.
     if (type === "execution.output") trim(box);
     return true;
   });
@@ -65,19 +70,24 @@ function update(change) {
   });
 }
 
-// A request that waits is read from its top, however long it is.
+const result = () => run.dataset.status === "completed" && [...run.querySelectorAll(".answer")].at(-1);
+
+// A request that waits and a final answer are read from their top, however long they are.
 function follow() {
-  const asking = run.querySelector(".approval.pending:not(:has([data-decided]))");
+  const start = run.querySelector(".approval.pending:not(:has([data-decided]))") ?? result();
   const covered = parseFloat(getComputedStyle(page).scrollPaddingTop);
-  const stop = asking ? page.scrollTop + asking.getBoundingClientRect().top - covered : Infinity;
+  const stop = start ? page.scrollTop + start.getBoundingClientRect().top - covered : Infinity;
   page.scrollTop = Math.max(page.scrollTop, Math.min(stop, page.scrollHeight));
 }
 
 function showStatus() {
-  const { status } = run.dataset, announcement = document.getElementById("announcement");
+  const announcement = document.getElementById("announcement"), ended = "ended" in run.dataset;
+  if (followUp && ended && status !== run.dataset.status) showProblem(followUp); // "This run is still..."
+  status = run.dataset.status;
   document.title = status === "waiting" ? `Waiting: ${title}` : title;
   if (announcement.textContent !== `The run is ${status}.`) announcement.textContent = `The run is ${status}.`;
-  if (followUp) followUp.hidden = !("ended" in run.dataset || draft.hasDraft());
+  // Once there, the box stays, and so does the focus in it.
+  if (followUp && (ended || draft.hasDraft())) followUp.hidden = false;
 }
 
 keepOpen(() => `${run.dataset.socket}?after=${received}`, {
@@ -99,13 +109,10 @@ run.addEventListener("submit", async (event) => {
   const form = event.target;
   if (!("action" in form.dataset)) return;
   event.preventDefault();
-  event.submitter.disabled = true;
-  await attempt(form.closest("[data-version]"), async () => {
-    const { url } = await send(form.action, new FormData(form));
-    if (url !== form.action) location.assign(url);
-  });
-  event.submitter.disabled = false;
+  const url = await sendOnce(form, { scope: form.closest("[data-version]") });
+  if (url && url !== form.action) leaveFor(url, form);
 });
 
 showStatus();
-if (!("ended" in run.dataset) && !location.hash && !location.search) steadily(follow);
+const inView = (element) => element && element.getBoundingClientRect().bottom <= innerHeight;
+if (!location.hash && !location.search && !inView(result())) steadily(follow);

@@ -2,34 +2,40 @@
 const GUARD_MS = 700;
 const hasMouse = matchMedia("(hover: hover)");
 const waiting = new Map(); // A card's form, to the update that was put off.
-const guards = new WeakMap();
+const guardedUntil = new WeakMap();
 
 export const underPointer = (element) => hasMouse.matches && element.matches(":hover");
+
+export const isTextField = (element) => element.matches("textarea, input:not([type=checkbox], [type=radio])");
 
 export function formInUse() {
   const forms = [...document.querySelectorAll("form.decision:has([data-decides])")];
   return forms.find(underPointer) ?? forms.find((form) => form.contains(document.activeElement));
 }
 
-// Makes a change while the card in use stays where it is. A decision button that has appeared or moved
-// all the same takes no click for a moment.
+// Makes a change while the card in use stays where it is. A button that decides, starts or cancels something,
+// and has appeared or moved all the same, takes no click for a moment. One with an id is the same when redrawn.
 export function steadily(change, scroller = document.scrollingElement) {
   const top = (element) => element.getBoundingClientRect().top;
   const buttons = () => [...document.querySelectorAll("[data-decides]")];
-  const before = new Map(buttons().map((button) => [button, top(button)]));
+  const place = (button) => ({ box: button.getBoundingClientRect(), until: guardedUntil.get(button) });
+  const before = new Map(buttons().map((button) => [button.id || button, place(button)]));
   const anchor = formInUse();
   const anchorTop = anchor && top(anchor);
   change();
   if (anchor?.isConnected) scroller.scrollTop += top(anchor) - anchorTop;
   for (const button of buttons()) {
-    if (!(Math.abs(before.get(button) - top(button)) < 2)) guard(button);
+    const was = before.get(button.id || button), { box } = place(button);
+    const stayed = was && Math.hypot(was.box.x - box.x, was.box.y - box.y) < 2;
+    guard(button, stayed ? was.until : performance.now() + GUARD_MS);
   }
 }
 
-function guard(button) {
+function guard(button, until) {
+  if (!(until > performance.now()) || until === guardedUntil.get(button)) return;
+  guardedUntil.set(button, until);
   button.ariaDisabled = "true";
-  clearTimeout(guards.get(button));
-  guards.set(button, setTimeout(() => (button.ariaDisabled = null), GUARD_MS));
+  setTimeout(() => until === guardedUntil.get(button) && (button.ariaDisabled = null), until - performance.now());
 }
 
 // A key press goes to the focused button wherever that has moved, so only clicks are held back.
@@ -39,7 +45,14 @@ document.addEventListener("click", (event) => {
 
 function mustStay(form) {
   if ("decided" in form.dataset) return false;
-  return hasDraft(form) || form.matches("[data-busy], [data-refused], [data-rewritten]") || underPointer(form);
+  return isBeingAnswered(form) || form.matches("[data-busy], [data-refused], [data-rewritten]") || underPointer(form);
+}
+
+// A field that is open but still empty counts: the first key may be on its way.
+export function isBeingAnswered(form) {
+  const field = form.querySelector(":focus");
+  const opened = form.querySelector(":is([data-rejection], [data-fields]):not([hidden])");
+  return hasDraft(form) || Boolean(opened) || Boolean(field && isTextField(field));
 }
 
 export const hasDraft = (root) => [...root.querySelectorAll("textarea:not([data-decided] *)")].some(isChanged);
@@ -59,6 +72,8 @@ document.addEventListener("part:leaving", (event) => {
 
 function markStale(form) {
   form.dataset.stale = "";
+  const verdict = form.closest(".approval")?.querySelector(".verdict [data-verdict]");
+  if (verdict) form.querySelector("[data-stale-cause]").textContent = verdict.textContent.replace(/\s+/g, " ").trim();
   form.querySelector("[data-stale-notice]").hidden = false;
   for (const button of form.querySelectorAll(".actions button")) button.disabled = true;
 }

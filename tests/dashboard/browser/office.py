@@ -3,6 +3,8 @@
 import json
 from contextlib import contextmanager
 
+from playwright.sync_api import expect
+
 from tests.support.browser import sessions
 from tests.support.model_server import ModelServer
 from tests.support.site import Site
@@ -39,6 +41,23 @@ def agent(name, connection="offline", tools=("fetch_data", "send_email"), more="
 
 def press(scope, name):
     scope.get_by_role("button", name=name, exact=True).click()
+
+
+def status_is(page, status):
+    expect(page.locator(".run-title .badge")).to_have_text(status)
+
+
+def hold(page, address):
+    """Holds back the page's requests to an address, until the function that it returns is called."""
+    held = []
+    page.route(address, lambda route: held.append(route))
+
+    def release():
+        while held:
+            held.pop().continue_()
+        page.unroute(address)
+
+    return release
 
 
 class Office:

@@ -2,7 +2,7 @@ import re
 
 from playwright.sync_api import expect
 
-from tests.dashboard.browser.office import press
+from tests.dashboard.browser.office import fenced, press
 from tests.support.browser import PHONE, check_accessibility
 
 
@@ -39,6 +39,7 @@ def test_the_keyboard_alone_clears_the_inbox(office, visit):
     page.keyboard.press("Escape")
     page.keyboard.press("j")
     is_open(page, "Second")
+    expect(page.locator("[aria-disabled]")).to_have_count(0)
     page.keyboard.type("a\n")
     is_open(page, "Third")
     page.keyboard.type("rjust a no")
@@ -172,3 +173,49 @@ def test_on_a_phone_back_returns_to_the_list_and_the_buttons_share_a_row(office,
         go_back()
         expect(page.locator("#queue")).to_be_visible()
         expect(page).to_have_url(re.compile("/inbox/$"))
+
+
+def test_the_open_request_stays_when_the_next_cannot_be_fetched(office, browse, visit):
+    browse.allow("net::ERR_FAILED")
+    waiting(office, "First", "Second")
+    page = visit("/inbox/")
+    page.route("**/approvals/**", lambda route: route.abort())
+    page.keyboard.press("j")
+    expect(page.get_by_text("cannot be reached")).to_be_visible()
+    is_open(page, "First")
+    page.unroute("**/approvals/**")
+    page.keyboard.press("j")
+    is_open(page, "Second")
+
+
+def test_an_edit_that_was_left_before_its_check_is_checked_on_return(office, visit):
+    waiting(office, "First", "Second")
+    page = visit("/inbox/")
+    page.clock.install()
+    page.clock.pause_at(page.evaluate("Date.now()") / 1000 + 60)
+    page.keyboard.type("e# mine\n")
+    page.keyboard.press("Escape")
+    page.keyboard.press("j")
+    is_open(page, "Second")
+    page.clock.run_for(1_000)
+    page.clock.resume()
+    page.keyboard.press("k")
+    expect(page.get_by_role("button", name="Approve and run my edit")).to_be_enabled()
+
+
+def test_the_keys_turn_the_page(office, visit):
+    office.api.ask("reporter", "Many\n" + fenced(*["print(1)"] * 5))
+    runs = [office.api.ask("reporter", f"Number {number}.\n{fenced('print(1)')}") for number in range(45)]
+    for run in runs:
+        office.api.next_approval(run)
+    waiting(office, "Last")
+    page = visit("/inbox/")
+    page.locator(".queue-row a").nth(49).click()
+    expect(page.locator("#detail:not([inert])")).to_have_attribute(
+        "data-approval", page.locator("[aria-current=true]").get_attribute("data-approval")
+    )
+    page.keyboard.press("j")
+    is_open(page, "Last")
+    expect(page.locator(".queue-row")).to_have_count(1)
+    page.keyboard.press("k")
+    expect(page.locator(".queue-row a").nth(49)).to_have_attribute("aria-current", "true")

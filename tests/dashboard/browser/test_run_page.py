@@ -3,7 +3,7 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-from tests.dashboard.browser.office import fenced, press
+from tests.dashboard.browser.office import agent, fenced, press, status_is
 from tests.support.browser import PHONE, check_accessibility, sessions
 from tests.support.model_server import Reply
 
@@ -16,12 +16,9 @@ open("/output/dot.svg", "w").write('<svg xmlns="http://www.w3.org/2000/svg" widt
 print(1 / len([]))"""
 
 
-def status_is(page, status):
-    expect(page.locator(".run-title .badge")).to_have_text(status)
-
-
 def drawn(page):
     """The run's HTML, less the relative times, which move on."""
+    expect(page.locator("[aria-disabled]")).to_have_count(0)
     html = page.locator("#run").evaluate("run => [...run.children].map(part => part.outerHTML).join('')")
     return re.sub(r">\s+<", "><", re.sub(r"<time.*?</time>", "", html))
 
@@ -43,7 +40,7 @@ def test_a_run_watched_live_ends_up_exactly_as_it_is_when_reloaded(office, visit
     expect(page.locator("#timeline")).not_to_contain_text("These words")
     expect(page.locator(".output")).to_have_text("users 4\nproducts 3\n")
     expect(page.locator(".line.faulty")).to_have_text("print(1 / len([]))")
-    expect(page.locator(".picture img")).to_have_js_property("naturalWidth", 40)
+    expect(page.locator(".answer .picture img")).to_have_js_property("naturalWidth", 40)
     expect(page.locator(".prose a")).to_have_attribute("href", re.compile("^/artifacts/"))
     live = drawn(page)
     page.reload()
@@ -213,3 +210,72 @@ def test_a_file_chosen_before_the_script_has_loaded_is_kept(office, browse):
     )
     held[0].continue_()
     expect(page.get_by_label("Attached files")).to_contain_text("a.txt")
+
+
+@pytest.mark.parametrize("failures", [0, 1])
+def test_on_a_phone_a_finished_run_shows_its_answer_and_files_live_and_when_opened(office, visit, failures):
+    script = "x = 1\n" * 70 + 'open("/output/q3 sales.csv", "w").write("a")\nprint("row\\n" * 50)'
+    failing = [Reply(scripts=[script + "\nprint([][0])"])] * failures
+    office.model.script(*failing, Reply(scripts=[script]), Reply("The total is 42, in /output/q3 sales.csv."))
+    page = visit(f"/runs/{office.api.ask('streamer', 'Total it')}/", viewport=PHONE)
+    for number in range(1, failures + 2):
+        press(page.get_by_label(f"Script {number}", exact=True), "Approve and run")
+    for _ in ("live", "opened"):
+        status_is(page, "Completed")
+        expect(page.locator(".prose a")).to_be_in_viewport()
+        expect(page.get_by_role("link", name="Download /output/q3 sales.csv")).to_be_in_viewport()
+        expect(page.locator(".script.succeeded .code")).to_be_hidden()
+        expect(page.locator(".script.succeeded")).to_contain_text("72 lines; writes /output/q3 sales.csv")
+        page = visit(page.url, viewport=PHONE)
+
+
+def test_the_example_as_a_follow_up_totals_the_table_that_was_uploaded(office, visit):
+    page = visit("/?agent=example")
+    table = {"name": "own.csv", "mimeType": "text/csv", "buffer": b"region,revenue\nMoon,7\nMoon,5\n"}
+    page.get_by_label("Attach files").set_input_files(table)
+    page.get_by_label("Prompt").fill("Here it is")
+    example = page.get_by_role("button", name="Total my uploaded table").get_attribute("data-prompt")
+    press(page, "Start run")
+    page.get_by_label("Follow-up").fill(example)
+    press(page, "Send")
+    press(page, "Approve and run")
+    expect(page.locator(".output")).to_contain_text("Total: 12.00")
+
+
+def test_the_follow_up_box_keeps_the_focus_and_its_draft_and_drops_an_outdated_refusal(office, browse, visit):
+    browse.allow("status of 409")
+    run = office.api.ask("reporter", "Hello")
+    page = visit(f"/runs/{run}/")
+    field = page.get_by_label("Follow-up")
+    field.fill(fenced("print(1)"))
+    page.keyboard.press("Control+Enter")
+    status_is(page, "Waiting")
+    expect(field).to_be_focused()
+
+    field.fill("And then?")
+    page.reload()
+    expect(field).to_have_value("And then?")
+    press(page, "Send")
+    expect(page.get_by_text("This run is still waiting")).to_be_visible()
+    office.decide(run)
+    expect(page.get_by_text("This run is still waiting")).to_be_hidden()
+
+
+def test_a_carriage_return_breaks_the_line_live_as_it_does_when_stored(office, visit):
+    script = """import os, time
+print("start")
+while not os.path.exists("/team/carriage"):
+    time.sleep(0.05)
+print("10%\\r20%")
+time.sleep(20)"""
+    run = office.api.ask("trusted", fenced(script))
+    page = visit(f"/runs/{run}/")
+    expect(page.locator(".output")).to_have_text("start")
+    (office.shared / "carriage").touch()
+    expect(page.locator(".output")).to_have_js_property("textContent", "start\n10%\n20%\n", timeout=15_000)
+    office.api.cancel(run)
+
+
+def test_the_chosen_agent_is_in_view_among_many(office, visit):
+    office.site.apply("".join(agent(f"zone-{number}") for number in range(8)))
+    expect(visit("/?agent=zone-7", viewport=PHONE).get_by_label("zone-7")).to_be_in_viewport()

@@ -167,3 +167,13 @@ async def test_a_preview_gives_sizes_and_folds_the_source_of_a_picture(desk, bro
 )
 def test_a_title_is_not_flattened_code(make_agent, operator, prompt, title):
     assert start_run(operator, make_agent().name, prompt).title == title
+
+
+async def test_a_deleted_agents_run_offers_nothing_that_would_be_refused(desk, browser):
+    run = await desk.run("print(1)")
+    assert "Run again" in browser.get(f"/runs/{run.pk}/").text
+    run.agent.delete()
+    page = browser.get(f"/runs/{run.pk}/").text
+    assert "agent was deleted" in page
+    assert "Run again" not in page
+    assert "follow-up" not in page
