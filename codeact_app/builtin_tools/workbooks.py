@@ -11,6 +11,7 @@ from typing import Annotated, Any
 from codeact_app.builtin_tools.tables.grid import MAX_CELLS
 from codeact_app.builtin_tools.tables.numbers import EXACT_DIGITS
 from codeact_app.monty.errors import ToolError
+from codeact_app.monty.isolation.helpers import in_helper
 from codeact_app.monty.schema.rendering import to_json
 
 MAX_ROWS, MAX_COLUMNS, MAX_TEXT = 1_048_576, 16_384, 32_767  # Excel's own.
@@ -18,6 +19,7 @@ NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 ROWS_MEASURED = 200
 
 
+@in_helper
 def write_xlsx(
     sheets: Annotated[
         dict[str, list[dict[Any, Any] | list[Any]]],

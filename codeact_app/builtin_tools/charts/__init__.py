@@ -9,12 +9,14 @@ from codeact_app.builtin_tools.charts import scales
 from codeact_app.builtin_tools.charts.canvas import COLOURS
 from codeact_app.builtin_tools.charts.plots import Plot
 from codeact_app.monty.errors import ToolError
+from codeact_app.monty.isolation.helpers import in_helper
 
 MAX_BARS = 200
 MAX_POINTS = 20_000
 LARGEST = 1e100
 
 
+@in_helper
 def draw_chart(
     kind: Literal["bar", "line", "scatter"],
     x: Annotated[list[Any], "Labels, numbers or dates."],

@@ -19,6 +19,7 @@ from codeact_app.builtin_tools.tables.column_types import (
 from codeact_app.builtin_tools.tables.grid import UNCOMPUTED, Grid, Line
 from codeact_app.monty.errors import ToolError
 from codeact_app.monty.fs.text import DEFAULT_LEGACY_ENCODING, decode_text
+from codeact_app.monty.isolation.helpers import in_helper
 
 MAX_BYTES = 50 * 1024 * 1024
 MAX_LINES_NOTED = 10
@@ -34,6 +35,7 @@ class Table(TypedDict):
     notes: list[str]
 
 
+@in_helper
 def read_table(
     data: Annotated[bytes, "The file's content, from Path(...).read_bytes()."],
     sheet: Annotated[str | None, "Needed if several sheets hold a table."] = None,

@@ -27,14 +27,21 @@ def read(text: str, separator: str | None, limit: int | None = None) -> Grid:
 
 
 def _rows(text: str, separator: str, cut_short: bool) -> Iterator[tuple[int, list[str]]]:
-    source = io.StringIO(text, newline="").readlines()
-    reader, start = csv.reader(source, delimiter=separator, skipinitialspace=True), 0
+    row_lines: list[str] = []
+
+    def lines() -> Iterator[str]:  # One at a time, so that a file with too many cells is refused early.
+        for line in io.StringIO(text, newline=""):
+            row_lines.append(line)
+            yield line
+
+    reader, start = csv.reader(lines(), delimiter=separator, skipinitialspace=True), 0
     for row in reader:
-        if reader.line_num > start + 1 and not cut_short:
-            _check_quotes(source[start : reader.line_num], separator, start + 1)
+        if len(row_lines) > 1 and not cut_short:
+            _check_quotes(row_lines, separator, start + 1)
         # ="007" is how exports stop Excel from dropping zeros.
         yield start + 1, [tidy(c[2:-1] if c[:2] == '="' and c[-1] == '"' else c) for c in row]
         start = reader.line_num
+        row_lines.clear()
 
 
 def _check_quotes(lines: list[str], separator: str, number: int) -> None:

@@ -16,6 +16,7 @@ from pydantic_monty import (
 )
 
 from codeact_app.monty.analysis.diagnostics import Diagnostic, with_hint
+from codeact_app.monty.isolation import jail
 
 COMPILE_TIMEOUT_SECS = 30
 INFERENCE_TIMEOUT_SECS = 2  # A few lines can keep the type checker busy for ever.
@@ -64,7 +65,7 @@ class CheckWorker:
 
     def _compile(self, source: str) -> None:
         if self._compiler is None:
-            self._compiler = Monty(max_processes=1, request_timeout=COMPILE_TIMEOUT_SECS).__enter__()
+            self._compiler = _one_process(COMPILE_TIMEOUT_SECS).__enter__()
         # A kept session would gather every script's names, up to Monty's limit on them.
         with self._compiler.checkout() as session:
             session.feed_run(source)
@@ -74,7 +75,7 @@ class CheckWorker:
             self._close_types()
         if self._types is None:
             enter = self._types_stack.enter_context
-            pool = enter(Monty(max_processes=1, request_timeout=INFERENCE_TIMEOUT_SECS))
+            pool = enter(_one_process(INFERENCE_TIMEOUT_SECS))
             self._types = enter(
                 pool.checkout(
                     type_check=True, type_check_format="json", limits={"max_memory": INFERENCE_MEMORY_BYTES}
@@ -93,6 +94,10 @@ class CheckWorker:
     def _close_types(self) -> None:
         self._types, self._inferences = None, 0
         self._types_stack.close()
+
+
+def _one_process(timeout: float) -> Monty:
+    return Monty(binary_path=jail.monty_binary(), max_processes=1, request_timeout=timeout)
 
 
 def _attempt(feed: Callable[[str], None], source: str, *, retry: bool = True) -> MontyError | None:

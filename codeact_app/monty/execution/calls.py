@@ -12,7 +12,7 @@ from agent_framework import FunctionTool, MiddlewareFailure
 from pydantic_monty import ExternalSettledResult
 
 from codeact_app.monty.errors import ToolError
-from codeact_app.monty.execution.invocation import call_key
+from codeact_app.monty.execution.invocation import call_key, is_used_up
 from codeact_app.monty.execution.limits import LimitExceeded
 from codeact_app.monty.execution.middleware import Blocked, Invoker
 from codeact_app.monty.execution.past_effects import PAST_EFFECTS
@@ -34,6 +34,7 @@ from codeact_app.monty.supervision import (
 logger = logging.getLogger(__package__)
 
 MAX_CONCURRENT_CALLS = 256
+_LONGEST_NAME = 1000  # A script chooses the name, and errors repeat it.
 Request = tuple[int, HostCall, dict[str, Any], dict[str, Any]]  # With its raw and its validated arguments.
 Finished = tuple[ExternalSettledResult, CallResult]
 
@@ -80,6 +81,9 @@ class Calls:
         """Take a call on. Returns an error if it is not a valid call."""
         if name == "call_tool":
             name, args = (args[0], args[1:]) if args else (raw.pop("name", None), args)
+        if not isinstance(name, str):
+            return failure(TypeError, "call_tool() takes the tool's name as text")
+        name = name[:_LONGEST_NAME]
         if args:
             return failure(TypeError, f"{name}() takes keyword arguments only")
         validated = self._validate(name, raw)
@@ -200,8 +204,8 @@ class Calls:
         self._count, self._settled = saved["count"], saved["settled"]
         self._undelivered, self._to_review = saved["undelivered"], saved["held"]
 
-    def _validate(self, name: Any, raw: dict[str, Any]) -> dict[str, Any] | Exception:
-        if not isinstance(name, str) or name not in self._tools:
+    def _validate(self, name: str, raw: dict[str, Any]) -> dict[str, Any] | Exception:
+        if name not in self._tools:
             return NameError(
                 f"There is no tool named {name!r}. The tools are: {', '.join(self._tools) or 'none'}."
             )
@@ -257,7 +261,7 @@ class Calls:
     async def _run(self, call: HostCall, arguments: dict[str, Any], key: str | None) -> Finished:
         call_key.set(key)  # Each call has a task, and so a context, of its own.
         tool = self._tools[call.tool]
-        used_up = _used_up(tool)
+        used_up = is_used_up(tool)
         started = time.perf_counter()
         returned = False
         try:
@@ -294,14 +298,6 @@ def _outcome_of(error: BaseException) -> CallOutcome:
     if isinstance(error, ToolError):
         return error.outcome
     return "failed" if isinstance(error, Blocked) else "unknown"
-
-
-def _used_up(tool: FunctionTool) -> bool:
-    counts = (
-        (tool.invocation_count, tool.max_invocations),
-        (tool.invocation_exception_count, tool.max_invocation_exceptions),
-    )
-    return any(most is not None and count >= most for count, most in counts)
 
 
 def _stopped(call: HostCall) -> Finished:

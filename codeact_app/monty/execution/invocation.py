@@ -1,9 +1,7 @@
 """Calling a host tool with arguments that are already validated."""
 
-import asyncio
 import contextvars
 import inspect
-from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import Any
 
@@ -15,13 +13,11 @@ from agent_framework.observability import (
 )
 from opentelemetry import trace
 
+from codeact_app.monty.execution.tool_threads import ToolThreads
+from codeact_app.monty.isolation import helpers
 from codeact_app.monty.schema import signatures
 from codeact_app.monty.schema.caching import per_tool
 from codeact_app.monty.schema.conversion import simplify
-
-# Threads start on demand. The loop's own executor has a handful, which a few slow tools would fill.
-MAX_THREADS = 1024
-_threads = ThreadPoolExecutor(MAX_THREADS, thread_name_prefix="codeact-tool")
 
 call_key: contextvars.ContextVar[str | None] = contextvars.ContextVar("call_key", default=None)
 
@@ -58,11 +54,36 @@ async def _call(tool: FunctionTool, arguments: dict[str, Any]) -> Any:
     # Calling the tool, not its function, keeps its invocation limits counting.
     if _is_async(tool):
         result = tool(**arguments)
+    elif getattr(tool.func, "runs_in_helper", False) and not is_used_up(tool):
+        result = await _call_in_helper(tool, arguments)
     else:
         work = partial(contextvars.copy_context().run, _call_in_thread, tool, arguments)
-        result = await asyncio.get_running_loop().run_in_executor(_threads, work)
+        result = await _threads_of(tool).run(work)
     result = await result if inspect.isawaitable(result) else result
     return [item async for item in result] if inspect.isasyncgen(result) else result
+
+
+def is_used_up(tool: FunctionTool) -> bool:
+    counts = (
+        (tool.invocation_count, tool.max_invocations),
+        (tool.invocation_exception_count, tool.max_invocation_exceptions),
+    )
+    return any(most is not None and count >= most for count, most in counts)
+
+
+async def _call_in_helper(tool: FunctionTool, arguments: dict[str, Any]) -> Any:
+    """Only the function goes to the helper, so the tool's counts are kept here."""
+    tool.invocation_count += 1
+    try:
+        return await helpers.run(partial(signatures.function_of(tool), **arguments))
+    except Exception:
+        tool.invocation_exception_count += 1
+        raise
+
+
+@per_tool
+def _threads_of(tool: FunctionTool) -> ToolThreads:
+    return ToolThreads()
 
 
 def _call_in_thread(tool: FunctionTool, arguments: dict[str, Any]) -> Any:

@@ -16,10 +16,11 @@ from pydantic_monty import AsyncMonty, AsyncMontySession, MontyError
 from codeact_app.monty.analysis import checker
 from codeact_app.monty.errors import NoWorker
 from codeact_app.monty.fs.text import decode_text
+from codeact_app.monty.isolation import helpers, jail, memory
 
 # A script that waits on a tool keeps its worker, so the cap is far above the number of cores.
 MAX_WORKERS = 512
-MAX_IDLE_WORKERS = 24
+MAX_IDLE_WORKERS = 64  # Starting one in the jail takes about 20 ms of CPU.
 MAX_IDLE_WORKER_BYTES = 48 * 1024 * 1024
 CHECKOUT_TIMEOUT_SECS = 120
 _DESCRIPTORS_PER_SCRIPT = 4  # Three for its worker, and one for a mount.
@@ -40,7 +41,7 @@ async def warm() -> None:
 
 
 async def close() -> None:
-    """Stop the workers, the checker's too, once no script is running. A later script opens the pool again."""
+    """Stop all workers and helpers, once no script is running. A later script opens the pool again."""
     global _monty
     with _lock:
         monty, _monty = _monty, None
@@ -48,6 +49,7 @@ async def close() -> None:
     if monty is not None:
         await monty.__aexit__(None, None, None)
     await checker.close()
+    await asyncio.to_thread(helpers.close)
 
 
 @asynccontextmanager
@@ -70,7 +72,9 @@ async def checkout(**options: Any) -> AsyncIterator[AsyncMontySession]:
 
 async def _open() -> AsyncMonty:
     global _monty
-    opened = AsyncMonty(max_processes=_worker_cap(), checkout_timeout=CHECKOUT_TIMEOUT_SECS)
+    opened = AsyncMonty(
+        binary_path=jail.monty_binary(), max_processes=_worker_cap(), checkout_timeout=CHECKOUT_TIMEOUT_SECS
+    )
     await opened.__aenter__()
     with _lock:
         monty = _monty = _monty or opened
@@ -109,11 +113,8 @@ def _exists(pid: int) -> bool:
 
 
 def _grew_large(pid: int, seconds: float) -> bool:
-    try:
-        with open(f"/proc/{pid}/statm", "rb", buffering=0) as status:
-            return int(status.read().split()[1]) * os.sysconf("SC_PAGE_SIZE") > MAX_IDLE_WORKER_BYTES
-    except OSError:  # Not Linux.
-        return seconds > _TOO_BRIEF_TO_GROW_SECS
+    size = memory.resident_bytes(pid)
+    return seconds > _TOO_BRIEF_TO_GROW_SECS if size is None else size > MAX_IDLE_WORKER_BYTES
 
 
 @atexit.register

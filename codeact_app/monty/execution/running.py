@@ -1,4 +1,4 @@
-"""Drives one script in a worker until it ends or saved_state."""
+"""Drives one script in a worker until it ends or pauses."""
 
 import asyncio
 import logging
@@ -34,9 +34,11 @@ from codeact_app.monty.execution.middleware import Invoker, Middleware
 from codeact_app.monty.execution.sleeps import Sleeps
 from codeact_app.monty.fs.files import Files, MountUnavailable
 from codeact_app.monty.fs.mounts import FileMount
+from codeact_app.monty.isolation import helpers
 from codeact_app.monty.prompt import results
 from codeact_app.monty.schema import stubs
 from codeact_app.monty.schema.rendering import render
+from codeact_app.monty.script_exceptions import failure
 from codeact_app.monty.supervision import FileAccess, HostCall, Outcome, Pause, ScriptError, Supervisor
 
 logger = logging.getLogger(__package__)
@@ -115,6 +117,7 @@ class ScriptRunner:
         return await self._run(dump)
 
     async def _run(self, dump: bytes | None) -> Outcome:
+        helpers.begin_script()
         started = time.monotonic()
         wall_limit = self._limits["max_wall_secs"]
         self._deadline = asyncio.timeout(wall_limit and wall_limit - self._seconds_before)
@@ -205,11 +208,14 @@ class ScriptRunner:
         return await (snapshot.resume_auto() if answer is None else snapshot.resume(answer))
 
     async def _answer_call(self, snapshot: AsyncFunctionSnapshot) -> Any:
-        name, args = snapshot.function_name, snapshot.args
+        try:
+            name, args, kwargs = snapshot.function_name, snapshot.args, snapshot.kwargs
+        except ValueError as error:  # Monty refuses to rebuild a set or dict that is too costly to hash.
+            return failure(TypeError, f"Invalid arguments: {error}")
         if not snapshot.is_os_function:
             if name not in self._tool_names:
                 return None
-            invalid = await self._calls.request(snapshot.call_id, name, args, snapshot.kwargs, self._line)
+            invalid = await self._calls.request(snapshot.call_id, name, args, kwargs, self._line)
             return invalid or await self._promise(snapshot)
         if name == "asyncio.sleep":
             self._sleeps.start(snapshot.call_id, args[0])
@@ -217,7 +223,7 @@ class ScriptRunner:
         if name == "time.sleep":
             await self._sleeps.sleep(args[0])
             return {"return_value": None}
-        return await self.files.answer(name, args, snapshot.kwargs, self._line)
+        return await self.files.answer(name, args, kwargs, self._line)
 
     async def _promise(self, snapshot: AsyncFunctionSnapshot) -> Any:
         """A script that can only wait is given the value at once, which saves a round trip to its worker."""

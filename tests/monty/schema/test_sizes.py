@@ -28,6 +28,8 @@ GREEDY = {
     "take(anything=[Decimal('1e3999')] * 100_000)": SIZE,
     "take(anything={(u,) * 10})": SIZE,
     "take(anything={(u,) * 10: 1})": SIZE,
+    "take(anything={(u,) * 200})": "too many shared values",
+    "call_tool([[u] * 1000] * 1000)": "name as text",
     "take(anything=[[u] * 1000] * 1000)": SIZE,
     "take(anything=['x' * 1_000_000] * 1000)": SIZE,
 }
