@@ -98,7 +98,7 @@ async def test_tools_are_reached_by_name_by_alias_and_through_call_tool():
         ("await add(1, 2)", "keyword arguments only"),
         ("await add(a='x', b=2)", "Invalid arguments for add"),
         ("await call_tool('sub')", "no tool named 'sub'"),
-        ("await call_tool([])", "no tool named []"),
+        ("await call_tool([])", "name as text"),
         ("await sub()", "NameError"),
     ],
 )
