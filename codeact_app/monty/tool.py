@@ -11,8 +11,8 @@ from typing import Any, BinaryIO, Literal, Self
 
 from agent_framework import Content, FunctionInvocationContext, FunctionTool, normalize_tools
 
-from codeact_app.monty.analysis import checker, effects
-from codeact_app.monty.execution import limits
+from codeact_app.monty.analysis import call_sites, checker, effects
+from codeact_app.monty.execution import limits, look_ahead
 from codeact_app.monty.execution.middleware import Middleware
 from codeact_app.monty.execution.past_effects import PAST_EFFECTS
 from codeact_app.monty.execution.preview import preview
@@ -31,7 +31,7 @@ from codeact_app.monty.fs.overlay import os_error
 from codeact_app.monty.fs.text import DEFAULT_LEGACY_ENCODING
 from codeact_app.monty.prompt import descriptions, instructions, results
 from codeact_app.monty.prompt.call_report import CallRecord, describe_calls
-from codeact_app.monty.supervision import CallResult, HostCall, Outcome, Preview, Supervisor
+from codeact_app.monty.supervision import CallResult, HostCall, LookAhead, Outcome, Preview, Supervisor
 
 ApprovalMode = Literal["never_require", "always_require"]
 ToolInput = FunctionTool | Callable[..., Any]
@@ -215,6 +215,22 @@ class MontyExecuteCodeTool(FunctionTool):
     ) -> Preview:
         """Run code with its writes held aside, up to its first call to a tool that is not in `may_call`."""
         return await preview(self._setup(), code, may_call, supervisor or Supervisor())
+
+    async def look_ahead(
+        self,
+        state: bytes,
+        supervisor: Supervisor,
+        *,
+        context: FunctionInvocationContext | None = None,
+        max_calls: int = look_ahead.MAX_CALLS,
+        max_seconds: float = look_ahead.MAX_SECONDS,
+    ) -> LookAhead:
+        """Run a copy of a paused script with its writes held aside. The supervisor may answer `StandIn`."""
+        return await look_ahead.look_ahead(self._setup(), state, supervisor, context, max_calls, max_seconds)
+
+    def survives_refusal(self, code: str, line: int | None) -> bool:
+        """Whether the script goes on with its batch when the call at this line is refused."""
+        return call_sites.survives_refusal(code, line, set(self._tools))
 
     def open_file(self, sandbox_path: str) -> AbstractContextManager[BinaryIO]:
         """The host's file behind a sandbox path. Raises `UnsafeFile` or `FileNotFoundError`."""

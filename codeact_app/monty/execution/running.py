@@ -92,6 +92,7 @@ class ScriptRunner:
         self._sleeps = Sleeps(ceiling(self._limits, "max_total_sleep_secs"), skip=skip_sleeps)
         self._tool_names = {"call_tool", *filter(stubs.callable_name, setup.tools)}
         self.code = ""
+        self.calls_before_pause = 0
         self._line_starts: list[int] = []
         self._line: int | None = None
         self._suspensions = 0
@@ -110,6 +111,7 @@ class ScriptRunner:
             self.code, self._suspensions, self._seconds_before, self.output.kept = carried["script"]
             self.invoker.restore(carried["label"])
             self._calls.restore(carried["calls"])
+            self.calls_before_pause = carried["calls"]["count"]
             self._sleeps.restore(carried["sleeps"])
             self.files.restore(carried["files"])
         except (KeyError, TypeError, ValueError) as error:

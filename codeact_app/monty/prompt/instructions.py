@@ -48,7 +48,7 @@ The sandbox runs Monty, a subset of Python.
 
 _BATCHES = (
     "Any single call may be refused, which raises `PermissionError`. In a batch, put `try` and "
-    "`except PermissionError` inside the loop (or gather with `return_exceptions=True`), so that the other "
+    "`except PermissionError` inside the loop (or inside the function that you gather), so that the other "
     "items go on, and report which were refused."
 )
 
