@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import TypeVar
 
+from django.contrib.auth.models import Group
 from django.db.models import Model, Q, QuerySet
 
 from codeact_app.errors import NotFound, NotPermitted
@@ -64,11 +65,12 @@ def artifacts_for(user: User) -> QuerySet[Artifact]:
     return Artifact.objects.filter(run_filter(user, "run__"))
 
 
-def approvers_of(agent: Agent) -> QuerySet[User]:
-    """The people who can decide this agent's requests."""
+def approvers_of(agent: Agent, among: Group | None = None) -> QuerySet[User]:
+    """The people who can decide this agent's requests, or those of them who are in one group."""
+    people = User.objects.filter(groups=among) if among else User.objects
     groups = AgentGroup.objects.filter(agent=agent).values("group_id")
     operators = Q(role=Role.OPERATOR) & (Q(groups__in=groups) if groups else Q())
-    return User.objects.filter(operators | Q(role=Role.ADMIN), is_active=True).distinct()
+    return people.filter(operators | Q(role=Role.ADMIN), is_active=True).distinct()
 
 
 def get_agent(user: User, name: str) -> Agent:

@@ -21,9 +21,8 @@ from codeact_app.configuration import (
     urls,
     values,
 )
-from codeact_app.configuration.agents import check_fit
 from codeact_app.errors import Conflict, Invalid, InvalidFields, NotFound
-from codeact_app.models import Agent, Run
+from codeact_app.models import Agent, Policy, Run
 
 
 @dataclass
@@ -39,12 +38,13 @@ def save(actor: Actor, entry: Entry, dry_run: bool = False) -> Saved:
     """Raises InvalidFields, by the keys of the entry's table."""
     with _changing(actor, dry_run):
         saved = _save(actor, entry)
-        for agent in entry.section.agents_using(saved.row):
+        for user in entry.section.rows_to_recheck(saved.row):
+            section = section_of(type(user))
             try:
-                check_fit(agent)
+                section.check_fit(user)
             except InvalidFields as error:
-                if agent != saved.row:
-                    values.refuse("__all__", f"The agent {agent.name} could not use this. {error}")
+                if user != saved.row:
+                    values.refuse("__all__", f"The {section.noun} {user} could not use this. {error}")
                 raise
         return saved
 
@@ -56,16 +56,17 @@ def apply(actor: Actor, entries: Sequence[Entry], dry_run: bool = False) -> list
     with _changing(actor, dry_run):
         for section in SECTIONS.values():
             # What refers to a faulty entry would only repeat its fault.
-            if faults and section.key in ("agents", "rules", "receivers"):
+            if faults and section.key in ("agents", "rules", "policies", "receivers"):
                 break
             for entry in (entry for entry in entries if entry.section is section):
                 with _collecting(faults, entry):
                     results.append(_save(actor, entry))
         # Checked last, so that one file can swap two mounts' paths.
-        affected = {agent for saved in results for agent in saved.section.agents_using(saved.row)}
-        for agent in () if faults else sorted(affected, key=str):
-            with _collecting(faults, Entry(SECTIONS["agents"], agent.name, SECTIONS["agents"].dump(agent))):
-                check_fit(agent)
+        users = {user for saved in results for user in saved.section.rows_to_recheck(saved.row)}
+        for user in () if faults else sorted(users, key=repr):
+            section = section_of(type(user))
+            with _collecting(faults, Entry(section, user.name, section.dump(user))):
+                section.check_fit(user)
         if faults:
             raise Invalid("\n".join(["Nothing was changed.", *faults]))
     return results
@@ -92,6 +93,8 @@ def delete(actor: Actor, row: Any, dry_run: bool = False) -> None:
 
 
 def _in_use(row: Any, users: Any) -> str:
+    if policies := sorted(f"the policy {user}" for user in users if isinstance(user, Policy)):
+        return f"{row.name} is asked by {', '.join(policies)}. Choose other approvers there first."
     ids = {getattr(user, "agent_id", user.pk) for user in users}
     if names := values.names_of(Agent.objects.filter(pk__in=ids)):
         return f"{row.name} is still used by these agents: {', '.join(names)}. Change them first."

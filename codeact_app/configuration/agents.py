@@ -68,11 +68,23 @@ class Agents(Section):
         row.mounts.set(named("mounts", Mount, table.get("mounts", [])))
         row.groups.set(named("groups", Group, table.get("groups", [])))
 
-    def agents_using(self, row: Agent) -> Iterable[Agent]:
+    def rows_to_recheck(self, row: Agent) -> Iterable[Agent]:
         return [row]
 
+    def check_fit(self, row: Agent) -> None:
+        try:
+            mounts.check_together(list(row.mounts.all()))
+        except mounts.MountRefused as refusal:
+            refuse("mounts", refusal.reason)
+        owners: dict[str, str] = {}
+        for tool in row.tools.all():
+            for name in function_names(tool):
+                if owners.setdefault(name, tool.name) != tool.name:
+                    both = f"{owners[name]!r} and {tool.name!r}"
+                    refuse("tools", f"The tools {both} both give a function {name}.")
+
     def dependents(self, row: Any) -> list[Any]:
-        return list(row.rules.all())
+        return [*row.rules.all(), *row.policies.all()]
 
     def warnings(self, row: Agent) -> list[str]:
         if row.required_approvals == 1 and row.allow_self_approval:
@@ -90,19 +102,6 @@ def too_few_approvers(required: int, available: int, agent: Agent | None) -> lis
             "A run that an approver starts would wait until it expires."
         ]
     return []
-
-
-def check_fit(agent: Agent) -> None:
-    """Refuses an agent whose tools or mounts, each valid alone, clash."""
-    try:
-        mounts.check_together(list(agent.mounts.all()))
-    except mounts.MountRefused as refusal:
-        refuse("mounts", refusal.reason)
-    owners: dict[str, str] = {}
-    for tool in agent.tools.all():
-        for name in function_names(tool):
-            if owners.setdefault(name, tool.name) != tool.name:
-                refuse("tools", f"The tools {owners[name]!r} and {tool.name!r} both give a function {name}.")
 
 
 def _formats(given: Any, tool_names: list[str]) -> dict[str, str]:

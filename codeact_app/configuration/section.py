@@ -6,7 +6,6 @@ from typing import Any
 
 from codeact_app.configuration import values
 from codeact_app.errors import InvalidFields
-from codeact_app.models import Agent
 
 Table = dict[str, Any]
 
@@ -75,9 +74,12 @@ class Section:
         """Where the row's secrets are sent."""
         return ""
 
-    def agents_using(self, row: Any) -> Iterable[Agent]:
-        """The agents whose parts must still fit together after this row changes."""
+    def rows_to_recheck(self, row: Any) -> Iterable[Any]:
+        """The agents and policies whose parts must still fit together after this row changes."""
         return ()
+
+    def check_fit(self, row: Any) -> None:
+        """Refuses a row whose parts, each valid alone, clash."""
 
     def dependents(self, row: Any) -> list[Any]:
         """The rows that lose a reference when this one is deleted."""

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from django.contrib.auth.models import Group
+from django.utils import timezone
 
 from codeact_app.configuration.section import Section, Table
 from codeact_app.configuration.values import refuse
@@ -15,6 +16,9 @@ from codeact_app.storage import mounts
 class Groups(Section):
     key = "groups"
     model = Group
+
+    def link(self, row: Any, table: Table) -> None:
+        row.policies.update(updated_at=timezone.now())  # Agents' cached set-ups hold the group's name.
 
 
 class Mounts(Section):
@@ -32,7 +36,7 @@ class Mounts(Section):
         if os.path.exists(folder) and not os.path.isdir(folder):
             refuse("host_path", f"{folder} is a file. Mount the folder that holds it.")
 
-    def agents_using(self, row: Any) -> Iterable[Agent]:
+    def rows_to_recheck(self, row: Any) -> Iterable[Agent]:
         return row.agents.all()
 
     def dependents(self, row: Any) -> list[Any]:

@@ -1,6 +1,7 @@
 """A tool's table is flat: the columns that all tools share, and the keys of its kind."""
 
 from collections.abc import Iterable
+from copy import copy
 from typing import Any
 
 from asgiref.sync import async_to_sync
@@ -8,7 +9,8 @@ from asgiref.sync import async_to_sync
 from codeact_app.configuration import secrets, urls, values
 from codeact_app.configuration.section import Section, Table
 from codeact_app.errors import SetupError
-from codeact_app.models import Agent, ApprovalMode, Tool
+from codeact_app.models import ApprovalMode, Tool
+from codeact_app.storage import vault
 
 
 def kinds() -> dict[str, Any]:
@@ -36,6 +38,22 @@ def function_names(row: Tool) -> list[str]:
         return [function.name for function in build(row)]
     except SetupError:
         return [row.name.replace("-", "_")]
+
+
+def arguments_by_function(row: Tool) -> dict[str, dict[str, Any]]:
+    """The schema of each argument of each of a tool's functions, even while its secrets are not set."""
+    from codeact_app.tools import build  # Slow to import.
+
+    stand_in = copy(row)
+    if names := kinds()[row.kind].secret_names(config_of(row)):
+        stand_in.sealed_secrets = vault.seal(dict.fromkeys(names, "not the real secret"))
+    return {
+        function.name: {
+            name: schema if isinstance(schema, dict) else {}
+            for name, schema in function.parameters().get("properties", {}).items()
+        }
+        for function in build(stand_in)
+    }
 
 
 def database_fault(row: Tool) -> str:
@@ -92,11 +110,11 @@ class Tools(Section):
     def destination(self, row: Tool) -> str:
         return f"{row.kind} {kinds()[row.kind].destination(config_of(row))}"
 
-    def agents_using(self, row: Any) -> Iterable[Agent]:
-        return row.agents.all()
+    def rows_to_recheck(self, row: Any) -> Iterable[Any]:
+        return [*row.agents.all(), *row.policies.all()]
 
     def dependents(self, row: Any) -> list[Any]:
-        return [*row.agents.all(), *row.rules.all()]
+        return [*row.agents.all(), *row.rules.all(), *row.policies.all()]
 
     def warnings(self, row: Tool) -> list[str]:
         from codeact_app.tools.scrubbing import MASK, may_occur_in_data  # Slow to import.
