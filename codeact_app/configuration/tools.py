@@ -69,7 +69,15 @@ def database_fault(row: Tool) -> str:
 class Tools(Section):
     key = "tools"
     model = Tool
-    columns = ("kind", "description", "approval_mode", "read_only", "timeout_seconds", "max_result_bytes")
+    columns = (
+        "kind",
+        "description",
+        "approval_mode",
+        "read_only",
+        "repeatable",
+        "timeout_seconds",
+        "max_result_bytes",
+    )
     always_shown = ("approval_mode", "read_only")
 
     def keys(self, table: Table) -> Iterable[str]:

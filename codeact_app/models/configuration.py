@@ -73,6 +73,9 @@ class Tool(Named):
     description = models.TextField(blank=True)
     approval_mode = models.CharField(max_length=16, choices=ApprovalMode.choices, default=ApprovalMode.ALWAYS)
     read_only = models.BooleanField(default=False)
+    repeatable = models.BooleanField(
+        default=False
+    )  # The same call twice is harmless, so it is never a repeat.
     timeout_seconds = models.FloatField(default=60, validators=[MinValueValidator(0.01)])
     max_result_bytes = models.PositiveIntegerField(default=10 * MIB, validators=[MinValueValidator(1)])
     config = models.JSONField(default=dict, blank=True)  # Shaped by the kind's module in codeact_app.tools.

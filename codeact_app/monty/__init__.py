@@ -10,7 +10,7 @@ from codeact_app.monty.errors import (
     UnsafeFile,
     UnusableResult,
 )
-from codeact_app.monty.execution.invocation import idempotency_key
+from codeact_app.monty.execution.current_call import idempotency_key, report_outcome
 from codeact_app.monty.fs.mounts import FileMount, FileMountInput, MountMode, holding_mount
 from codeact_app.monty.prompt.call_report import CallRecord, describe_calls
 from codeact_app.monty.provider import MontyCodeActProvider
@@ -77,4 +77,5 @@ __all__ = [
     "encode_value",
     "holding_mount",
     "idempotency_key",
+    "report_outcome",
 ]

@@ -3,6 +3,7 @@
 from typing import Literal
 
 CallOutcome = Literal["done", "failed", "unknown"]  # It happened, it certainly did not, or it may have.
+MAY_HAVE_HAPPENED = "Its effect may still have happened: check before calling it again."
 
 
 class CodeActError(Exception):
@@ -37,3 +38,7 @@ class UnreadablePause(CodeActError):
 
 class NoWorker(CodeActError):
     """No sandbox process could be had."""
+
+
+def tool_error(outcome: CallOutcome, message: str) -> ToolError:
+    return {"failed": ToolError, "unknown": UnknownOutcome, "done": UnusableResult}[outcome](message)

@@ -7,11 +7,12 @@ from weakref import WeakKeyDictionary
 
 from agent_framework import FunctionInvocationContext, FunctionTool
 
-from codeact_app.monty.errors import ToolError
+from codeact_app.monty.errors import MAY_HAVE_HAPPENED, ToolError, UnusableResult, tool_error
+from codeact_app.monty.execution.current_call import current_call, report_outcome
 from codeact_app.monty.execution.invocation import invoke
 from codeact_app.monty.schema.conversion import to_sandbox
 from codeact_app.tools.kind import Spec
-from codeact_app.tools.limits import MAY_HAVE_HAPPENED, SMALL_BYTES, too_large, weigh
+from codeact_app.tools.limits import SMALL_BYTES, deadline, too_large, weigh
 from codeact_app.tools.scrubbing import Scrubber
 
 MAX_ERROR_CHARS = 2000
@@ -27,7 +28,11 @@ class GuardedTool(FunctionTool):
             name=name,
             description=description,
             approval_mode="always_require" if asks else inner.approval_mode,
-            additional_properties=inner.additional_properties,
+            additional_properties={
+                **(inner.additional_properties or {}),
+                "read_only": spec.read_only,
+                "max_concurrent_calls": at_once,
+            },
             func=inner,
             input_model=inner.input_model or inner.parameters(),
         )
@@ -46,14 +51,16 @@ class GuardedTool(FunctionTool):
         """Takes validated arguments, and returns the value for the script."""
         failure: Exception
         try:
+            report_outcome("failed")  # Nothing has happened while the call waits for its turn.
             async with self._slot():
+                report_outcome(None)
                 with self._scrubber.over_logs():
                     result = await self._in_time(arguments, context)
             if weigh(result, SMALL_BYTES) > SMALL_BYTES:
                 return await asyncio.to_thread(self._prepared, result)
             return self._prepared(result)
         except ToolError as error:
-            failure = ToolError(await self._told(str(error)))
+            failure = await self._explained(error)
         except Exception as error:
             if not self._scrubber:
                 raise
@@ -67,22 +74,31 @@ class GuardedTool(FunctionTool):
 
     async def _in_time(self, arguments: dict[str, Any], context: FunctionInvocationContext | None) -> Any:
         try:
-            async with asyncio.timeout(self._spec.timeout_seconds) as deadline:
+            async with asyncio.timeout(self._spec.timeout_seconds) as timeout:
+                deadline.set(timeout)
                 return await invoke(self._inner, arguments, context)
         except Exception:
-            if not deadline.expired():
+            if not timeout.expired():
                 raise
-            seconds = self._spec.timeout_seconds
-            raise ToolError(f"{self.name} timed out after {seconds:g} s. {MAY_HAVE_HAPPENED}") from None
+            message = f"{self.name} timed out after {self._spec.timeout_seconds:g} s."
+            raise tool_error(current_call().outcome or "unknown", message) from None
 
     def _prepared(self, result: Any) -> Any:
         try:
             result = to_sandbox(result)
         except TypeError as error:
-            raise ToolError(str(error)) from None
+            raise UnusableResult(str(error)) from None
         if weigh(result, cap := self._spec.max_result_bytes) > cap:
             raise too_large(cap)
         return self._scrubber.value(result) if self._scrubber else result
+
+    async def _explained(self, error: ToolError) -> ToolError:
+        message = await self._told(str(error))
+        if self._spec.read_only:
+            return ToolError(message)
+        return tool_error(
+            error.outcome, f"{message} {MAY_HAVE_HAPPENED}" if error.outcome == "unknown" else message
+        )
 
     async def _told(self, message: str) -> str:
         # Scrubbed before it is cut: half a secret would no longer be recognised.

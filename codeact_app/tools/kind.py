@@ -32,11 +32,14 @@ class Spec:
     timeout_seconds: float
     max_result_bytes: int
     secrets: Mapping[str, str] = field(repr=False)
+    read_only: bool = False
 
     @classmethod
     def of(cls, row: Tool) -> "Spec":
         secrets = {name: value.strip() for name, value in vault.unseal(row.sealed_secrets).items()}
-        return cls(row.name.replace("-", "_"), row.timeout_seconds, row.max_result_bytes, secrets)
+        return cls(
+            row.name.replace("-", "_"), row.timeout_seconds, row.max_result_bytes, secrets, row.read_only
+        )
 
     def secret(self, name: str) -> str:
         if not self.secrets.get(name):

@@ -1,18 +1,25 @@
 """How results are measured, and what a script is told when a call passes a limit."""
 
+import asyncio
+from contextvars import ContextVar
 from typing import Any
 
-from codeact_app.monty.errors import ToolError
+from codeact_app.monty.errors import ToolError, UnusableResult
 
 SMALL_BYTES = 32 * 1024  # A larger result is handled in a thread, so that other runs do not wait for it.
-MAY_HAVE_HAPPENED = "Its effect may still have happened: check before calling it again."
+deadline: ContextVar[asyncio.Timeout] = ContextVar("deadline")  # The current call's.
 
 
 def too_large(limit: int) -> ToolError:
-    return ToolError(
-        f"The call was made, but its result is larger than this tool's limit of {limit:,} bytes. "
-        "Ask for less at a time."
+    return UnusableResult(
+        f"The result is larger than this tool's limit of {limit:,} bytes. Ask for less at a time."
     )
+
+
+async def wait_outside_timeout(seconds: float) -> None:
+    if (timeout := deadline.get(None)) and (when := timeout.when()) and not timeout.expired():
+        timeout.reschedule(when + seconds)
+    await asyncio.sleep(seconds)
 
 
 def weigh(value: Any, limit: int) -> int:

@@ -26,6 +26,7 @@ BUILT_FROM = (
     "kind",
     "description",
     "approval_mode",
+    "read_only",
     "timeout_seconds",
     "max_result_bytes",
     "config",

@@ -5,8 +5,9 @@ from django.core.exceptions import ValidationError
 
 from codeact_app import tools
 from codeact_app.models import Tool
-from codeact_app.monty import MontyExecuteCodeTool, ToolError
+from codeact_app.monty import Allow, MontyExecuteCodeTool, ToolError
 from codeact_app.storage import vault
+from tests.monty.recorder import Recorder
 
 CORE = "planted7Zq9"  # Survives every escaping of SECRET but Base64.
 SECRET = f'{CORE}/+="k&y~end'
@@ -18,7 +19,7 @@ INSERT INTO orders VALUES (1, 'north', 10.5, '2026-01-05'), (2, 'south', 20, '20
 
 
 def row(kind, secrets=None, **keys):
-    columns = ("name", "description", "timeout_seconds", "max_result_bytes", "approval_mode")
+    columns = ("name", "description", "timeout_seconds", "max_result_bytes", "approval_mode", "read_only")
     fields = {"name": "it", **{key: keys.pop(key) for key in columns if key in keys}}
     return Tool(kind=kind, config=keys, sealed_secrets=vault.seal(secrets or {}), **fields)
 
@@ -44,3 +45,11 @@ def faults(tool):
     with pytest.raises(ValidationError) as caught:
         tools.validate(tool)
     return {key: " ".join(messages) for key, messages in caught.value.message_dict.items()}
+
+
+async def outcome_of(code, tool, key=None):
+    """The result of a script's one call, as its supervisor hears of it."""
+    recorder = Recorder(calls=lambda call: Allow(key=key))
+    await MontyExecuteCodeTool(tools=tools.build(tool)).execute(code, recorder)
+    [(_, result)] = recorder.finished
+    return result

@@ -11,7 +11,7 @@ class WebServer(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), Handler)
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.requests = []
-        self.routes = {}  # Path: (status, headers, bytes or an iterator of bytes).
+        self.routes = {}  # Path: (status, headers, bytes or an iterator of bytes), or a function for that.
 
     def __enter__(self):
         threading.Thread(target=self.serve_forever, args=[0.01], daemon=True).start()
@@ -32,7 +32,10 @@ class Handler(BaseHTTPRequestHandler):
         }
         self.server.requests.append(request)
         echo = (200, {"content-type": "application/json"}, json.dumps(request).encode())
-        status, headers, body = self.server.routes.get(self.path.partition("?")[0], echo)
+        route = self.server.routes.get(self.path.partition("?")[0], echo)
+        if not (reply := route(request) if callable(route) else route):
+            return  # Hangs up.
+        status, headers, body = reply
         self.send_response(status)
         for name, value in headers.items():
             self.send_header(name, value)

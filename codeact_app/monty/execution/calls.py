@@ -11,8 +11,9 @@ from typing import Any
 from agent_framework import FunctionTool, MiddlewareFailure
 from pydantic_monty import ExternalSettledResult
 
-from codeact_app.monty.errors import ToolError
-from codeact_app.monty.execution.invocation import call_key, is_used_up
+from codeact_app.monty.errors import MAY_HAVE_HAPPENED, ToolError
+from codeact_app.monty.execution.current_call import CurrentCall, serving
+from codeact_app.monty.execution.invocation import is_used_up
 from codeact_app.monty.execution.limits import LimitExceeded
 from codeact_app.monty.execution.middleware import Blocked, Invoker
 from codeact_app.monty.execution.past_effects import PAST_EFFECTS
@@ -57,7 +58,7 @@ class Calls:
         self._max_calls = max_calls
         self._detailed_errors = detailed_errors
         self._count = 0
-        self._running: dict[asyncio.Task[Finished], tuple[int, HostCall]] = {}
+        self._running: dict[asyncio.Task[Finished], tuple[int, HostCall, CurrentCall]] = {}
         self._finished: dict[asyncio.Task[Finished], None] = {}  # A set that keeps its order.
         self._any_finished = asyncio.Event()
         self._settled: dict[int, ExternalSettledResult] = {}
@@ -141,9 +142,9 @@ class Calls:
         while self._finished:
             task = next(iter(self._finished))
             del self._finished[task]
-            future, call = self._running.pop(task)
+            future, call, current = self._running.pop(task)
             self._in_flight[call.tool] -= 1
-            self._settled[future], result = _stopped(call) if task.cancelled() else task.result()
+            self._settled[future], result = _stopped(call, current) if task.cancelled() else task.result()
             await self._supervisor.call_finished(call, result)
 
     async def finish(self) -> None:
@@ -248,8 +249,9 @@ class Calls:
                 return
             validated, call = edited, replace(call, arguments=to_json(edited))
         await self._supervisor.call_started(call)
-        task = asyncio.create_task(self._run(call, validated, verdict.key))
-        self._running[task] = future, call
+        current = CurrentCall(verdict.key)
+        task = asyncio.create_task(self._run(call, validated, current))
+        self._running[task] = future, call, current
         self._in_flight[call.tool] += 1
         task.add_done_callback(self._note_finished)
 
@@ -258,8 +260,8 @@ class Calls:
             self._finished[task] = None
             self._any_finished.set()
 
-    async def _run(self, call: HostCall, arguments: dict[str, Any], key: str | None) -> Finished:
-        call_key.set(key)  # Each call has a task, and so a context, of its own.
+    async def _run(self, call: HostCall, arguments: dict[str, Any], current: CurrentCall) -> Finished:
+        serving.set(current)  # Each call has a task, and so a context, of its own.
         tool = self._tools[call.tool]
         used_up = is_used_up(tool)
         started = time.perf_counter()
@@ -274,7 +276,9 @@ class Calls:
             outcome = "done" if returned else "failed" if used_up else _outcome_of(error)
             answer = self._explain(tool, error, outcome, used_up=used_up)
             return answer, CallResult(time.perf_counter() - started, None, error_text(answer), error, outcome)
-        return {"return_value": value}, CallResult(time.perf_counter() - started, value)
+        return {"return_value": value}, CallResult(
+            time.perf_counter() - started, value, outcome=current.outcome or "done"
+        )
 
     def _explain(
         self, tool: FunctionTool, error: BaseException, outcome: CallOutcome, *, used_up: bool
@@ -291,6 +295,8 @@ class Calls:
             )
         logger.warning("Host tool %s failed.", name, exc_info=error)
         detail = f": {type(error).__name__}: {error}" if self._detailed_errors else "."
+        if outcome == "unknown" and (tool.additional_properties or {}).get("read_only") is False:
+            detail = f"{detail} {MAY_HAVE_HAPPENED}"
         return failure(RuntimeError, f"Tool {name} {what}{detail}")
 
 
@@ -300,6 +306,6 @@ def _outcome_of(error: BaseException) -> CallOutcome:
     return "failed" if isinstance(error, Blocked) else "unknown"
 
 
-def _stopped(call: HostCall) -> Finished:
+def _stopped(call: HostCall, current: CurrentCall) -> Finished:
     answer = failure(RuntimeError, f"Tool {call.tool} was stopped before it finished.")
-    return answer, CallResult(0.0, error=error_text(answer), outcome="unknown")
+    return answer, CallResult(0.0, error=error_text(answer), outcome=current.outcome or "unknown")

@@ -19,13 +19,6 @@ from codeact_app.monty.schema import signatures
 from codeact_app.monty.schema.caching import per_tool
 from codeact_app.monty.schema.conversion import simplify
 
-call_key: contextvars.ContextVar[str | None] = contextvars.ContextVar("call_key", default=None)
-
-
-def idempotency_key() -> str | None:
-    """Inside a host tool: the key that the supervisor gave this call in its `Allow`, if any."""
-    return call_key.get()
-
 
 async def invoke(
     tool: FunctionTool, validated: dict[str, Any], context: FunctionInvocationContext | None = None

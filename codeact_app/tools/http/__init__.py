@@ -22,6 +22,7 @@ def _check(config: Config) -> None:
     if not (allowed := _origins(config)):
         raise BadSetting("url", "Give a URL for one operation, or domains for a general fetch.")
     origins.check_headers(config.headers, config.secret_headers)
+    origins.check_header_names("idempotency_header", filter(None, [config.idempotency_header]))
     if _secret_names(config):
         origins.check_fit_for_secrets("url" if config.url else "domains", allowed[0])
     (operation if config.url else fetch).check(config)

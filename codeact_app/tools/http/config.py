@@ -48,6 +48,11 @@ class Config(Strict):
         description="Names of headers whose values are secret, such as Authorization. "
         "They go only to the URL's origin, or to the first domain.",
     )
+    idempotency_header: str = Field(
+        "",
+        title="Idempotency header",
+        description="Such as Idempotency-Key, if the API has it. A call tried again sends the same key.",
+    )
     secret_query: list[str] = Field(
         [], title="Secret query parameters", description="The same, for an API that wants its key in the URL."
     )

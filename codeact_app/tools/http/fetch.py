@@ -6,6 +6,7 @@ from agent_framework import FunctionTool
 from pydantic import Field, create_model
 
 from codeact_app.monty.errors import ToolError
+from codeact_app.monty.execution.current_call import report_outcome
 from codeact_app.monty.schema.rendering import to_json
 from codeact_app.tools.http.config import Config
 from codeact_app.tools.kind import BadSetting
@@ -64,7 +65,9 @@ def function(name: str, config: Config, sender: "Sender") -> FunctionTool:
             url = url.partition("#")[0]
             url += f"{'&' if '?' in url else '?'}{QueryParams(given)}"
         content = {"content": body} if isinstance(body, str | bytes) else {"json": to_json(body)}
-        return vars(await sender.send(method, url, headers or {}, **content))
+        reply = await sender.send(method, url, headers or {}, **content)
+        report_outcome(reply.outcome)
+        return {key: getattr(reply, key) for key in RESULT["required"]}
 
     fields: dict[str, Any] = {
         "url": (str, Field(description=f"Only on {', '.join(map(str, sender.allowed))}")),

@@ -7,7 +7,8 @@ from urllib.parse import quote, urlencode
 
 from agent_framework import FunctionTool
 
-from codeact_app.monty.errors import ToolError
+from codeact_app.monty.errors import ToolError, tool_error
+from codeact_app.monty.execution.current_call import report_outcome
 from codeact_app.tools import origins
 from codeact_app.tools.http.config import Config, Parameter
 from codeact_app.tools.kind import BadSetting
@@ -43,7 +44,10 @@ def check(config: Config) -> None:
     parameters = _parameters(config)
     check_distinct(parameters)
     origins.check_header_names("parameters", (each.name for each in parameters if each.location == "header"))
-    fixed = {name.lower() for name in (*config.headers, *config.secret_headers, *config.secret_query)}
+    fixed = {
+        name.lower()
+        for name in (*config.headers, *config.secret_headers, *config.secret_query, config.idempotency_header)
+    }
     for parameter in parameters:
         name, placeholder = parameter.name, f"{{{parameter.name}}}"
         if parameter.location == "path" and placeholder not in config.url:
@@ -82,7 +86,8 @@ def function(name: str, config: Config, sender: "Sender") -> FunctionTool:
         )
         if not 200 <= reply.status < 300:
             said = reply.body.decode(errors="replace") if isinstance(reply.body, bytes) else reply.body or ""
-            raise ToolError(f"The server answered {reply.status}. {_text(said)}".strip())
+            raise tool_error(reply.outcome, f"The server answered {reply.status}. {_text(said)}".strip())
+        report_outcome(reply.outcome)
         return reply.body
 
     return FunctionTool(

@@ -2,22 +2,28 @@
 
 import asyncio
 import json
+import time
 from contextlib import aclosing, suppress
 from dataclasses import dataclass
+from email.utils import parsedate_to_datetime
 from typing import Any
 from urllib.parse import urlencode
+from uuid import uuid4
 
 import httpx2
 
-from codeact_app.monty.errors import ToolError
+from codeact_app.monty.errors import CallOutcome, ToolError, UnknownOutcome, tool_error
+from codeact_app.monty.execution.current_call import idempotency_key, report_outcome
 from codeact_app.monty.fs.text import decode_text
 from codeact_app.tools import origins, transport
 from codeact_app.tools.http.config import Config
 from codeact_app.tools.kind import Spec
-from codeact_app.tools.limits import MAY_HAVE_HAPPENED, SMALL_BYTES, too_large
+from codeact_app.tools.limits import SMALL_BYTES, too_large, wait_outside_timeout
 from codeact_app.tools.scrubbing import Scrubber
 
 MAX_REDIRECTS = 5
+MIN_WAIT_SECONDS, MAX_WAIT_SECONDS = 1, 120  # After a 429: each time, and in all.
+READING_METHODS = ("GET", "HEAD")
 DEFAULT_HEADERS = {"user-agent": "codeact-dashboard", "accept": "*/*", "accept-encoding": "gzip"}
 
 
@@ -27,6 +33,7 @@ class Reply:
     url: str
     headers: dict[str, str]
     body: Any
+    outcome: CallOutcome
 
 
 class Sender:
@@ -36,6 +43,7 @@ class Sender:
         self.allowed = allowed
         self._cap = spec.max_result_bytes
         self._headers = config.headers
+        self._idempotency_header = config.idempotency_header
         self._secret_headers = origins.secret_header_values(spec, config.secret_headers)
         self._secret_query = {name: spec.secret(name) for name in config.secret_query}
         self._scrubber = Scrubber(spec.secrets.values())
@@ -45,30 +53,46 @@ class Sender:
         for name, value in headers.items():
             if not origins.is_header_value(value):
                 raise ToolError(f"The value of the header {name} must be one line of ASCII.")
+        if self._idempotency_header and method not in READING_METHODS:
+            headers = {**headers, self._idempotency_header: idempotency_key() or str(uuid4())}
+        redirects: list[int] = []
         try:
-            return await self._follow(method, httpx2.URL(address), headers, body)
+            return await self._follow(method, httpx2.URL(address), headers, body, redirects)
         except (httpx2.InvalidURL, UnicodeError) as error:
-            raise ToolError(f"The URL is not valid: {error}") from None
+            failure = ToolError(f"The URL is not valid: {error}")
         except (httpx2.ConnectError, httpx2.ConnectTimeout) as error:
-            raise ToolError(f"Could not connect: {str(error) or 'no answer'}.") from None
+            failure = ToolError(f"Could not connect: {str(error) or 'no answer'}.")
         except httpx2.HTTPError as error:
-            raise ToolError(f"The reply broke off ({error!r}). {MAY_HAVE_HAPPENED}") from None
+            failure = UnknownOutcome(f"The connection broke off ({error!r}).")
+        except ToolError as error:
+            failure = error
+        # The server that redirected may have acted first, whatever went wrong afterwards.
+        raise UnknownOutcome(str(failure)) if redirects and failure.outcome == "failed" else failure
 
     async def _follow(
-        self, method: str, url: httpx2.URL, headers: dict[str, str], body: dict[str, Any]
+        self,
+        method: str,
+        url: httpx2.URL,
+        headers: dict[str, str],
+        body: dict[str, Any],
+        redirects: list[int],
     ) -> Reply:
-        at_home = True
-        for hop in range(MAX_REDIRECTS + 1):
-            origin = self._allowed_origin(url, redirected=hop > 0)
+        """Adds the status of each redirect to `redirects`."""
+        at_home, first_method = True, method
+        while len(redirects) <= MAX_REDIRECTS:
+            origin = self._allowed_origin(url, redirected=bool(redirects))
             # Once another origin has had a say in where the request goes, it never gets the secrets back.
             at_home = at_home and self.allowed[0].covers(origin)
-            if hop and not at_home and self._scrubber.text(str(url)) != str(url):
+            if redirects and not at_home and self._scrubber.text(str(url)) != str(url):
                 raise ToolError(f"The redirect to {origin} was not followed: its URL holds a secret.")
             request = self._request(method, url, headers, body, at_home)
-            response = await transport.shared().handle_async_request(request)
+            response = await _send_patiently(request, first=not redirects)
             async with aclosing(response):
                 if not response.has_redirect_location:
-                    return await self._read(response, url)
+                    return await self._read(
+                        response, url, _outcome(first_method, redirects, response.status_code)
+                    )
+            redirects.append(response.status_code)
             url = url.join(response.headers["location"])
             if method != "HEAD" and response.status_code in ((301, 302, 303) if method == "POST" else (303,)):
                 method, body = "GET", {}
@@ -102,14 +126,19 @@ class Sender:
             url = url.copy_with(query="&".join([*kept, urlencode(self._secret_query)]).encode())
         return httpx2.Request(method, url, headers=merged, **body)
 
-    async def _read(self, response: httpx2.Response, url: httpx2.URL) -> Reply:
+    async def _read(self, response: httpx2.Response, url: httpx2.URL, outcome: CallOutcome) -> Reply:
+        report_outcome(outcome)  # The status settles it, however the reading of the body ends.
         content = bytearray()
-        # httpx2 inflates in steps of 1 MiB, so a compression bomb is cut off like any long reply.
-        async with aclosing(response.aiter_bytes()) as chunks:
-            async for chunk in chunks:
-                content += chunk
-                if len(content) > self._cap:
-                    raise too_large(self._cap)
+        try:
+            # httpx2 inflates in steps of 1 MiB, so a compression bomb is cut off like any long reply.
+            async with aclosing(response.aiter_bytes()) as chunks:
+                async for chunk in chunks:
+                    content += chunk
+                    if len(content) > self._cap:
+                        raise tool_error(outcome, str(too_large(self._cap)))
+        except httpx2.HTTPError as error:
+            message = f"The server answered {response.status_code}, but its reply broke off ({error!r})."
+            raise tool_error(outcome, message) from None
         data = bytes(content)
         body = (
             await asyncio.to_thread(_body, response, data)
@@ -118,7 +147,41 @@ class Sender:
         )
         # A session cookie earned with a secret is as good as the secret.
         headers = {name: value for name, value in response.headers.items() if name != "set-cookie"}
-        return Reply(response.status_code, str(url), headers, body)
+        return Reply(response.status_code, str(url), headers, body, outcome)
+
+
+async def _send_patiently(request: httpx2.Request, first: bool) -> httpx2.Response:
+    """Waits out a 429 that says for how long. The server has then done nothing, so sending again is safe."""
+    waited = 0.0
+    while True:
+        response = await transport.shared().handle_async_request(request)
+        seconds = _retry_after(response) if response.status_code == 429 else None
+        if seconds is None or (waited := waited + seconds) > MAX_WAIT_SECONDS:
+            return response
+        await response.aclose()
+        report_outcome("failed" if first else None)
+        await wait_outside_timeout(seconds)
+        report_outcome(None)
+
+
+def _retry_after(response: httpx2.Response) -> float | None:
+    """Never less than a pause that keeps a server which always says 0 from being flooded."""
+    said = response.headers.get("retry-after", "")
+    with suppress(ValueError):
+        return max(MIN_WAIT_SECONDS, float(said))
+    with suppress(ValueError, OverflowError):
+        return max(MIN_WAIT_SECONDS, parsedate_to_datetime(said).timestamp() - time.time())
+    return None
+
+
+def _outcome(method: str, redirects: list[int], status: int) -> CallOutcome:
+    """`method` is the first request's, and `status` the last reply's."""
+    # 307 and 308 pass the request on untouched, and 303 says that it was carried out. After a 301 or a 302,
+    # a success may only be that of the page which it led to, such as a sign-in form.
+    detours = [code for code in redirects if code not in (307, 308) and method not in READING_METHODS]
+    if 200 <= status < 300:
+        return "done" if detours[:1] in ([], [303]) else "unknown"
+    return "failed" if 400 <= status < 500 and not detours else "unknown"
 
 
 def _body(response: httpx2.Response, data: bytes) -> Any:

@@ -5,9 +5,9 @@ import json
 from contextlib import suppress
 from typing import Any
 
-from codeact_app.monty.errors import ToolError
+from codeact_app.monty.errors import ToolError, UnknownOutcome, tool_error
+from codeact_app.monty.execution.current_call import report_outcome
 from codeact_app.tools.kind import Spec
-from codeact_app.tools.limits import MAY_HAVE_HAPPENED
 from codeact_app.tools.mcp.config import Config, ReviewedTool
 
 
@@ -15,6 +15,7 @@ async def call(spec: Spec, config: Config, tool: ReviewedTool, arguments: dict[s
     from codeact_app.tools.mcp import session  # The SDK is slow to import.
 
     sent = False
+    report_outcome("failed")
     try:
         async with session.connected(spec, config) as client:
             if tool.fingerprint not in {now.fingerprint for now, _ in await session.offered(client, spec)}:
@@ -23,12 +24,19 @@ async def call(spec: Spec, config: Config, tool: ReviewedTool, arguments: dict[s
                     "so it was not called. An admin must review it again."
                 )
             sent = True
+            report_outcome(None)
             result = await client.call_tool(tool.name, arguments)
+    except session.Refused:
+        raise
     except ToolError as error:
-        raise ToolError(f"{str(error).rstrip('.')}. {MAY_HAVE_HAPPENED}") if sent else error from None
+        outcome = "failed" if not sent else "done" if error.outcome == "done" else "unknown"
+        raise tool_error(outcome, f"{str(error).rstrip('.')}.") from None
     parts = [_part(content) for content in result.content]
     if result.is_error:
-        raise ToolError("\n".join(part for part in parts if isinstance(part, str)) or f"{tool.name} failed.")
+        # Servers report any exception in this way, also one that came after the effect.
+        raise UnknownOutcome(
+            "\n".join(part for part in parts if isinstance(part, str)) or f"{tool.name} failed."
+        )
     if result.structured_content is not None:
         return result.structured_content["result"] if _is_wrapped(tool) else result.structured_content
     parts = [_parsed(part) for part in parts]

@@ -20,7 +20,12 @@ from codeact_app.tools.scrubbing import Scrubber
 from codeact_app.tools.transport import GuardedTransport
 
 MAX_PAGES = 100
+_BAD_REQUEST_CODES = (-32601, -32602)  # JSON-RPC: no such method, and invalid parameters.
 LISTING_BYTES = 4 * 1024 * 1024
+
+
+class Refused(ToolError):
+    """The server turned a request down without acting on it."""
 
 
 @asynccontextmanager
@@ -51,7 +56,10 @@ async def connected(spec: Spec, config: Config) -> AsyncIterator[Client]:
         except ToolError:
             raise
         except Exception as error:
-            raise transport.fault or ToolError(f"The MCP server failed: {_cause(error)}") from None
+            cause = _cause(error)
+            kind = Refused if getattr(cause, "code", None) in _BAD_REQUEST_CODES else ToolError
+            message = f"The MCP server failed: {str(cause) or type(cause).__name__}"
+            raise transport.fault or kind(message) from None
 
 
 async def offered(client: Client, spec: Spec) -> list[tuple[ReviewedTool, bool]]:
@@ -78,10 +86,10 @@ async def offered(client: Client, spec: Spec) -> list[tuple[ReviewedTool, bool]]
     raise ToolError(f"The MCP server lists more than {MAX_PAGES} pages of tools.")
 
 
-def _cause(error: BaseException) -> str:
+def _cause(error: BaseException) -> BaseException:
     while inner := (error.exceptions[0] if isinstance(error, BaseExceptionGroup) else error.__cause__):
         error = inner
-    return str(error) or type(error).__name__
+    return error
 
 
 class _WatchedTransport(GuardedTransport):
@@ -99,9 +107,9 @@ class _WatchedTransport(GuardedTransport):
             self.fault = refusal
             raise
         if response.status_code in (401, 403) and request.method == "POST":
-            self.fault = ToolError(
-                f"The MCP server answered {response.status_code}. Check its secret headers."
-            )
+            self.fault = Refused(f"The MCP server answered {response.status_code}. Check its secret headers.")
+        elif response.status_code == 429 and request.method == "POST":
+            self.fault = Refused("The MCP server answered 429: it has had too many requests.")
         # The SDK reads whole bodies, so they are inflated and counted here.
         headers = [pair for pair in response.headers.multi_items() if pair[0] != "content-encoding"]
         return httpx2.Response(response.status_code, headers=headers, stream=_Bounded(response, self))

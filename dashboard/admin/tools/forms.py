@@ -15,7 +15,7 @@ from dashboard.admin.forms import Part, TableForm
 
 _METHODS = [(name, name) for name in ("GET", "HEAD", "POST", "PUT", "PATCH", "DELETE")]
 _TOOL = Part("Tool", "name function description")
-_SAFETY = Part("Safety", "read_only approval_mode timeout_seconds max_result_bytes")
+_SAFETY = Part("Safety", "read_only approval_mode repeatable timeout_seconds max_result_bytes")
 
 
 def _setting(kind: str, key: str) -> dict[str, Any]:
@@ -64,6 +64,10 @@ class ToolForm(TableForm):
         "Ask at each call",
         [("", "If it may change things"), *ApprovalMode.choices],
         "The script pauses, and a person sees the real arguments.",
+    )
+    repeatable = fields.flag(
+        "The same call twice is harmless",
+        "Otherwise a call that an unfinished script already made waits for a person before it is made again.",
     )
     timeout_seconds = fields.Number("Timeout (seconds)")
     max_result_bytes = fields.mebibytes("Largest result")
@@ -123,7 +127,7 @@ class HttpForm(ToolForm):
     layout = [
         _TOOL,
         Part("Request", "shape method url parameters methods domains"),
-        Part("Headers and secrets", "secret_headers secret_query headers"),
+        Part("Headers and secrets", "secret_headers secret_query headers idempotency_header"),
         _SAFETY,
     ]
 
@@ -158,6 +162,7 @@ class HttpForm(ToolForm):
         "http", "secret_query", "Add a secret parameter", "For a key that goes in the URL."
     )
     headers = fields.Pairs(add="Add a header", **_setting("http", "headers"))
+    idempotency_header = fields.text(**_setting("http", "idempotency_header"))
 
     def __init__(self, data: Any = None, row: Any = None) -> None:
         super().__init__(data, row)

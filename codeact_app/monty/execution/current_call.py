@@ -1,0 +1,35 @@
+"""What a host tool can ask and tell about the call that it is serving."""
+
+from contextvars import ContextVar
+from dataclasses import dataclass
+
+from codeact_app.monty.errors import CallOutcome
+
+
+@dataclass(slots=True)
+class CurrentCall:
+    key: str | None = None
+    outcome: CallOutcome | None = None
+
+
+serving: ContextVar[CurrentCall] = ContextVar("serving")
+
+
+def current_call() -> CurrentCall:
+    """A tool that is called from outside a script gets a blank one."""
+    if (call := serving.get(None)) is None:
+        serving.set(call := CurrentCall())
+    return call
+
+
+def idempotency_key() -> str | None:
+    """The key that the supervisor gave this call in its `Allow`, if any."""
+    return current_call().key
+
+
+def report_outcome(outcome: CallOutcome | None) -> None:
+    """Say what has become of the effect so far, in case the tool now returns or is stopped.
+
+    With None, as at the start, a return means "done" and a stop means "unknown".
+    """
+    current_call().outcome = outcome
