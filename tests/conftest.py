@@ -185,3 +185,10 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if {"db", "transactional_db"} & set(item.fixturenames) or item.get_closest_marker("django_db"):
             item.add_marker("database")
+
+
+@pytest.fixture
+def bank(desk):
+    from tests.support.bank import Bank
+
+    return Bank(desk)

@@ -11,6 +11,8 @@ from codeact_app.models import Agent, AgentGroup, Approval, Artifact, Role, Run,
 
 M = TypeVar("M", bound=Model)
 
+ALREADY_VOTED = "You have already approved this. It is waiting for another approver."
+
 
 def has_access(user: User) -> bool:
     return user.is_active and bool(user.role)
@@ -103,17 +105,27 @@ def _matching(
     return visible(User(pk=user_id, role=role)).filter(**{field: value})
 
 
-def why_not_decide(user: User, approval: Approval) -> str | None:
-    """Why a person cannot approve a request. Those who can decide at all can always reject."""
-    run = approval.run
-    return why_not_approve(user, approval, run, Agent.objects.filter(pk=run.agent_id).first())
-
-
-def why_not_approve(user: User, approval: Approval, run: Run, agent: Agent | None) -> str | None:
+def why_not_reject(user: User, approval: Approval | None) -> str | None:
+    """Why a person has no say in a request at all."""
     if not can_decide(user):
         return "An operator or an admin has to decide this."
+    if approval and approval.approvers_id and not user.groups.filter(pk=approval.approvers_id).exists():
+        return f"Someone in the group {approval.subject.approvers} has to decide this."
+    return None
+
+
+def why_not_vote(user: User, approval: Approval | None, run: Run, agent: Agent | None) -> str | None:
+    """Why a person's approval would not count. Without a request: for any script of this run."""
+    if why_not := why_not_reject(user, approval):
+        return why_not
     if agent and not agent.allow_self_approval and user.pk in run.prompter_ids:
         return "This agent needs approval from someone other than the person who asked."
-    if any(vote["id"] == user.pk for vote in approval.votes):
-        return "You have already approved this. It is waiting for another approver."
     return None
+
+
+def why_not_decide(user: User, approval: Approval) -> str | None:
+    """Why a person cannot approve a request now."""
+    if any(vote.id == user.pk for vote in approval.votes):
+        return ALREADY_VOTED
+    run = approval.run
+    return why_not_vote(user, approval, run, Agent.objects.filter(pk=run.agent_id).first())

@@ -45,7 +45,7 @@ def recheck_approvals_on_commit() -> None:
     """Waiting requests follow a change of the configuration, or of someone's access."""
 
     def recheck() -> None:
-        from codeact_app.approvals.requests import reissue_stale_approvals  # Slow to import.
+        from codeact_app.approvals.upkeep import reissue_stale_approvals  # Slow to import.
 
         reissue_stale_approvals()
 

@@ -15,13 +15,14 @@ from codeact_app.digests import digest
 from codeact_app.errors import Conflict, Invalid, TooLarge
 from codeact_app.models import Agent, Run, User
 from codeact_app.models.fields import storable
-from codeact_app.runs import artifacts, budgets, endings, events, model_history, reports, wire
+from codeact_app.runs import artifacts, budgets, endings, event_types, events, model_history, reports, wire
 from codeact_app.runs.artifacts import Version
 from codeact_app.runs.change import Change, changing
 from codeact_app.runtime import dispatch
 from codeact_app.storage import blobs
 
 _TITLE_CHARS = 200
+_ANCESTORS = 50  # How many runs back a run that is started again looks for repeats.
 _FENCED = re.compile(r"```\w*[ \t\r]*\n(.*?)(?:```|\Z)", re.DOTALL)
 
 
@@ -45,7 +46,9 @@ def run_again(user: User, run_id: str, idempotency_key: str | None = None) -> Ru
             for each in prompt["files"]
         ]
         stored = uploads.store_uploads(files, agent.max_disk_bytes)
-    return _start(user, agent, prompt["text"], stored, idempotency_key)
+    return _start(
+        user, agent, prompt["text"], stored, idempotency_key, [*earlier.again_of, earlier.pk][-_ANCESTORS:]
+    )
 
 
 def _title(prompt: str) -> str:
@@ -57,8 +60,16 @@ def _title(prompt: str) -> str:
     return " ".join(words)[:_TITLE_CHARS] or "Untitled"
 
 
-def _start(user: User, agent: Agent, prompt: str, files: list[Version], idempotency_key: str | None) -> Run:
+def _start(
+    user: User,
+    agent: Agent,
+    prompt: str,
+    files: list[Version],
+    idempotency_key: str | None,
+    again_of: Sequence[str] = (),
+) -> Run:
     run = Run(
+        again_of=list(again_of),
         agent_id=agent.pk,
         agent_name=agent.name,
         requester_id=user.pk,
@@ -136,7 +147,7 @@ def retry_run(user: User, run_id: str) -> Run:
         if change.run.status != Run.Status.FAILED:
             raise Conflict(f"Only a failed run can be retried; this one is {change.run.status}.")
         change.run.error = ""
-        change.emit("run.retried", {"by": user.username})
+        change.emit(event_types.RunRetried(by=user.username))
         change.set_status(Run.Status.QUEUED)
     return change.run
 
@@ -166,7 +177,8 @@ def _prompt(change: Change, user: User, text: str, files: list[Version]) -> None
     run = change.run
     text = storable(text)
     uploaded = [artifacts.record(change, file) for file in files]
-    change.emit("prompt", {"text": text, "by": user.username, "files": [*map(wire.artifact_json, uploaded)]})
+    change.end_grants()
+    change.emit(event_types.Prompt(text=text, by=user.username, files=[*map(wire.artifact, uploaded)]))
     if uploaded:
         text += f"\n\nFiles uploaded with this message:\n{reports.file_list(uploaded)}"
     model_history.remember(change, Message("user", [text]))

@@ -6,13 +6,13 @@ from pathlib import Path
 from typing import Any
 
 from agent_framework import FunctionTool
-from django.db.models import QuerySet, Value
+from django.db.models import Q, QuerySet, Value
 
 from codeact_app import tools
-from codeact_app.agents.capabilities import Capabilities
 from codeact_app.digests import digest
 from codeact_app.errors import SetupError
-from codeact_app.models import Agent, AgentTool, ApprovalMode, Connection, Mount, Rule, Tool, rows
+from codeact_app.models import Agent, AgentTool, ApprovalMode, Connection, Mount, Policy, Rule, Tool, rows
+from codeact_app.models.capabilities import Capabilities, MountCapability, ToolCapability
 from codeact_app.monty import FileMount, MontyCodeActProvider, MontyExecuteCodeTool
 from codeact_app.storage import folders, mounts
 
@@ -31,6 +31,8 @@ class AgentSetup:
     mounts: list[Mount]
     capabilities: Capabilities
     has_rules: bool
+    policies: dict[str, list[Policy]]  # By function.
+    remote: frozenset[str]  # The functions that send their arguments off the server.
 
     @property
     def asks_before_running(self) -> bool:
@@ -69,6 +71,7 @@ def _sandbox(setup: AgentSetup, uploads: Path, output: Path, *shared: Path) -> S
         tool_description_format=setup.formats,
         include_detailed_errors=setup.agent.include_detailed_errors,
         legacy_encoding=setup.agent.legacy_encoding,
+        past_effects=not all(tool.read_only for tool in setup.capabilities.tools.values()),
     )
     return Sandbox(provider, provider.tool, roots)
 
@@ -94,11 +97,16 @@ def _version(agent_id: int) -> QuerySet[Any, Any]:
         stamps(Connection.objects.filter(agents=agent_id), "connection"),
         stamps(Mount.objects.filter(agents=agent_id), "mount"),
         stamps(Rule.objects.filter(agent=agent_id), "rule"),
+        stamps(_policies_for(agent_id), "policy"),
         AgentTool.objects.filter(agent=agent_id).values_list(
             "description_format", "tool", "tool__updated_at"
         ),
         all=True,
     )
+
+
+def _policies_for(agent_id: int) -> QuerySet[Policy]:
+    return Policy.objects.filter(Q(agent=agent_id) | Q(agent=None))
 
 
 def _build(agent_id: int) -> AgentSetup:
@@ -108,6 +116,9 @@ def _build(agent_id: int) -> AgentSetup:
     functions: dict[str, FunctionTool] = {}
     formats = {}
     shown_tools = {}
+    all_policies = list(_policies_for(agent_id).select_related("approvers"))
+    policies = {}
+    remote = set()
     for link in agent.tool_links.select_related("tool").order_by("tool__name"):
         for function in tools.build(link.tool):
             if function.name in functions:
@@ -117,27 +128,37 @@ def _build(agent_id: int) -> AgentSetup:
             functions[function.name] = function
             formats[function.name] = link.description_format
             shown_tools[function.name] = _tool_capability(link.tool, function)
+            policies[function.name] = [
+                each
+                for each in all_policies
+                if each.tool_id == link.tool_id and each.function in ("", function.name)
+            ]
+            if link.tool.kind in (Tool.Kind.HTTP, Tool.Kind.MCP):
+                remote.add(function.name)
     shared = list(agent.mounts.all())
-    capabilities = {"tools": shown_tools, "mounts": mount_capabilities(shared)}
-    return AgentSetup(agent, functions, formats, shared, capabilities, agent.rules.exists())
+    capabilities = Capabilities(tools=shown_tools, mounts=mount_capabilities(shared))
+    return AgentSetup(
+        agent, functions, formats, shared, capabilities, agent.rules.exists(), policies, frozenset(remote)
+    )
 
 
-def _tool_capability(row: Tool, function: FunctionTool) -> dict[str, Any]:
-    return {
-        "read_only": row.read_only,
-        "asks": ApprovalMode.ALWAYS in (row.approval_mode, function.approval_mode),
-        "fingerprint": digest([row.kind, row.config, function.parameters()])[:32],
-    }
+def _tool_capability(row: Tool, function: FunctionTool) -> ToolCapability:
+    return ToolCapability(
+        read_only=row.read_only,
+        repeatable=row.repeatable,
+        asks=ApprovalMode.ALWAYS in (row.approval_mode, function.approval_mode),
+        fingerprint=digest([row.kind, row.config, function.parameters()])[:32],
+    )
 
 
-def mount_capabilities(shared: list[Mount]) -> dict[str, dict[str, Any]]:
-    own = {"mode": "read-write", "shared": False, "write_bytes_limit": None, "fingerprint": ""}
+def mount_capabilities(shared: list[Mount]) -> dict[str, MountCapability]:
+    own = MountCapability(mode="read-write", shared=False, write_bytes_limit=None, fingerprint="")
     return {folders.INPUT: own, folders.OUTPUT: own} | {
-        mount.mount_path: {
-            "mode": mount.mode,
-            "shared": True,
-            "write_bytes_limit": mount.write_bytes_limit,
-            "fingerprint": digest(mount.host_path)[:32],
-        }
+        mount.mount_path: MountCapability(
+            mode=mount.mode,
+            shared=True,
+            write_bytes_limit=mount.write_bytes_limit,
+            fingerprint=digest(mount.host_path)[:32],
+        )
         for mount in shared
     }

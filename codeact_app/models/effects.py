@@ -4,7 +4,7 @@ from django.db import models
 from django.utils import timezone
 
 from codeact_app.models.executions import Approval, Execution
-from codeact_app.models.fields import AnyText, JsonText
+from codeact_app.models.fields import AnyText, JsonText, remembered
 from codeact_app.models.runs import Run
 
 
@@ -35,11 +35,11 @@ class Effect(models.Model):
     tool = models.CharField(max_length=200)
     arguments = JsonText()
     fingerprint = models.CharField(max_length=64, db_index=True)  # Of the tool and the arguments.
+    proposed_fingerprint = models.CharField(max_length=64, default="")  # Of what a reviewer edited.
     # Sent to tools that take an idempotency key. An effect that is tried again keeps it.
     idempotency_key = models.CharField(max_length=64, default="")
-    # The `index`th call of that execution is the effect that this one skips, or makes again.
-    repeats_execution = models.CharField(max_length=23, default="")
-    repeats_index = models.PositiveIntegerField(null=True)
+    # The earlier effect that this one skips or tries again. Pruning may remove it first.
+    repeats = remembered("self", null=True, db_index=False)
 
     authorised_via = models.CharField(max_length=10, choices=Via.choices)
     authorised_by = AnyText(default="")  # The names of the people, or of the rule or policy.
@@ -48,6 +48,7 @@ class Effect(models.Model):
 
     outcome = models.CharField(max_length=8, choices=Outcome.choices, default=Outcome.UNKNOWN)
     result = JsonText(null=True)
+    exact_result = models.TextField(default="")  # With its Python types, where JSON loses them.
     error = AnyText(default="")  # What the script was told in place of a result.
     ended_at = models.DateTimeField(null=True)  # None during the call, and for good if it was cut off.
 

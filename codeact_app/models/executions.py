@@ -3,8 +3,11 @@
 from django.db import models
 from django.utils import timezone
 
+from codeact_app.models.capabilities import Capabilities, Scope
 from codeact_app.models.fields import AnyText, JsonText, id_field, remembered
+from codeact_app.models.records import RecordField
 from codeact_app.models.runs import Run
+from codeact_app.models.subjects import Subject, Vote
 
 
 class Execution(models.Model):
@@ -27,17 +30,18 @@ class Execution(models.Model):
     run = models.ForeignKey(Run, on_delete=models.CASCADE, related_name="executions", db_index=False)
     number = models.PositiveIntegerField()
     call_id = AnyText()
-    status = models.CharField(max_length=12, choices=Status.choices)
+    status = models.CharField(max_length=12, choices=Status.choices, default=Status.PROPOSED)
     code = AnyText()  # What runs.
     proposed_code = AnyText(null=True)  # The model's own, once a reviewer has edited it.
     summary = JsonText(null=True)  # EffectSummary.to_dict() of `code`.
     # The capabilities last approved with it; None while nothing was, or needs to be.
-    capabilities = JsonText(null=True)
-    # Set where a rule or grant approved it: the mounts that it may touch without asking.
-    scope = JsonText(null=True)
+    capabilities = RecordField(Capabilities, null=True)
+    # Set where a rule or grant approved it: what it may touch without asking.
+    scope = RecordField(Scope, null=True)
     pause = models.BinaryField(null=True)  # Signed; see codeact_app.worker.pause_signing.
     held = JsonText(default=list)  # The keys of the requests that it paused on.
     allowance_used = JsonText(default=dict)
+    marks_used = JsonText(default=list)  # The approved rows and earlier effects that its calls have matched.
     output_chars = models.PositiveBigIntegerField(default=0)
     result = AnyText(default="")  # What the model is told.
     reported = models.BooleanField(default=False)  # The result is in the model's history.
@@ -78,15 +82,15 @@ class Approval(models.Model):
     run = models.ForeignKey(Run, on_delete=models.CASCADE, related_name="approvals")
     execution = models.ForeignKey(Execution, on_delete=models.CASCADE, related_name="approvals")
     kind = models.CharField(max_length=4, choices=Kind.choices)
-    key = AnyText()  # Which request of the execution this answers: the code, a call's index, or a path.
+    key = AnyText()  # Which request of the execution this is. It stays the same when issued again.
     status = models.CharField(max_length=10, choices=Status.choices, default=Status.PENDING)
-    subject = JsonText()  # What is asked; see docs/api.md.
-    capabilities = JsonText()
+    subject = RecordField(Subject)
+    capabilities = RecordField(Capabilities)
     digest = models.CharField(max_length=64)
     required = models.PositiveSmallIntegerField(default=1)
     # Only members of this group may decide. None for any operator who sees the run.
     approvers = remembered("auth.Group", null=True, db_index=False)
-    votes = JsonText(default=list)
+    votes = RecordField(tuple[Vote, ...], default=tuple)
     created_at = models.DateTimeField(default=timezone.now)
     expires_at = models.DateTimeField()
 

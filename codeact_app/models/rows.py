@@ -81,9 +81,9 @@ def _sample_values(types: Sequence[type], variant: int) -> list[Any]:
 
 
 def insert(row: Model) -> None:
-    """Insert a row. An automatic id is not read back."""
     sql, fields = _insert_sql(type(row))
-    execute(sql, _values(row, fields))
+    for (automatic_id,) in execute(sql, _values(row, fields)):
+        row.pk = automatic_id
     row._state.adding = False
 
 
@@ -101,10 +101,8 @@ def _values(row: Model, fields: Sequence[Field]) -> list[Any]:
 def _insert_sql(model: type[Model]) -> tuple[str, list[Field]]:
     fields = [field for field in model._meta.fields if field is not model._meta.auto_field]
     columns = ", ".join(f'"{field.column}"' for field in fields)
-    return (
-        f"INSERT INTO {model._meta.db_table} ({columns}) VALUES ({', '.join(['%s'] * len(fields))})",
-        fields,
-    )
+    sql = f"INSERT INTO {model._meta.db_table} ({columns}) VALUES ({', '.join(['%s'] * len(fields))})"
+    return f"{sql} RETURNING id" if model._meta.auto_field else sql, fields
 
 
 @cache

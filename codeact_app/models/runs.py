@@ -5,7 +5,9 @@ from datetime import timedelta
 from django.db import models
 from django.utils import timezone
 
+from codeact_app.models.capabilities import Grant
 from codeact_app.models.fields import AnyText, JsonText, id_field, remembered
+from codeact_app.models.records import RecordField
 
 _SILENCE = timedelta(seconds=5)
 
@@ -45,7 +47,8 @@ class Run(models.Model):
     turn = models.PositiveIntegerField(default=0)  # Numbers the model's next or unfinished answer.
     turn_seq = models.PositiveIntegerField(default=0)  # That answer's events all come after this one.
     execution_count = models.PositiveIntegerField(default=0)
-    grants = JsonText(default=list)  # Effects that a reviewer allowed for the rest of this run.
+    grants = RecordField(tuple[Grant, ...], default=tuple)
+    again_of = JsonText(default=list)  # The runs that it was started again from, oldest first.
 
     input_tokens = models.PositiveBigIntegerField(default=0)
     output_tokens = models.PositiveBigIntegerField(default=0)

@@ -29,6 +29,7 @@ class MontyCodeActProvider(ContextProvider):
         include_detailed_errors: bool = False,
         middleware: Any = None,
         legacy_encoding: str = DEFAULT_LEGACY_ENCODING,
+        past_effects: bool = False,
     ) -> None:
         super().__init__(source_id)
         self.tool = MontyExecuteCodeTool(
@@ -41,6 +42,7 @@ class MontyCodeActProvider(ContextProvider):
             include_detailed_errors=include_detailed_errors,
             middleware=middleware,
             legacy_encoding=legacy_encoding,
+            past_effects=past_effects,
         )
 
     def add_tools(self, tools: ToolsInput) -> None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from copy import deepcopy
 from functools import cached_property
 from typing import Any, TypeVar
 
@@ -11,7 +12,8 @@ from django.utils import timezone
 
 from codeact_app.errors import NotFound
 from codeact_app.models import Approval, Execution, Run, rows
-from codeact_app.runs import events
+from codeact_app.models.capabilities import Grant
+from codeact_app.runs import event_types, events, states
 from codeact_app.runtime import dispatch
 
 M = TypeVar("M", bound=Model)
@@ -36,8 +38,19 @@ def _approvals_of(execution_id: str) -> QuerySet[Approval]:
     return Approval.objects.filter(execution_id=execution_id).order_by("id")
 
 
+def _snapshot(row: Model) -> dict[str, Any]:
+    """Lists and dicts are copied, so that changing one in place is saved too."""
+    return {
+        name: deepcopy(value) if type(value) in (list, dict) else value for name, value in vars(row).items()
+    }
+
+
+def _differs(now: Any, before: Any) -> bool:
+    return now != before if type(before) in (list, dict) else now is not before
+
+
 class Change:
-    """Rows reached through a change are saved with it. Assign to JSON fields; do not mutate them."""
+    """Rows reached through a change are saved with it."""
 
     def __init__(self, run: Run) -> None:
         self._rows: list[tuple[Model, dict[str, Any]]] = []
@@ -47,18 +60,28 @@ class Change:
         self.run = self.track(run)
 
     def track(self, row: M) -> M:
-        self._rows.append((row, vars(row).copy()))
+        self._rows.append((row, {} if row._state.adding else _snapshot(row)))
         return row
 
-    def emit(self, kind: str, data: dict[str, Any]) -> None:
-        self.drafts.append(events.Draft(kind, data))
+    def emit(self, event: event_types.EventData | str, data: Any = None) -> None:
+        self.drafts.append(events.Draft(event, data) if isinstance(event, str) else events.Draft.of(event))
 
     def set_status(self, status: str, **details: str) -> None:
         if seconds := self.run.running_seconds:
             self.run.active_seconds += seconds
-        self.run.status = status
+        if status in (Run.Status.COMPLETED, Run.Status.CANCELLED):  # A failed run's prompt may be retried.
+            self.end_grants()
+        states.move(self.run, status)
         self.run.status_at = timezone.now()
-        self.emit("run.status", {"status": status, **details})
+        self.emit(event_types.RunStatus(status=str(status), **details))
+
+    def end_grant(self, grant: Grant, reason: str, by: str | None = None) -> None:
+        self.run.grants = tuple(each for each in self.run.grants if each is not grant)
+        self.emit(event_types.GrantEnded(id=grant.id, reason=reason, by=by))
+
+    def end_grants(self) -> None:
+        for grant in self.run.grants:
+            self.end_grant(grant, "Its prompt has ended.")
 
     def begin_turn(self) -> None:
         self.run.turn += 1
@@ -87,7 +110,7 @@ class Change:
         for row, before in self._rows:
             if row._state.adding:
                 rows.insert(row)
-            elif changed := tuple(name for name, value in before.items() if vars(row)[name] is not value):
+            elif changed := tuple(name for name, value in before.items() if _differs(vars(row)[name], value)):
                 rows.update(row, changed)
         if self.drafts:
             events.append([batch])

@@ -7,7 +7,7 @@ from django.utils import timezone
 from codeact_app.errors import RunFailure, SetupError
 from codeact_app.models import Approval, Execution, Run
 from codeact_app.monty.supervision import ScriptError
-from codeact_app.runs import reports, wire
+from codeact_app.runs import event_types, reports, states, wire
 from codeact_app.runs.change import Change
 from codeact_app.storage import disk
 
@@ -17,12 +17,12 @@ logger = logging.getLogger(__name__)
 def close_approval(
     change: Change, approval: Approval, status: str, via: str, by: str = "", reason: str = ""
 ) -> None:
-    approval.status = status
+    states.move(approval, status)
     approval.decided_via = via
     approval.decided_by = by
     approval.decided_at = timezone.now()
     approval.reason = reason
-    change.emit("approval.decided", wire.approval_json(approval))
+    change.emit(event_types.ApprovalDecided(wire.approval(approval)))
 
 
 def end_execution(
@@ -35,30 +35,29 @@ def end_execution(
     error: ScriptError | None = None,
 ) -> None:
     _withdraw_approvals(change, execution, "The script ended first.")
-    execution.status = status
+    states.move(execution, status)
     execution.result = result
     execution.pause = None
     execution.ended_at = timezone.now()
     change.emit(
-        "execution.finished",
-        {
-            "execution": execution.pk,
-            "status": status,
-            "value": value,
-            "error": {"message": error.message, "line": error.line} if error else None,
-            "seconds": execution.seconds,
-        },
+        event_types.ExecutionFinished(
+            execution=execution.pk,
+            status=status,
+            value=value,
+            error=event_types.Fault(message=error.message, line=error.line) if error else None,
+            seconds=execution.seconds,
+        )
     )
 
 
 def abandon(change: Change, execution: Execution, status: str, why: str) -> None:
-    """End an execution that will not finish, saying what it is known to have done."""
+    """End an execution that will not finish."""
     if execution.started_at is None:
         end_execution(change, execution, status, f"This code did not run: {why}")
         return
     execution.unsalvaged = execution.status == Execution.Status.EXECUTING
     account = (
-        f"The script was cut off midway and has not been run again: {why}\n{reports.known_effects(execution)}"
+        f"The script was cut off midway and has not been run again: {why}{reports.files_begun(execution)}"
     )
     end_execution(change, execution, status, account, error=ScriptError(account))
 
@@ -76,7 +75,8 @@ def fail_run(change: Change, error: str) -> None:
         _withdraw_approvals(change, execution, "The run failed. A retry asks again.")
         if execution.status == Execution.Status.EXECUTING:
             abandon(change, execution, Execution.Status.INTERRUPTED, error)
-            error = f"Execution {execution.number} was interrupted. {execution.result}"
+            account = f"{execution.result}\n{reports.count_effects(execution)}"
+            error = f"Execution {execution.number} was interrupted. {account}"
     change.run.error = error
     change.run.epoch += 1
     change.set_status(Run.Status.FAILED, error=error)

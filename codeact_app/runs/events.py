@@ -11,6 +11,7 @@ from django.db.models import QuerySet, TextField
 from django.db.models.functions import Cast
 
 from codeact_app.models import Event, ToolUse, rows
+from codeact_app.runs.event_types import EventData
 from codeact_app.runtime import broadcast
 
 _ROWS_A_STATEMENT = 500
@@ -22,6 +23,10 @@ class Draft(NamedTuple):
 
     type: str
     data: dict[str, Any]
+
+    @classmethod
+    def of(cls, event: EventData) -> "Draft":
+        return cls(event.type, event.model_dump())
 
 
 class Batch(NamedTuple):

@@ -5,38 +5,44 @@ from collections import defaultdict
 from typing import Any
 
 from codeact_app.models import Approval, Artifact, Execution, Run
-from codeact_app.runs import events, wire
+from codeact_app.runs import calls, events, wire
 
-_CALL_STATUS = {"call.started": "started", "call.finished": "succeeded", "call.refused": "refused"}
+_TRIALS = {"preview.ran": "preview", "execution.looked_ahead": "look-ahead"}
 
 
 def run_receipt(run: Run) -> dict[str, Any]:
-    calls: dict[str, dict[int, dict[str, Any]]] = defaultdict(dict)
+    happened = events.read(run.pk, types=[*calls.EVENT_TYPES, "execution.finished", "file.writing", *_TRIALS])
+    made = calls.by_execution(happened)
     errors = {}
-    for event in events.read(run.pk, types=[*_CALL_STATUS, "execution.finished"]):
+    trials: dict[str, list[calls.Call]] = defaultdict(list)
+    folders: dict[str, dict[str, dict[str, str]]] = defaultdict(dict)
+    for event in happened:
         data = event["data"]
-        execution_id = data.pop("execution")
         if event["type"] == "execution.finished":
-            errors[execution_id] = data["error"]
-        else:
-            call = calls[execution_id].setdefault(data["index"], {"at": event["at"]})
-            call.update(data, status="failed" if data.get("error") else _CALL_STATUS[event["type"]])
+            errors[data["execution"]] = data["error"]
+        elif event["type"] == "file.writing" and data["operation"] in ("mkdir", "rmdir"):
+            folders[data["execution"]][data["path"]] = {"path": data["path"], "operation": data["operation"]}
+        elif event["type"] in _TRIALS:
+            trial = {"at": event["at"], "during": _TRIALS[event["type"]], "by": data.get("by")}
+            trials[data["execution"]] += [call | trial for call in data.get("made", ())]
     executions = run.executions.defer("pause").order_by("number").prefetch_related("approvals", "artifacts")
     return {
         "run": wire.run_json(run),
         "executions": [
-            _receipt(each, list(calls[each.pk].values()), errors.get(each.pk)) for each in executions
+            _receipt(each, list(made[each.pk].values()), errors.get(each.pk))
+            | {"trial_calls": trials[each.pk], "folders": list(folders[each.pk].values())}
+            for each in executions
         ],
     }
 
 
 def _receipt(
-    execution: Execution, calls: list[dict[str, Any]], error: dict[str, Any] | None
+    execution: Execution, made: list[dict[str, Any]], error: dict[str, Any] | None
 ) -> dict[str, Any]:
     approvals = sorted(execution.approvals.all(), key=lambda each: each.pk)
     artifacts = sorted(execution.artifacts.all(), key=lambda each: each.pk)
     decision = next((each for each in reversed(approvals) if each.kind == Approval.Kind.CODE), None)
-    called = {call["tool"] for call in calls if call["status"] != "refused"}
+    called = {call["tool"] for call in made if call["status"] not in ("refused", "skipped")}
     named = {tool["name"] for tool in execution.summary["tools"]} if execution.summary else set()
     return {
         "id": execution.pk,
@@ -56,7 +62,7 @@ def _receipt(
             "tools_not_in_summary": sorted(called - named),
             "writes": sorted({each.path for each in artifacts if each.kind != Artifact.Kind.EARLIER}),
         },
-        "calls": calls,
+        "calls": made,
         "files": [wire.artifact_json(each) for each in artifacts],
         "started_at": wire.moment(execution.started_at),
         "ended_at": wire.moment(execution.ended_at),

@@ -1,20 +1,42 @@
 """What the model, and people, are told about an execution."""
 
+from collections import Counter
 from typing import Any
 
-from codeact_app.models import Approval, Artifact, Execution
+from django.db.models import QuerySet
+
+from codeact_app.models import Approval, Artifact, Effect, Execution, rows
+from codeact_app.models.subjects import CallsSubject, PlannedCall
+from codeact_app.monty.prompt.call_report import CallRecord, describe_calls
 from codeact_app.runs import events
 
 _LISTED = 40
+_EDITED = "A reviewer edited your code before it ran. This is the code that ran:"
 
 
 def for_model(execution: Execution) -> str:
-    if execution.proposed_code is None or execution.started_at is None:
+    """Made only when the model is about to read it, since a cancelled script's last call may end late."""
+    if execution.started_at is None:
         return execution.result
-    return (
-        f"A reviewer edited your code before it ran. This is the code that ran:\n"
-        f"```python\n{execution.code}\n```\n\n{execution.result}"
-    )
+    parts = [execution.result]
+    if execution.proposed_code is not None:
+        parts.insert(0, f"{_EDITED}\n```python\n{execution.code}\n```")
+    if execution.status != Execution.Status.SUCCEEDED or _not_done(execution.pk):
+        effects = Effect.objects.filter(execution_id=execution.pk).order_by("index")
+        records = (
+            CallRecord(tool, arguments, outcome, error=error or None)
+            for tool, arguments, outcome, error in effects.values_list(
+                "tool", "arguments", "outcome", "error"
+            )
+        )
+        parts.append(describe_calls(records, past_effects=True))
+    return "\n\n".join(part for part in parts if part)
+
+
+@rows.prepared
+def _not_done(execution_id: str) -> QuerySet[Effect, tuple[int]]:
+    effects = Effect.objects.filter(execution_id=execution_id)
+    return effects.exclude(outcome=Effect.Outcome.DONE).values_list("id")[:1]
 
 
 def file_list(artifacts: list[Artifact]) -> str:
@@ -31,26 +53,18 @@ def trace(execution: Execution, *types: str) -> list[dict[str, Any]]:
     return [event for event in stored if event["data"]["execution"] == execution.pk]
 
 
-def known_effects(execution: Execution) -> str:
-    """For an execution that was cut off: what it is known to have done."""
-    started: dict[int, str] = {}
-    finished: list[str] = []
-    written: dict[str, None] = {}
-    for event in trace(execution, "call.started", "call.finished", "file.writing"):
-        data = event["data"]
-        if event["type"] == "file.writing":
-            written[data["path"]] = None
-        elif event["type"] == "call.started":
-            started[data["index"]] = _call(data)
-        elif call := started.pop(data["index"], None):
-            finished.append(f"{call}, which failed" if data["error"] else call)
-    sections = {
-        "Calls that finished": finished,
-        "Calls that started, and may or may not have taken effect": list(started.values()),
-        "Files that it began to change": list(written),
-    }
-    listed = [f"{title}:\n{_bullets(lines)}" for title, lines in sections.items() if lines]
-    return "\n".join(listed) or "It had started no tool call and changed no file."
+def files_begun(execution: Execution) -> str:
+    """For an execution that was cut off."""
+    paths = dict.fromkeys(event["data"]["path"] for event in trace(execution, "file.writing"))
+    return f"\nFiles that it began to change:\n{_bullets([*paths])}" if paths else ""
+
+
+def count_effects(execution: Execution) -> str:
+    outcomes = Counter(Effect.objects.filter(execution_id=execution.pk).values_list("outcome", flat=True))
+    done, unknown = outcomes[Effect.Outcome.DONE], outcomes[Effect.Outcome.UNKNOWN]
+    if not done + unknown:
+        return "None of its calls changed anything."
+    return f"Of its changing calls, {done:,} happened and {unknown:,} may have. Its receipt lists them."
 
 
 def _bullets(lines: list[str]) -> str:
@@ -60,13 +74,15 @@ def _bullets(lines: list[str]) -> str:
 
 def edited_calls(approvals: list[Approval]) -> str:
     edits = [
-        f"{_call(each.subject)}, on line {each.subject['line']}"
+        f"{_call(call)}, on line {call.line}"
         for each in approvals
-        if each.status == Approval.Status.APPROVED and "proposed_arguments" in each.subject
+        if each.status == Approval.Status.APPROVED and isinstance(each.subject, CallsSubject)
+        for call in each.subject.calls
+        if call.proposed_arguments is not None
     ]
     return f"\n\nA reviewer changed the arguments of these calls to:\n{_bullets(edits)}" if edits else ""
 
 
-def _call(call: dict[str, Any]) -> str:
-    arguments = ", ".join(f"{name}={value!r:.200}" for name, value in call["arguments"].items())
-    return f"{call['tool']}({arguments})"
+def _call(call: PlannedCall) -> str:
+    arguments = ", ".join(f"{name}={value!r:.200}" for name, value in call.arguments.items())
+    return f"{call.tool}({arguments})"

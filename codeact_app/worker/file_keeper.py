@@ -4,6 +4,7 @@ import asyncio
 
 from codeact_app.models import Artifact
 from codeact_app.monty.supervision import Allow, FileAccess, Refuse, Verdict
+from codeact_app.runs import event_types
 from codeact_app.runs.artifacts import Version
 from codeact_app.worker import progress
 from codeact_app.worker.harvest import Place
@@ -19,7 +20,9 @@ class FileKeeper:
         self._step = step
         self._lease = lease
         self._budget = step.setup.agent.max_disk_bytes
-        self._free = self._budget - step.run.disk_bytes  # Less earlier versions and new folders.
+        self._free = (
+            self._budget - step.run.disk_bytes
+        )  # Falls as old versions are kept and folders are made.
         # At least what will be stored. Writes only add to it; it is measured before one is refused.
         self._charged = 0
         self._touched: dict[str, Place] = {}
@@ -27,7 +30,7 @@ class FileKeeper:
         self._folders: set[str] = set()
 
     async def before_write(self, access: FileAccess) -> Verdict:
-        if self._step.setup.capabilities["mounts"][access.mount_path]["mode"] != "read-write":
+        if self._step.setup.capabilities.mounts[access.mount_path].mode != "read-write":
             return Allow()
         place = Place.of(access.path, self._step.sandbox.roots)
         on_folder = access.operation in ("mkdir", "rmdir")
@@ -70,7 +73,7 @@ class FileKeeper:
     async def _announce(self, access: FileAccess, to_keep: list[Place]) -> None:
         execution_id = self._step.execution.pk
         intent = {"path": access.path, "mount_path": access.mount_path, "operation": access.operation}
-        self._lease.journal.add("file.writing", {"execution": execution_id, **intent})
+        self._lease.journal.add(event_types.FileWriting(execution=execution_id, **intent))
         if to_keep and (earlier := await asyncio.to_thread(_preserve, to_keep)):
             await self._lease.commit(lambda change: progress.save_versions(change, execution_id, earlier))
         else:

@@ -1,89 +1,190 @@
-"""Holds a running script to what was approved: each call and file access passes, is refused, or asks."""
+"""Stands between a running script and the world: each call is decided, put on record, and only then made."""
 
-import json
-from collections import Counter
+import asyncio
+from collections.abc import Callable
 from typing import Any
+from uuid import uuid4
 
-from codeact_app.agents.capabilities import lasting_mounts, shared_mounts
+from django.utils import timezone
+
 from codeact_app.approvals import requests
-from codeact_app.approvals.rules import Scope
-from codeact_app.models import Approval
-from codeact_app.monty.analysis.effects import EffectSummary
-from codeact_app.monty.supervision import Allow, FileAccess, Hold, HostCall, Refuse, Verdict
-from codeact_app.worker.progress import Request, Stretch
+from codeact_app.approvals.authority import Authority
+from codeact_app.approvals.decision import Ask, Deny, Permit, Skip, decide
+from codeact_app.effects import ledger, repeats
+from codeact_app.models import Effect
+from codeact_app.models.subjects import FileSubject
+from codeact_app.monty import (
+    Allow,
+    Answer,
+    CallResult,
+    FileAccess,
+    Hold,
+    HostCall,
+    Refuse,
+    Supervisor,
+    Verdict,
+)
+from codeact_app.monty.schema.rendering import render
+from codeact_app.runs import event_types
+from codeact_app.runs.calls import MAX_VALUE_CHARS, shortened
+from codeact_app.runtime.database import db, slow_db
+from codeact_app.worker.file_keeper import FileKeeper
+from codeact_app.worker.lease import Lease
+from codeact_app.worker.progress import ScriptProgress
 from codeact_app.worker.steps import RunScript
 
-MAX_REVIEWABLE_BYTES = 1024 * 1024
-MAX_OPEN_REQUESTS = 200  # Calls held beyond these are asked about at a later pause.
+MAX_OUTPUT_CHARS = 1024 * 1024
+_MAX_UNWRITTEN_EVENTS = 1000
+
+Outcome = Effect.Outcome
 
 
-class Gate:
-    def __init__(self, step: RunScript, stretch: Stretch) -> None:
-        capabilities = step.setup.capabilities
-        execution = step.execution
-        self._stretch = stretch
-        self._tools = capabilities["tools"]
-        self._shared = shared_mounts(capabilities)
-        self._lasting = lasting_mounts(capabilities)
-        self._standing = requests.in_force(step.approvals, capabilities)
-        # An agent that runs code unasked has no approved summary to be held to.
-        was_reviewed = any(each.kind == Approval.Kind.CODE for each in step.approvals)
-        self._summary = EffectSummary.from_dict(execution.summary or {}) if was_reviewed else None
-        self._scope = Scope.from_json(execution.scope) if execution.scope else None
-        self._allowances: Counter[str] = Counter()
-        for approval in self._standing.values():
-            if approval.allowance:
-                self._allowances[approval.subject["tool"]] += approval.allowance
+class Gate(Supervisor):
+    def __init__(self, step: RunScript, lease: Lease, authority: Authority, progress: ScriptProgress) -> None:
+        self._step = step
+        self._id = step.execution.pk
+        self._journal = lease.journal
+        self._authority = authority
+        self._progress = progress
+        self._keeper = FileKeeper(step, lease)
+        self._permitted: dict[int, tuple[Permit, Effect | None]] = {}  # Calls that have not ended, by index.
+        self._in_flight: set[int] = set()  # Those of them that may change things, once they are made.
+        self._landed = asyncio.Event()
+        self._closed = False
+        self.held: list[tuple[HostCall, Ask]] = []  # Calls that no request asks about yet.
 
-    def on_call(self, call: HostCall) -> Verdict:
-        key = f"call:{call.index}"
-        if self._tools[call.tool]["asks"]:
-            why = "always_require"
-        elif self._summary and call.tool not in self._summary.tool_names:
-            why = "not_in_summary"
-        elif key in self._standing:
-            why = self._standing[key].subject["why"]
-        else:
-            return Allow()
-        used = self._stretch.allowance_used
-        if key not in self._standing and used.get(call.tool, 0) < self._allowances[call.tool]:
-            used[call.tool] = used.get(call.tool, 0) + 1
-            return Allow()
-        if len(json.dumps(call.arguments)) > MAX_REVIEWABLE_BYTES:
-            return Refuse(
-                f"The arguments of {call.tool} are over 1 MiB, which is too much for a person to review."
-            )
-        subject = {"tool": call.tool, "arguments": call.arguments, "index": call.index, "line": call.line}
-        return self._ask(key, Approval.Kind.CALL, subject | {"why": why})
+    def output(self, text: str) -> None:
+        room = MAX_OUTPUT_CHARS - self._progress.output_chars
+        self._progress.output_chars += len(text)
+        if room < 0 or self._closed:
+            return
+        if len(text) > room:
+            text = f"{text[:room]}\n[Output past {MAX_OUTPUT_CHARS:,} characters is not kept.]\n"
+        self._journal.add_text(event_types.ExecutionOutput, text, execution=self._id)
 
-    def on_file(self, access: FileAccess) -> Verdict:
-        """One decision covers the rest of the execution's reads, or writes, in that mount."""
-        mount = access.mount_path
-        if mount not in self._shared or self._summary is None:
-            return Allow()
-        writes = access.writes and mount in self._lasting
-        if self._scope:
-            if mount in (self._scope.writes if writes else self._scope.reads):
-                return Allow()
-        elif not writes or self._summary.names(access.effect, access.path):
-            return Allow()
-        subject = {
-            "path": access.path,
-            "mount_path": mount,
-            "operation": access.operation if writes else "read",
-            "line": access.line,
-            "why": "outside_rule" if self._scope else "not_in_summary",
-        }
-        return self._ask(f"{'write' if writes else 'read'}:{mount}", Approval.Kind.FILE, subject)
-
-    def _ask(self, key: str, kind: str, subject: dict[str, Any]) -> Verdict:
-        approval = self._standing.get(key)
-        if approval is None or approval.status == Approval.Status.PENDING:
-            if approval or len(self._stretch.requests) < MAX_OPEN_REQUESTS:
-                self._stretch.requests.setdefault(key, Request(kind, subject))
+    async def review_call(self, call: HostCall) -> Verdict:
+        if self._closed:
             return Hold()
-        if approval.status == Approval.Status.REJECTED:
-            return Refuse(requests.refusal(approval))
-        # They differ after an edit, or where a default changed or is made afresh for each call.
-        shown = approval.subject.get("arguments")
-        return Allow(None if json.dumps(shown) == json.dumps(subject.get("arguments")) else shown)
+        ruled = await decide(call, self._authority)
+        match ruled:
+            case Permit():
+                effect = self._effect(call, ruled, ruled.arguments)
+                self._permitted[call.index] = ruled, effect
+                return Allow(ruled.arguments, effect.idempotency_key if effect else None)
+            case Skip():
+                value = await db(repeats.result_of, ruled.earlier)
+                self._end(self._effect(call, ruled), Outcome.SKIPPED, value)
+                result = render(value, MAX_VALUE_CHARS)
+                self._record(event_types.CallSkipped, call, **_shown(call), result=result)
+                return Answer(value)
+            case Deny():
+                self._end(self._effect(call, ruled), Outcome.REFUSED, error=ruled.reason)
+                self._record(event_types.CallRefused, call, **_shown(call), reason=ruled.reason)
+                return Refuse(ruled.reason)
+            case Ask(waiting_on=None):
+                self.held.append((call, ruled))
+            case Ask(waiting_on=str(key)):
+                self._progress.waiting_on[key] = None
+        return Hold()
+
+    async def call_started(self, call: HostCall) -> None:
+        self._record(event_types.CallStarted, call, **_shown(call))
+        if effect := self._permitted[call.index][1]:
+            effect.arguments = call.arguments
+            self._journal.add_effect(effect)
+            self._in_flight.add(call.index)
+            await self._journal.flush()  # On record, and the run known to be ours, before the call is made.
+        elif len(self._journal.drafts) > _MAX_UNWRITTEN_EVENTS:
+            await self._journal.flush()
+
+    async def call_finished(self, call: HostCall, result: CallResult) -> None:
+        permit, effect = self._permitted.pop(call.index)
+        self._end(effect, result.outcome, result.value, result.error or "")
+        if permit.charges and result.outcome == Outcome.FAILED:
+            await self._authority.caps.give_back(permit.charges)
+        self._in_flight.discard(call.index)
+        self._landed.set()
+        if not self._journal.failure:
+            self._record(
+                event_types.CallFinished,
+                call,
+                result=None if result.error else render(result.value, MAX_VALUE_CHARS),
+                error=result.error,
+                seconds=round(result.seconds, 6),
+                outcome=result.outcome,
+            )
+
+    async def review_file(self, access: FileAccess) -> Verdict:
+        if self._closed:
+            return Hold()
+        match await decide(access, self._authority):
+            case Deny(reason=reason):
+                return Refuse(reason)
+            case Ask(waiting_on=str(key)):
+                self._progress.waiting_on[key] = None
+                return Hold()
+            case Ask() as ask:
+                self._progress.requests.append(self._file_request(access, ask))
+                return Hold()
+        return await self._keeper.before_write(access) if access.writes else Allow()
+
+    async def past_effects(self, tool: str | None) -> list[dict[str, Any]]:
+        await self._journal.flush()
+        return await slow_db(ledger.past_effects, self._step.run.pk, tool)
+
+    async def close(self) -> None:
+        """Start nothing more, and wait for the calls that may be halfway through an effect."""
+        self._closed = True
+        while self._in_flight:
+            self._landed.clear()
+            await self._landed.wait()
+
+    def _file_request(self, access: FileAccess, ask: Ask) -> requests.Request:
+        lasting = self._step.setup.capabilities.mounts[access.mount_path].lasting
+        operation = ("delete" if access.replaces else access.operation) if lasting else "read"
+        subject = FileSubject(
+            path=access.path, mount_path=access.mount_path, operation=operation, line=access.line, why=ask.why
+        )
+        return requests.Request(
+            requests.file_key(access.effect if lasting else "read", access.mount_path), subject
+        )
+
+    def _effect(
+        self, call: HostCall, ruled: Permit | Skip | Deny, instead: dict[str, Any] | None = None
+    ) -> Effect | None:
+        """The ledger's row for a call, not saved yet. None if the tool only reads."""
+        setup, earlier = self._step.setup, ruled.earlier
+        if setup.capabilities.tools[call.tool].read_only:
+            return None
+        schema = setup.functions[call.tool].parameters()
+        asked = ledger.fingerprint(call.tool, call.arguments, schema)
+        sent = asked if instead is None else ledger.fingerprint(call.tool, instead, schema)
+        # A done effect that a person wants once more is a new one to the other side too.
+        tried_again = earlier and earlier.outcome != Outcome.DONE and earlier.fingerprints[0] == sent
+        return Effect(
+            run_id=self._step.run.pk,
+            execution_id=self._id,
+            index=call.index,
+            tool=call.tool,
+            arguments=call.arguments,
+            fingerprint=sent,
+            proposed_fingerprint="" if sent == asked else asked,
+            idempotency_key=(earlier.idempotency_key if earlier and tried_again else "") or str(uuid4()),
+            repeats_id=earlier.id if earlier else None,
+            authorised_via=ruled.basis.via,
+            authorised_by=ruled.basis.by,
+            approval_id=ruled.basis.approval_id,
+        )
+
+    def _end(self, effect: Effect | None, outcome: str, value: Any = None, error: str = "") -> None:
+        if effect:
+            effect.outcome, effect.error, effect.ended_at = outcome, error, timezone.now()
+            ledger.keep_result(effect, value)
+            self._journal.add_effect(effect)
+
+    def _record(self, shape: Callable[..., event_types.EventData], call: HostCall, **data: Any) -> None:
+        self._journal.add(shape(execution=self._id, index=call.index, tool=call.tool, **data))
+
+
+def _shown(call: HostCall) -> dict[str, Any]:
+    return {"arguments": shortened(call.arguments), "line": call.line}

@@ -10,7 +10,7 @@ from django.db import transaction
 from django.db.models.functions import Now
 from django.utils import timezone
 
-from codeact_app.approvals import requests
+from codeact_app.approvals import upkeep
 from codeact_app.models import Execution, Run
 from codeact_app.runs.change import Superseded, changing
 from codeact_app.runtime import dispatch
@@ -64,7 +64,7 @@ def _unsalvaged_runs() -> set[str]:
 
 
 async def expire_approvals() -> None:
-    await slow_db(requests.expire_approvals)
+    await slow_db(upkeep.expire_approvals)
 
 
 async def renew_leases() -> None:

@@ -2,18 +2,25 @@
 
 import asyncio
 from contextlib import suppress
-from typing import Any
+from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
 
 from django.db import transaction
 
-from codeact_app.models import Run, rows
+from codeact_app.effects import ledger
+from codeact_app.models import Effect, Run, rows
 from codeact_app.runs import events
 from codeact_app.runs.change import Superseded
+from codeact_app.runs.event_types import EventData
 from codeact_app.runtime import context
 from codeact_app.runtime.database import db
 
 BATCH_SECONDS = 0.02
+
+
+class Unwritten(NamedTuple):
+    drafts: list[events.Draft]
+    effects: list[Effect]
 
 
 class Journal:
@@ -23,32 +30,41 @@ class Journal:
         self.run_id = run_id
         self.epoch = epoch
         self.drafts: list[events.Draft] = []
+        self.effects: list[Effect] = []  # The ledger's rows commit with the events.
         self.failure: Exception | None = None
         self._writer = _writers.setdefault(asyncio.get_running_loop(), _Writer())
 
-    def add(self, kind: str, data: dict[str, Any]) -> None:
+    def add(self, event: EventData) -> None:
         self._raise_failure()
-        self.drafts.append(events.Draft(kind, data))
+        self.drafts.append(events.Draft.of(event))
         self._writer.enlist(self)
 
-    def add_text(self, kind: str, text: str, **owner: Any) -> None:
+    def add_text(self, shape: type[EventData], text: str, **owner: Any) -> None:
         """Add text, joined to the last event where that is more of the same."""
-        if self.drafts and self.drafts[-1].type == kind:
+        if self.drafts and self.drafts[-1].type == shape.type:
             self.drafts[-1].data["text"] += text
         else:
-            self.add(kind, {**owner, "text": text})
+            self.add(shape.model_validate({**owner, "text": text}))
+
+    def add_effect(self, effect: Effect) -> None:
+        self.effects.append(effect)
+        self._writer.enlist(self)
 
     async def flush(self) -> None:
         """Return once all so far is committed, which also proves that the run is still this worker's."""
         await self._writer.write_now(self)
         self._raise_failure()
 
-    async def take(self) -> list[events.Draft]:
-        """Hand the unwritten events to a transaction of the caller's."""
+    async def take(self) -> Unwritten:
+        """Hand what is unwritten to a transaction of the caller's."""
         await self._writer.withdraw(self)
         self._raise_failure()
-        drafts, self.drafts = self.drafts, []
-        return drafts
+        return self.empty()
+
+    def empty(self) -> Unwritten:
+        unwritten = Unwritten(self.drafts, self.effects)
+        self.drafts, self.effects = [], []
+        return unwritten
 
     def _raise_failure(self) -> None:
         if self.failure:
@@ -89,9 +105,7 @@ class _Writer:
                 async with asyncio.timeout(BATCH_SECONDS):
                     await self._next.urgent.wait()
             self._current, self._next = self._next, _Round()
-            work = {journal: journal.drafts for journal in self._current.journals}
-            for journal in work:
-                journal.drafts = []
+            work = {journal: journal.empty() for journal in self._current.journals}
             try:
                 for journal in await db(_write, work) if work else ():
                     journal.failure = Superseded()
@@ -106,7 +120,7 @@ class _Writer:
 _writers: WeakKeyDictionary[asyncio.AbstractEventLoop, _Writer] = WeakKeyDictionary()
 
 
-def _write(work: dict[Journal, list[events.Draft]]) -> list[Journal]:
+def _write(work: dict[Journal, Unwritten]) -> list[Journal]:
     """Store each journal's events, and return the journals whose run is no longer theirs."""
     table = Run._meta.db_table
     with transaction.atomic():
@@ -114,14 +128,17 @@ def _write(work: dict[Journal, list[events.Draft]]) -> list[Journal]:
             f"UPDATE {table} SET last_seq = last_seq + claim.column3 "
             f"FROM (VALUES {','.join(['(%s,%s,%s)'] * len(work))}) AS claim "
             "WHERE id = claim.column1 AND epoch = claim.column2 RETURNING id, epoch, last_seq",
-            [value for each, drafts in work.items() for value in (each.run_id, each.epoch, len(drafts))],
+            [value for each, (drafts, _) in work.items() for value in (each.run_id, each.epoch, len(drafts))],
         )
         last_seqs = {(run_id, epoch): last_seq for run_id, epoch, last_seq in reserved}
         events.append(
             [
                 events.Batch(each.run_id, last_seqs[each.run_id, each.epoch] - len(drafts) + 1, drafts)
-                for each, drafts in work.items()
+                for each, (drafts, _) in work.items()
                 if drafts and (each.run_id, each.epoch) in last_seqs
             ]
         )
+        for each, (_, effects) in work.items():
+            if effects:
+                (ledger.save if (each.run_id, each.epoch) in last_seqs else ledger.save_outcomes)(effects)
     return [each for each in work if (each.run_id, each.epoch) not in last_seqs]

@@ -4,10 +4,12 @@ import time
 from collections.abc import Callable
 from typing import TypeVar
 
-from codeact_app.runs import events
-from codeact_app.runs.change import Change, changing
+from django.db import transaction
+
+from codeact_app.effects import ledger
+from codeact_app.runs.change import Change, Superseded, changing
 from codeact_app.runtime.database import db
-from codeact_app.worker.journal import Journal
+from codeact_app.worker.journal import Journal, Unwritten
 
 T = TypeVar("T")
 
@@ -25,10 +27,16 @@ class Lease:
         """Run an action in one transaction with the unwritten events."""
         return await db(self._commit, work, await self.journal.take())
 
-    def _commit(self, work: Callable[[Change], T], drafts: list[events.Draft]) -> T:
-        with changing(self.run_id, self.epoch) as change:
-            change.drafts += drafts
-            return work(change)
+    def _commit(self, work: Callable[[Change], T], unwritten: Unwritten) -> T:
+        try:
+            with changing(self.run_id, self.epoch) as change:
+                change.drafts += unwritten.drafts
+                ledger.save(unwritten.effects)
+                return work(change)
+        except Superseded:
+            with transaction.atomic():
+                ledger.save_outcomes(unwritten.effects)
+            raise
 
     async def confirm(self) -> None:
         """Before an effect that the database does not see: a process that was stalled must check first."""

@@ -16,7 +16,7 @@ from codeact_app.errors import RunFailure, SetupError
 from codeact_app.models import Message, Run, rows
 from codeact_app.models.fields import storable
 from codeact_app.monty.analysis.diagnostics import Diagnostic
-from codeact_app.runs import events
+from codeact_app.runs import event_types, events
 from codeact_app.runtime.database import db
 from codeact_app.worker.journal import Journal
 from codeact_app.worker.progress import Proposal
@@ -52,7 +52,7 @@ class _Narrator:
             else:
                 text = self._discard_earlier()
         if text:
-            self._journal.add_text("message.delta", text, turn=self._turn)
+            self._journal.add_text(event_types.MessageDelta, text, turn=self._turn)
 
     def finish(self, whole: str) -> None:
         """Make the deltas add up to the final text, whatever the stream left out or replaced."""
@@ -60,11 +60,11 @@ class _Narrator:
             self.restart()
             self.say(whole)
         if self._matched < len(self._earlier):
-            self._journal.add_text("message.delta", self._discard_earlier(), turn=self._turn)
+            self._journal.add_text(event_types.MessageDelta, self._discard_earlier(), turn=self._turn)
 
     def _discard_earlier(self) -> str:
         self._earlier, self._matched = "", 0
-        self._journal.add("message.discarded", {"turn": self._turn})
+        self._journal.add(event_types.MessageDiscarded(turn=self._turn))
         return "".join(self._parts)
 
 
@@ -105,7 +105,7 @@ async def ask_model(step: AskModel, journal: Journal) -> tuple[AgentResponse, li
         # Jitter keeps runs that were limited together from returning together.
         wait = min(failure.retry_after or BACKOFF_SECONDS[attempt] * random.uniform(1, 1.25), _LONGEST_WAIT)
         attempt += 1
-        journal.add("model.retry", {"attempt": attempt, "seconds": round(wait, 2), "reason": failure.message})
+        journal.add(event_types.ModelRetry(attempt=attempt, seconds=round(wait, 2), reason=failure.message))
         narrator.restart()
         await asyncio.sleep(wait)
     narrator.finish(response.text)

@@ -6,10 +6,12 @@ from typing import Any, NamedTuple
 
 from codeact_app.agents.setup import AgentSetup
 from codeact_app.approvals import requests
-from codeact_app.models import Approval, Execution, Run
+from codeact_app.approvals.authority import Used
+from codeact_app.approvals.requests import Request
+from codeact_app.models import Execution, Run
 from codeact_app.monty.analysis.diagnostics import Diagnostic
 from codeact_app.monty.supervision import Outcome, ScriptError
-from codeact_app.runs import artifacts, budgets, endings, reports
+from codeact_app.runs import artifacts, budgets, endings, event_types, reports, states
 from codeact_app.runs.artifacts import Version
 from codeact_app.runs.change import Change
 from codeact_app.runtime import dispatch
@@ -28,20 +30,14 @@ class Proposal(NamedTuple):
     complaint: str = ""  # For the model, if the check failed.
 
 
-class Request(NamedTuple):
-    """Something that a running script needs a decision on."""
-
-    kind: str
-    subject: dict[str, Any]
-
-
 @dataclass
-class Stretch:
+class ScriptProgress:
     """A script's work from its start, or its last pause, up to its next pause or its end."""
 
-    allowance_used: dict[str, int]
+    used: Used
     output_chars: int
-    requests: dict[str, Request] = field(default_factory=dict)
+    requests: list[Request] = field(default_factory=list)  # To put before people.
+    waiting_on: dict[str, None] = field(default_factory=dict)  # The keys of those that are there already.
     versions: list[Version] = field(default_factory=list)
     seconds: float = 0
 
@@ -72,18 +68,16 @@ def propose(change: Change, setup: AgentSetup, proposal: Proposal) -> None:
         call_id=proposal.call_id,
         code=proposal.code,
         summary=proposal.summary,
-        status=Status.APPROVED,  # The next step asks first, if the agent requires it.
     )
     executions.append(change.track(execution))
     change.emit(
-        "execution.proposed",
-        {
-            "execution": execution.pk,
-            "number": execution.number,
-            "code": execution.code,
-            "summary": execution.summary,
-            "diagnostics": [asdict(diagnostic) for diagnostic in proposal.diagnostics],
-        },
+        event_types.ExecutionProposed(
+            execution=execution.pk,
+            number=execution.number,
+            code=execution.code,
+            summary=execution.summary,
+            diagnostics=[asdict(diagnostic) for diagnostic in proposal.diagnostics],
+        )
     )
     if proposal.diagnostics:
         error = ScriptError(proposal.diagnostics[0].message, proposal.diagnostics[0].line)
@@ -101,17 +95,16 @@ def save_versions(change: Change, execution_id: str, versions: list[Version]) ->
         artifacts.record(change, version, execution_id)
 
 
-def save_stretch(
-    change: Change, execution_id: str, setup: AgentSetup, stretch: Stretch, outcome: Outcome
+def save_script(
+    change: Change, execution_id: str, setup: AgentSetup, progress: ScriptProgress, outcome: Outcome
 ) -> None:
     execution = current(change, execution_id)
-    execution.seconds += stretch.seconds
-    execution.allowance_used = stretch.allowance_used
-    execution.output_chars = stretch.output_chars
-    stored = [artifacts.record(change, version, execution_id) for version in stretch.versions]
+    execution.seconds += progress.seconds
+    execution.output_chars = progress.output_chars
+    stored = [artifacts.record(change, version, execution_id) for version in progress.versions]
     if outcome.pause:
         execution.pause = pause_signing.sign(execution_id, outcome.pause.state)
-        _pause(change, execution, setup, stretch.requests)
+        _pause(change, execution, setup, progress)
         return
     if execution.pause is not None:
         stored = [*execution.artifacts.order_by("id"), *stored]
@@ -123,16 +116,17 @@ def save_stretch(
     endings.end_execution(change, execution, status, result, value=outcome.value, error=outcome.error)
 
 
-def _pause(change: Change, execution: Execution, setup: AgentSetup, held: dict[str, Request]) -> None:
-    execution.held = list(held)
-    execution.status = Status.PAUSED
-    change.emit("execution.paused", {"execution": execution.pk})
-    standing = requests.in_force(change.approvals(execution), setup.capabilities)
-    for key, request in held.items():
-        if key not in standing:
-            requests.ask(change, execution, setup, request.kind, key, request.subject)
-        elif standing[key].status != Approval.Status.PENDING:  # Decided while the script was running.
-            execution.status = Status.APPROVED
+def _pause(change: Change, execution: Execution, setup: AgentSetup, progress: ScriptProgress) -> None:
+    execution.held = [*progress.waiting_on, *(request.key for request in progress.requests)]
+    execution.allowance_used = dict(progress.used.allowances)
+    execution.marks_used = sorted(progress.used.marks)
+    states.move(execution, Status.PAUSED)
+    change.emit(event_types.ExecutionPaused(execution=execution.pk))
+    still_pending = {approval.key for approval in change.pending(execution)}
+    for request in progress.requests:
+        requests.ask(change, execution, setup, request)
+    if progress.waiting_on.keys() - still_pending:  # Decided while the script was running.
+        states.move(execution, Status.APPROVED)
 
 
 def save_salvage(change: Change, execution_id: str, versions: list[Version]) -> None:

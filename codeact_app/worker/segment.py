@@ -79,8 +79,8 @@ class Segment:
         return lambda change: turn_record.save_turn(change, step.setup, response, proposals)
 
     async def _run(self, step: RunScript, lease: Lease) -> Callable[[Change], None]:
-        stretch, outcome = await scripts.run_script(step, lease)
-        return lambda change: progress.save_stretch(change, step.execution.pk, step.setup, stretch, outcome)
+        made, outcome = await scripts.run_script(step, lease)
+        return lambda change: progress.save_script(change, step.execution.pk, step.setup, made, outcome)
 
     def _advance(
         self, save: Callable[[Change], None], plan: Callable[[Change], Step | None], change: Change

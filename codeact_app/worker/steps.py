@@ -7,12 +7,18 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from codeact_app.agents.setup import AgentSetup, Sandbox, load_setup
-from codeact_app.approvals import requests
+from codeact_app.approvals import requests, upkeep
+from codeact_app.effects import repeats
+from codeact_app.effects.repeats import Earlier
 from codeact_app.models import Approval, Execution, Run, rows
-from codeact_app.runs import budgets, endings, model_history
+from codeact_app.runs import budgets, endings, model_history, states
 from codeact_app.runs.change import Change
+from codeact_app.runs.event_types import ExecutionStarted
 
 Status = Execution.Status
+
+# A script is still proposed after `_ask_if_needed` only if its agent does not ask.
+_READY = (Status.APPROVED, Status.PROPOSED)
 
 
 @dataclass(frozen=True)
@@ -29,6 +35,7 @@ class RunScript:
     sandbox: Sandbox
     execution: Execution
     approvals: list[Approval]
+    earlier: list[Earlier]  # The effects that it might repeat.
 
 
 @dataclass(frozen=True)
@@ -73,7 +80,7 @@ def _next_step(change: Change, setup: AgentSetup) -> Step | None:
     run = change.run
     for execution in change.executions:
         _ask_if_needed(change, execution, setup)
-    ready = next((each for each in change.executions if each.status == Status.APPROVED), None)
+    ready = next((each for each in change.executions if each.status in _READY), None)
     if ready is None and any(each.status in Execution.OPEN for each in change.executions):
         change.set_status(Run.Status.WAITING)
         return None
@@ -83,10 +90,10 @@ def _next_step(change: Change, setup: AgentSetup) -> Step | None:
     sandbox = setup.sandbox(run.pk)
     if ready:
         # Made under the run's lock and committed before any code runs: this is what makes it at most once.
-        ready.status = Status.EXECUTING
-        change.emit("execution.started", {"execution": ready.pk, "resumed": ready.started_at is not None})
+        states.move(ready, Status.EXECUTING)
+        change.emit(ExecutionStarted(execution=ready.pk, resumed=ready.started_at is not None))
         ready.started_at = ready.started_at or timezone.now()
-        return RunScript(run, setup, sandbox, ready, change.approvals(ready))
+        return RunScript(run, setup, sandbox, ready, change.approvals(ready), repeats.left_behind(run, ready))
     model_history.report_results(change)
     if error := budgets.blocks_model_call(run, setup.agent):
         endings.fail_run(change, error)
@@ -98,18 +105,15 @@ def _next_step(change: Change, setup: AgentSetup) -> Step | None:
 def _ask_if_needed(change: Change, execution: Execution, setup: AgentSetup) -> None:
     """Ask where no approval covers what would run now, or where a failure withdrew the request."""
     started = execution.started_at is not None
-    if execution.status == Status.APPROVED:
-        if execution.capabilities is None:
-            if setup.asks_before_running and not started:
-                requests.ask_for_code(change, execution, setup)
-            return
-        if execution.capabilities == setup.capabilities:
-            return
-        execution.status = Status.PAUSED if started else Status.WAITING
+    if execution.status == Status.PROPOSED and setup.asks_before_running:
+        requests.ask_for_code(change, execution, setup)
+        return
+    if execution.status == Status.APPROVED and _approval_lapsed(change, execution, setup):
+        states.move(execution, Status.PAUSED if started else Status.WAITING)
     if execution.status not in (Status.WAITING, Status.PAUSED):
         return
     if change.pending(execution):
-        requests.reissue_stale(change, execution, setup)  # For a change that came while the script ran.
+        upkeep.follow_setup(change, execution, setup)  # For a change that came while the script ran.
     else:
         latest = {approval.key: approval for approval in change.approvals(execution)}
         held = [latest[key] for key in (execution.held if started else [requests.CODE_KEY])]
@@ -119,3 +123,13 @@ def _ask_if_needed(change: Change, execution: Execution, setup: AgentSetup) -> N
         if not unrefused:
             why = "the agent's tools or mounts changed while it was paused, and nobody approved going on."
             endings.abandon(change, execution, Status.CANCELLED, f"{why} {requests.refusal(held[0])}")
+
+
+def _approval_lapsed(change: Change, execution: Execution, setup: AgentSetup) -> bool:
+    if execution.capabilities not in (None, setup.capabilities):
+        return True
+    if execution.scope and execution.started_at is None:  # Its rule or grant may be gone by now.
+        standing = requests.standing_approval(change, execution, setup)
+        execution.scope = standing.scope if standing else None
+        return standing is None
+    return False

@@ -4,7 +4,7 @@ from agent_framework import AgentResponse
 
 from codeact_app.agents.setup import AgentSetup
 from codeact_app.models import Run
-from codeact_app.runs import endings, model_history
+from codeact_app.runs import endings, event_types, model_history
 from codeact_app.runs.change import Change
 from codeact_app.worker.progress import Proposal, propose
 
@@ -21,14 +21,13 @@ def save_turn(change: Change, setup: AgentSetup, response: AgentResponse, propos
     for message in response.messages:
         model_history.remember(change, message)
     change.emit(
-        "message.completed",
-        {
-            "turn": run.turn,
-            "text": response.text,
-            "input_tokens": tokens_in,
-            "output_tokens": tokens_out,
-            "scripted": connection.scripted,
-        },
+        event_types.MessageCompleted(
+            turn=run.turn,
+            text=response.text,
+            input_tokens=tokens_in,
+            output_tokens=tokens_out,
+            scripted=connection.scripted,
+        )
     )
     change.begin_turn()
     for proposal in proposals:

@@ -42,12 +42,6 @@ def cards_of(context: template.Context, script: Script) -> list[Card]:
     return cards_for(context["user"], context["run"], script, script.shown_approvals)
 
 
-@register.filter
-def decidable_inside(cards: list[Card]) -> list[Card]:
-    """The requests from inside a running script that this person can decide together."""
-    return [card for card in cards if card.can_decide and card.approval["kind"] != "code"]
-
-
 @register.inclusion_tag("approvals/effects.html")
 def effect_summary(summary: Data, capabilities: Data | None, anchor: str, new_tools: Any = ()) -> Data:
     groups = effects.grouped(summary, capabilities or {}, new_tools)

@@ -2,7 +2,10 @@
 
 from dataclasses import dataclass
 
+from codeact_app.approvals import rules
 from codeact_app.models import Approval
+from codeact_app.models.subjects import CallsSubject, FileSubject
+from codeact_app.monty import holding_mount
 from dashboard.timeline.blocks import Data
 
 SHOWN_LINES = 6
@@ -45,15 +48,13 @@ def grouped(summary: Data, capabilities: Data, new_tools: list[str]) -> dict[str
 def changes_things(approval: Approval) -> bool:
     """Whether it asks to change something outside its own run, as far as reading tells."""
     subject, capabilities = approval.subject, approval.capabilities
-    read_only = {name for name, tool in capabilities["tools"].items() if tool["read_only"]}
-    if approval.kind == Approval.Kind.CALL:
-        return subject["tool"] not in read_only
-    if approval.kind == Approval.Kind.FILE:
-        return subject["operation"] != "read"
-    summary = subject["summary"]
-    return any(use["name"] not in read_only for use in summary["tools"]) or any(
-        SHARED in _write_badges(use["path"], capabilities["mounts"]) for use in summary["writes"]
-    )
+    read_only = {name for name, tool in capabilities.tools.items() if tool.read_only}
+    if isinstance(subject, CallsSubject):
+        return any(call.tool not in read_only for call in subject.calls)
+    if isinstance(subject, FileSubject):
+        return subject.operation != "read"
+    scope = rules.scope_of_script(subject.summary, capabilities)
+    return bool({*scope.tools} - read_only or scope.writes or scope.deletes or scope.moves)
 
 
 def _tool_badges(use: Data, tool: Data | None, new_tools: list[str]) -> list[Badge]:
@@ -70,10 +71,8 @@ def _tool_badges(use: Data, tool: Data | None, new_tools: list[str]) -> list[Bad
 
 
 def _write_badges(path: str, mounts: Data) -> list[Badge]:
-    holders = [mount_path for mount_path in mounts if f"{path}/".startswith(f"{mount_path}/")]
-    if not holders:
+    if (mount := mounts.get(holding_mount(mounts, path) or "")) is None:
         return []
-    mount = mounts[max(holders, key=len)]
     if mount["mode"] == "read-only":
         return [("read-only folder: this will fail", "")]
     if mount["mode"] == "overlay":

@@ -14,7 +14,6 @@ urlpatterns = [
     path("runs/<run_id>/receipt/", receipts.receipt_page, name="receipt"),
     path("runs/<run_id>/receipt.json", receipts.receipt_json, name="receipt-json"),
     path("inbox/", inbox.inbox, name="inbox"),
-    path("approvals/decide/", approvals.decide_together, name="approvals-decide"),
     path("approvals/<approval_id>/", approvals.approval_page, name="approval"),
     path("approvals/<approval_id>/decide/", approvals.decide, name="approval-decide"),
     path("approvals/<approval_id>/check/", approvals.check, name="approval-check"),

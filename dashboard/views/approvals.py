@@ -57,7 +57,7 @@ def decide(request: Any, approval_id: str) -> HttpResponse:
             approve=True,
             digest=posted.get("digest", ""),
             code=_edited_code(approval, posted),
-            arguments=values.edited_arguments(approval.subject.get("arguments", {}), posted),
+            arguments=values.edited_arguments(getattr(approval.subject, "arguments", {}), posted),
             allow_next=whole_number(posted, "allow_next", 0),
             grant="grant" in posted,
         )
@@ -68,22 +68,14 @@ def decide(request: Any, approval_id: str) -> HttpResponse:
 
 
 @require_POST
-def decide_together(request: Any) -> HttpResponse:
-    """Each `card` field is an approval's id, a colon, and the digest that was shown."""
-    cards = [card.partition(":") for card in request.POST.getlist("card")]
-    chosen = [(approval_id, _plain_decision(request.POST, digest)) for approval_id, _, digest in cards]
-    async_to_sync(decisions.decide_together)(request.user, chosen)
-    return HttpResponse(status=204)
-
-
-@require_POST
 def check(request: Any, approval_id: str) -> HttpResponse:
     approval = permissions.get_approval(request.user, approval_id)
     code = unix_newlines(request.POST.get("code", ""))
     result, summary = async_to_sync(edits.check_edit)(request.user, approval_id, code)
-    known = {use["name"] for use in approval.subject["summary"]["tools"]}
+    known = {use["name"] for use in approval.subject.summary["tools"]}
     context = {
         "approval": approval,
+        "capabilities": approval.capabilities.model_dump(),
         "anchor": f"approval-{approval.id}",
         "code": code,
         "result": result,
@@ -121,7 +113,7 @@ def _plain_decision(posted: Any, digest: str) -> Decision:
 
 
 def _edited_code(approval: Approval, posted: Any) -> str | None:
-    return values.edited_text(approval.subject.get("code", ""), posted.get("code"))
+    return values.edited_text(getattr(approval.subject, "code", ""), posted.get("code"))
 
 
 def _difference(change: PreviewChange) -> str | None:

@@ -129,10 +129,8 @@ document.addEventListener("card:decided", ({ target, detail: decision }) => {
   const run = document.getElementById("open-run");
   const link = Object.assign(document.createElement("a"), { href: run.href, textContent: run.dataset.title });
   note.replaceChildren(decision === "approve" ? "You approved: " : "You rejected: ", link);
-  const together = [...target.querySelectorAll("[name=card]")].map(({ value }) => value.split(":")[0]);
-  const decided = [target.closest(".approval")?.id.replace("approval-", ""), ...together];
-  if (!decided.includes(openId)) return;
-  const left = rows().filter((row) => isWaiting(row) && !decided.includes(row.dataset.approval));
+  if (target.closest(".approval")?.id !== `approval-${openId}`) return;
+  const left = rows().filter((row) => isWaiting(row) && row.dataset.approval !== openId);
   open(left.find((row) => row.dataset.approval > openId) ?? left[0]);
 });
 

@@ -91,7 +91,7 @@ async def test_a_bad_edit_leaves_the_request_pending(desk, edit):
     run = await desk.propose(NOTE)
     with pytest.raises(Invalid):
         await desk.approve(run, **edit)
-    assert pending(run)[0].subject["code"].strip() == NOTE
+    assert pending(run)[0].subject.code.strip() == NOTE
 
 
 async def test_several_approvers_are_needed_and_an_edit_voids_earlier_votes(desk, operator, teammate):
@@ -102,7 +102,7 @@ async def test_several_approvers_are_needed_and_an_edit_voids_earlier_votes(desk
     seen_before_the_edit = pending(run)[0]
 
     await desk.approve(run, user=teammate, code="await note(text='b')")
-    assert (run.status, [vote["by"] for vote in pending(run)[0].votes]) == ("waiting", ["teammate"])
+    assert (run.status, [vote.by for vote in pending(run)[0].votes]) == ("waiting", ["teammate"])
     with pytest.raises(Conflict):
         await desk.decide(seen_before_the_edit)
 

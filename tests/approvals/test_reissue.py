@@ -1,6 +1,6 @@
 import pytest
 
-from codeact_app.approvals.requests import reissue_stale_approvals
+from codeact_app.approvals.upkeep import reissue_stale_approvals
 from codeact_app.errors import Conflict
 from codeact_app.runtime.database import db
 from codeact_app.worker import runner
@@ -15,7 +15,10 @@ async def test_a_card_is_issued_again_saying_what_changed(desk):
     await db(reissue_stale_approvals)
 
     (after,) = pending(run)
-    assert after.subject["changes"] == ["Tool hang was removed.", "Mount /team was added."]
+    assert after.subject.changes == (
+        "Tool hang was removed.",
+        "Mount /team was added.",
+    )
     assert after.digest != before.digest
     assert (await desk.approve(run)).status == "completed"
 
@@ -40,19 +43,19 @@ async def test_a_change_between_approval_and_execution_asks_again(desk, paused, 
         desk.mount("team")
     await desk.settle(run)
 
-    assert (pending(run)[0].subject["changes"], desk.calls) == (["Mount /team was added."], [])
+    assert (pending(run)[0].subject.changes, desk.calls) == (("Mount /team was added.",), [])
     assert ((await desk.approve(run)).status, len(desk.calls)) == ("completed", 1)
 
 
 async def test_an_allowance_lapses_when_the_capabilities_change(desk):
     desk.tools["note"].approval_mode = "always_require"
     desk.tools["note"].save()
-    run = await desk.run("await send(to='a')\nawait note(text='n')\nawait send(to='b')")
+    run = await desk.run("await note(text=await send(to='a'))\nawait send(to='b')")
     await desk.approve(run, allow_next=5)
     desk.mount("team")
     await db(reissue_stale_approvals)
     await desk.approve(run)
-    assert pending(run)[0].subject["arguments"]["to"] == "b"
+    assert pending(run)[0].subject.arguments["to"] == "b"
 
 
 async def test_other_changes_leave_the_card_alone(desk):

@@ -48,14 +48,14 @@ async def test_past_matches_come_rejected_first(desk):
     rejected = await desk.reject(await desk.propose("await lookup(key='a')"))
     approved = await desk.run("print(1)")
     await desk.run("await note(text='a')")
-    matches = past_matches(desk.agent, [desk.tools["lookup"]], [], [])
+    matches = past_matches(desk.agent, tools=[desk.tools["lookup"]])
     assert [each.run_id for each in matches] == [rejected.pk, approved.pk]
 
 
-async def test_a_grant_covers_the_same_effects_for_the_rest_of_one_run(desk):
-    run = await desk.approve(await desk.propose("await lookup(key='a')"), grant=True)
-    assert (await desk.follow_up(run, "await lookup(key='b')")).status == "completed"
-    assert (await desk.follow_up(run, "await note(text='c')")).status == "waiting"
+async def test_a_grant_covers_the_same_tools_in_its_own_run(desk):
+    run = await desk.propose("await lookup(key='a')", "await lookup(key='b')", "await note(text='c')")
+    await desk.decide(pending(run)[0], grant=True)
+    assert ((await desk.settle(run)).status, desk.calls) == ("waiting", [("lookup", "a"), ("lookup", "b")])
     assert (await desk.propose("await lookup(key='a')")).status == "waiting"
 
 

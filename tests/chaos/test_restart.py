@@ -77,8 +77,8 @@ def test_a_script_cut_off_midway_is_interrupted_and_a_retry_tells_the_model(site
     site.release("executing")
     operator.retry(run)
     told = operator.ended(run)["answer"]  # The scripted model repeats what it was told.
-    finished, unknown = told.split("may or may not have taken effect")
-    assert "step='finished'" in finished and "step='started'" in unknown and "/output/partial.txt" in unknown
+    unknown, finished = told.split("happened. Do not call again")
+    assert '"finished"' in finished and '"started"' in unknown and "/output/partial.txt" in unknown
     assert site.steps("executing") == ["finished", "started"]
 
 

@@ -70,11 +70,12 @@ async def test_the_users_example_prints_users_admins_and_the_product(ask, desk):
     assert printed(run).splitlines()[1:] == ["Admins: owner, operator", "7 * (3 * 2) = 42"]
 
 
-async def test_the_email_example_asks_at_each_call(ask, desk, settings):
+async def test_the_email_example_asks_about_its_calls(ask, desk, settings):
     run = await desk.approve(await ask(REMINDERS))
-    assert pending(run)[0].subject["arguments"]["to"] == "owner@example.com"
-    await desk.reject(run, "On leave")
-    assert (await desk.approve(run)).status == "completed" and "On leave" in run.answer
+    first, _ = pending(run)[0].subject.calls
+    assert first.arguments["to"] == "owner@example.com"
+    await desk.approve(run, exclude=[first.index], reason="On leave")
+    assert run.status == "completed" and "On leave" in run.answer
     outbox = (settings.CODEACT_DATA_DIR / "outbox.jsonl").read_text().splitlines()
     assert [json.loads(line)["to"] for line in outbox] == ["operator@example.com"]
 

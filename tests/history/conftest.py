@@ -24,6 +24,7 @@ def past_run(agent, operator):
     """A run as the engine leaves it, without running anything."""
     from codeact_app.models import Run
     from codeact_app.runs.change import changing
+    from codeact_app.runs.events import Draft
 
     def make(prompt="Hello", *, code="", answer="", tools=(), by=operator, agent=agent, days_ago=0, **fields):
         at = timezone.now() - timedelta(days=days_ago)
@@ -36,13 +37,15 @@ def past_run(agent, operator):
             **{"status": "completed", "created_at": at, "status_at": at, **fields},
         )
         with changing(run.id) as change:
-            change.emit("prompt", {"text": prompt, "by": by.username, "files": []})
+            change.drafts.append(Draft("prompt", {"text": prompt, "by": by.username, "files": []}))
             if code:
-                change.emit("execution.proposed", {"number": 1, "code": code, "diagnostics": []})
+                change.drafts.append(
+                    Draft("execution.proposed", {"number": 1, "code": code, "diagnostics": []})
+                )
             for index, tool in enumerate(tools):
-                change.emit("call.started", {"index": index, "tool": tool, "arguments": {}})
+                change.drafts.append(Draft("call.started", {"index": index, "tool": tool, "arguments": {}}))
             if answer:
-                change.emit("message.completed", {"text": answer})
+                change.drafts.append(Draft("message.completed", {"text": answer}))
         return change.run
 
     return make
@@ -52,6 +55,7 @@ def past_run(agent, operator):
 def add_decision():
     from codeact_app.models import Approval, Execution
     from codeact_app.runs.change import changing
+    from codeact_app.runs.events import Draft
 
     def add(run, status, seconds, via="person"):
         asked = timezone.now()
@@ -61,15 +65,15 @@ def add_decision():
             execution=execution,
             kind="code",
             status=status,
-            subject={},
-            capabilities={},
+            subject={"code": "", "summary": {}},
+            capabilities={"tools": {}, "mounts": {}},
             created_at=asked,
             expires_at=asked,
             decided_at=asked + timedelta(seconds=seconds),
             decided_via=via,
         )
         with changing(run.id) as change:
-            change.emit("approval.decided", {})
+            change.drafts.append(Draft("approval.decided", {}))
 
     return add
 

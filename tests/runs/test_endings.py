@@ -65,14 +65,13 @@ async def test_a_script_cut_off_by_a_stop_is_interrupted_and_a_retry_tells_the_m
     assert (run.status, run.artifacts.get().path) == ("failed", "/output/part.txt")
     for known in (
         "interrupted",
-        "note(text='done')",
-        "may or may not have taken effect:\n- hang()",
+        "1 happened and 1 may have",
         "part.txt",
     ):
         assert known in run.error
     await db(runs.retry_run, operator, run.pk)
     assert ((await desk.settle(run)).status, len(desk.calls)) == ("completed", 2)
-    assert "hang()" in told(run)[0]
+    assert "hang: 1 may have happened" in told(run)[0]
 
 
 async def test_a_missing_mount_fails_the_run_and_a_retry_goes_on(desk, operator):

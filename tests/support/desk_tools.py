@@ -1,8 +1,13 @@
 """Host tools for in-process tests. `CALLS` is the record of what really ran."""
 
 import asyncio
+from decimal import Decimal
+
+from codeact_app.monty import ToolError, idempotency_key
 
 CALLS = []
+KEYS = []  # The idempotency key of each refund that was paid.
+TROUBLE = {}  # What the bank does with a customer's next refund.
 
 
 async def lookup(key: str) -> str:
@@ -27,3 +32,16 @@ async def hang() -> None:
     """Never return."""
     CALLS.append(("hang", None))
     await asyncio.Event().wait()
+
+
+async def refund(customer: str, amount: Decimal) -> dict:
+    """Pay a customer, asking first."""
+    if (trouble := TROUBLE.pop(customer, None)) == "refuses":
+        raise ToolError("The bank refused it.")
+    CALLS.append(("refund", customer))
+    KEYS.append(idempotency_key())
+    if trouble == "loses the answer":
+        raise ConnectionError
+    if trouble == "is slow":
+        await asyncio.sleep(0.3)
+    return {"id": f"r-{customer}", "amount": amount}

@@ -6,7 +6,7 @@ from codeact_app.actions.uploads import safe_name
 from codeact_app.errors import TooLarge
 from codeact_app.runtime.database import db
 from codeact_app.storage import blobs, folders
-from codeact_app.worker.scripts import MAX_OUTPUT_CHARS
+from codeact_app.worker.gate import MAX_OUTPUT_CHARS
 from tests.support.desk import printed, told
 
 
@@ -34,10 +34,14 @@ async def test_what_a_shared_mount_held_is_kept_before_it_changes(desk):
         "from pathlib import Path\nPath('/team/a').write_text('new')\nPath('/team/a').write_text('newer')\n"
         "Path('/team/b').unlink()\nPath('/team/a').rename('/team/c')"
     )
+    await desk.approve(run)  # The move deletes /team/c, which the summary could not know.
     assert versions(run) == [
-        *[("earlier", f"/team/{name}", f"old {name}".encode()) for name in "abc"],
-        ("deleted", "/team/a", ""),
+        *[("earlier", f"/team/{name}", f"old {name}".encode()) for name in "ab"],
+        ("written", "/team/a", b"newer"),
         ("deleted", "/team/b", ""),
+        ("earlier", "/team/a", b"newer"),
+        ("earlier", "/team/c", b"old c"),
+        ("deleted", "/team/a", ""),
         ("written", "/team/c", b"newer"),
     ]
 

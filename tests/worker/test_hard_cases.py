@@ -12,12 +12,12 @@ from django.utils import timezone
 from pydantic import Field
 
 from codeact_app.actions import previews, runs
-from codeact_app.approvals import requests
+from codeact_app.approvals import upkeep
 from codeact_app.errors import Conflict
 from codeact_app.models import Tool
 from codeact_app.runtime.database import db
 from codeact_app.storage import folders
-from codeact_app.worker import gate, runner
+from codeact_app.worker import runner
 from codeact_app.worker.segment import Segment
 from tests.support.desk import data_of, fenced, pending, printed, told, until
 
@@ -87,10 +87,10 @@ async def test_a_follow_up_waits_for_a_cancelled_script_to_stop(desk, operator, 
 async def test_a_paused_script_never_goes_on_with_capabilities_that_nobody_approved(desk, ending):
     run = await desk.run("try:\n    await send(to='a')\nexcept PermissionError:\n    await note(text='on')")
     desk.mount("team")
-    await db(requests.reissue_stale_approvals)
+    await db(upkeep.reissue_stale_approvals)
     if ending == "expiry":
         run.approvals.update(expires_at=timezone.now())
-        await db(requests.expire_approvals)
+        await db(upkeep.expire_approvals)
         await desk.settle(run)
     else:
         await desk.reject(run, "Not now")
@@ -131,14 +131,9 @@ async def test_a_cancel_just_after_the_claim_stops_the_script(desk, operator, mo
     await until(runner.is_idle, seconds=5)
 
 
-async def test_a_huge_gather_asks_a_page_at_a_time(desk):
-    count = 450
-    run = await desk.run(f"print(len(await asyncio.gather(*[send(to=str(n)) for n in range({count})])))")
-    assert len(pending(run)) == gate.MAX_OPEN_REQUESTS
-    await desk.decide(pending(run)[0], allow_next=count - 2)
-    await desk.settle(run)
-    assert len(desk.calls) == count - 1
-    assert printed(await desk.approve(run)) == f"{count}\n"
+async def test_a_huge_gather_is_one_decision(desk):
+    run = await desk.run("print(len(await asyncio.gather(*[send(to=str(n)) for n in range(450)])))")
+    assert (printed(await desk.approve(run)), len(desk.calls)) == ("450\n", 450)
 
 
 async def test_a_follow_ups_files_are_copied_outside_its_transaction(desk, operator, monkeypatch):
@@ -192,7 +187,7 @@ async def test_a_card_made_after_a_change_in_mid_script_can_be_decided(desk):
     await until(lambda: desk.calls)
     desk.mount("team")
     await desk.settle(run)
-    assert pending(run)[0].subject["changes"] == ["Mount /team was added."]
+    assert pending(run)[0].subject.changes == ("Mount /team was added.",)
     assert (await desk.approve(run)).status == "completed"
 
 
@@ -206,5 +201,5 @@ async def test_a_call_runs_with_the_default_that_its_card_showed(desk, settings)
     config = {"function": f"{__name__}:book"}
     desk.agent.tools.add(Tool.objects.create(name="book", kind="python", config=config))
     run = await desk.run("print(await book())")
-    shown = pending(run)[0].subject["arguments"]["reference"]
+    shown = pending(run)[0].subject.arguments["reference"]
     assert printed(await desk.approve(run)) == f"{shown}\n"

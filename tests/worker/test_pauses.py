@@ -3,8 +3,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from codeact_app.actions import runs
-from codeact_app.actions.decisions import Decision, decide_together
-from codeact_app.errors import Conflict, Invalid
+from codeact_app.errors import Invalid
 from codeact_app.runtime.database import db
 from codeact_app.worker import runner
 from tests.support.desk import pending, printed, told, until
@@ -15,7 +14,7 @@ THREE_SENDS = "print(await asyncio.gather(send(to='a'), send(to='b'), send(to='c
 async def test_a_call_pauses_with_its_real_arguments_and_earlier_calls_are_not_repeated(desk):
     run = await desk.run("await note(text='before')\nprint(await send(to=await lookup(key='ops')))")
     (call,) = pending(run)
-    assert (call.kind, call.subject["tool"], call.subject["arguments"]["to"]) == ("call", "send", "OPS")
+    assert (call.kind, call.subject.tool, call.subject.arguments["to"]) == ("call", "send", "OPS")
     await until(runner.is_idle)
 
     await desk.approve(run)
@@ -39,39 +38,6 @@ async def test_edited_arguments_are_validated_used_and_reported(desk):
     assert "send(to='b', copies=2)" in told(run)[0]
 
 
-async def test_allowing_the_next_calls_covers_exactly_that_many(desk):
-    run = await desk.run("for n in range(5):\n    await send(to=str(n))")
-    await desk.approve(run, allow_next=2)
-    assert (len(desk.calls), pending(run)[0].subject["arguments"]["to"]) == (3, "3")
-    await desk.approve(run)
-    assert (len(desk.calls), run.status) == (4, "waiting")
-
-
-async def test_an_allowance_is_spent_first_on_calls_that_already_wait(desk):
-    run = await desk.run(THREE_SENDS)
-    await desk.decide(pending(run)[0], allow_next=1)
-    await desk.settle(run)
-    assert (sorted(desk.calls), len(pending(run))) == ([("send", "a"), ("send", "b")], 1)
-
-
-async def test_gathered_calls_can_be_decided_together_all_or_nothing(desk, operator):
-    run = await desk.run(THREE_SENDS)
-    batch = [(each.pk, Decision(True, each.digest)) for each in pending(run)]
-    with pytest.raises(Conflict):
-        await decide_together(operator, [*batch[:2], (batch[2][0], Decision(True, "stale"))])
-    assert len(pending(run)) == 3
-    await decide_together(operator, batch)
-    assert ((await desk.settle(run)).status, len(desk.calls)) == ("completed", 3)
-
-
-async def test_gathered_calls_decided_in_quick_succession_each_run_once(desk):
-    run = await desk.run(THREE_SENDS)
-    for approval in reversed(pending(run)):
-        await desk.decide(approval)
-    assert (await desk.settle(run)).status == "completed"
-    assert sorted(desk.calls) == [("send", to) for to in "abc"]
-
-
 async def test_an_agent_that_runs_code_unasked_still_asks_at_a_marked_call(desk):
     desk.configure(approval_mode="never_require")
     run = await desk.propose("await note(text='a')\nawait send(to='b')")
@@ -93,7 +59,7 @@ async def test_a_write_that_the_summary_did_not_name_asks_once_for_the_mount(des
         "open('/team/named.txt', 'w').write('1')\nfor name in ['a', 'b']:\n"
         "    open('maet/'[::-1] + '/' + name, 'w').write('2')"
     )
-    assert (pending(run)[0].subject["path"], [*map(str, folder.iterdir())]) == (
+    assert (pending(run)[0].subject.path, [*map(str, folder.iterdir())]) == (
         "/team/a",
         [f"{folder}/named.txt"],
     )
@@ -106,11 +72,11 @@ async def test_a_pause_that_was_tampered_with_is_interrupted_and_never_replayed(
     run.executions.update(pause=bytes(run.executions.get().pause) + b"x")
     await desk.approve(run)
     assert (run.status, run.executions.get().status) == ("failed", "interrupted")
-    assert "note(text='once')" in run.error
+    assert "1 happened" in run.error
 
     await db(runs.retry_run, operator, run.pk)
     assert ((await desk.settle(run)).status, desk.calls) == ("completed", [("note", "once")])
-    assert "cut off" in told(run)[0]
+    assert "cut off" in told(run)[0] and '{"text": "once"}' in told(run)[0]
 
 
 WAYS_TO_CALL = [
@@ -137,9 +103,9 @@ async def test_no_tool_outside_the_approved_summary_is_invoked_without_a_decisio
         for way, name in script
     ]
     run = await desk.propose("\n".join(lines))
-    named = {tool["name"] for tool in pending(run)[0].subject["summary"]["tools"]}
+    named = {tool["name"] for tool in pending(run)[0].subject.summary["tools"]}
     await desk.approve(run)
 
     assert {name for name, _ in desk.calls} <= named
     unnamed = [name for _, name in script if name not in named]
-    assert [each.subject["tool"] for each in pending(run)] == unnamed[:1]
+    assert [call.tool for each in pending(run) for call in each.subject.calls] == unnamed

@@ -48,8 +48,7 @@ class EffectSummary:
         return getattr(self, f"{effect}s")
 
     def names(self, effect: FileEffect, path: str) -> bool:
-        parts = normalise(path).split("/")
-        return any(_matches(parts, use.path.split("/")) for use in self.paths(effect))
+        return any(matches(path, use.path) for use in self.paths(effect))
 
     def to_dict(self) -> dict[str, Any]:
         return {
@@ -78,7 +77,9 @@ def normalise(path: str) -> str:
     return normal[1:] if normal.startswith("//") else normal
 
 
-def _matches(parts: list[str], patterns: list[str]) -> bool:
+def matches(path: str, named: str) -> bool:
+    """Whether a path is one that a summary's path stands for."""
+    parts, patterns = normalise(path).split("/"), named.split("/")
     return len(parts) == len(patterns) and all(
         part == pattern
         or ("*" in pattern and fnmatchcase(part, pattern.replace("[", "[[]").replace("?", "[?]")))

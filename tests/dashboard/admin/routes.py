@@ -59,7 +59,6 @@ PAGES = {
     "runs/<run_id>/again/": post(OWNERS, ENDED),
     "inbox/": get(MEMBERS),
     "overview/": get(MEMBERS),
-    "approvals/decide/": post(DECIDERS, decision="approve", card="{approval_id}:stale"),
     "approvals/<approval_id>/": get(READERS),
     "approvals/<approval_id>/decide/": post(DECIDERS, **STALE),
     "approvals/<approval_id>/check/": post(DECIDERS, code="1"),

@@ -37,7 +37,7 @@ async def test_a_waiting_request_is_issued_again_when_its_agent_changes(panel, d
     (before,) = pending(run)
     await aside(submit, panel, page_of(desk.agent), tools=["lookup"])
     (after,) = pending(run)
-    assert after.digest != before.digest and list(after.capabilities["tools"]) == ["lookup"]
+    assert after.digest != before.digest and list(after.capabilities.tools) == ["lookup"]
 
 
 async def test_deleting_an_agent_tool_or_person_keeps_history(panel, desk, admin, operator, viewer):

@@ -96,13 +96,6 @@ async def decide(stage):
     return Sending(f"/approvals/{card.pk}/decide/", data, second=(409, "approved"))
 
 
-@scenario("approvals/decide/")
-async def decide_together(stage):
-    card = await stage.card()
-    data = {"decision": "approve", "card": f"{card.pk}:{card.digest}"}
-    return Sending("/approvals/decide/", data, second=(409, "approved"))
-
-
 @scenario("approvals/<approval_id>/check/")
 async def check(stage):
     return Sending(f"/approvals/{(await stage.card()).pk}/check/", {"code": "1"}, False, (200, ""))

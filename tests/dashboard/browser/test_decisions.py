@@ -117,15 +117,6 @@ def test_allowing_the_next_calls_asks_again_when_they_are_used_up(office, visit)
     assert [email["to"][0] for email in office.outbox] == ["0", "1", "2"]
 
 
-def test_gathered_calls_are_decided_together(office, visit):
-    calls = ", ".join(EMAIL.format(name).removeprefix("await ") for name in "abc")
-    page = visit(f"/runs/{office.pause(f'await asyncio.gather({calls})')}/")
-    press(page, "Approve all 3 as shown")
-
-    completed(page)
-    assert sorted(email["to"][0] for email in office.outbox) == ["a", "b", "c"]
-
-
 def test_a_write_that_the_summary_missed_asks_first(office, visit):
     run = office.pause('name = "txt.etal/maet/"[::-1]\nopen(name, "w").write("x")')
     page = visit(f"/runs/{run}/")

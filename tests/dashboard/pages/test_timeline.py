@@ -6,6 +6,7 @@ import pytest
 from codeact_app.models import Run
 from codeact_app.runs import events
 from codeact_app.runs.change import changing
+from codeact_app.runs.events import Draft
 from dashboard.timeline import Timeline, recent, timeline_of
 
 
@@ -31,7 +32,7 @@ def read(monkeypatch):
 
 def prompted(run, text):
     with changing(run.pk) as change:
-        change.emit("prompt", {"text": text, "by": "operator", "files": []})
+        change.drafts.append(Draft("prompt", {"text": text, "by": "operator", "files": []}))
     return Run.objects.get(pk=run.pk)
 
 

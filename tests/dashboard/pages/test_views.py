@@ -12,6 +12,7 @@ from codeact_app.actions.runs import start_run
 from codeact_app.models import Approval
 from codeact_app.models.fields import new_id
 from codeact_app.runs.change import changing
+from codeact_app.runs.events import Draft
 from codeact_app.runtime import dispatch
 from tests.support.desk import pending, printed
 
@@ -35,9 +36,9 @@ def post(browser):
 async def test_the_newlines_of_a_form_are_no_edit(desk, post):
     run = await desk.propose("print(1)\nprint(2)")
     (approval,) = pending(run)
-    await post(approval, code=approval.subject["code"].replace("\n", "\r\n"))
+    await post(approval, code=approval.subject.code.replace("\n", "\r\n"))
     approval.refresh_from_db()
-    assert (approval.status, "edited_by" in approval.subject) == ("approved", False)
+    assert (approval.status, bool(approval.subject.edits)) == ("approved", False)
 
 
 @pytest.mark.parametrize(
@@ -77,9 +78,11 @@ async def test_ten_thousand_calls_make_a_short_page_that_keeps_the_failed_one(de
     with changing(run.pk) as change:
         for index in range(1, 10_001):
             call = {"execution": execution, "index": index, "tool": "lookup"}
-            change.emit("call.started", call | {"arguments": {"key": f"k{index}"}, "line": 1})
+            change.drafts.append(Draft("call.started", call | {"arguments": {"key": f"k{index}"}, "line": 1}))
             error = "It broke" if index == 5_000 else None
-            change.emit("call.finished", call | {"result": "1", "error": error, "seconds": 0.001})
+            change.drafts.append(
+                Draft("call.finished", call | {"result": "1", "error": error, "seconds": 0.001})
+            )
 
     page = browser.get(f"/runs/{run.pk}/").text
     assert "10,000 tool calls" in page
@@ -97,7 +100,9 @@ async def test_a_long_conversation_opens_at_its_end_and_goes_back_to_its_start(d
     run = await desk.run("print(1)")
     with changing(run.pk) as change:
         for number in range(1_000):
-            change.emit("prompt", {"text": f"Question {number}.", "by": "operator", "files": []})
+            change.drafts.append(
+                Draft("prompt", {"text": f"Question {number}.", "by": "operator", "files": []})
+            )
 
     page = browser.get(f"/runs/{run.pk}/").text
     assert "Question 999." in page

@@ -1,0 +1,69 @@
+"""Turns the calls that need a person into requests: one for each set of approvers."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from decimal import Decimal
+from functools import reduce
+
+from codeact_app.agents.setup import AgentSetup
+from codeact_app.approvals.requests import Request
+from codeact_app.effects import amounts
+from codeact_app.models import Policy
+from codeact_app.models.fields import new_id
+from codeact_app.models.subjects import CallSubject, PlannedCall, PlannedFile, PlanSubject
+
+_CENTS = Decimal("0.00")
+
+
+@dataclass
+class Forecast:
+    """What a paused script still wants to do, as far as a look-ahead got."""
+
+    calls: list[tuple[PlannedCall, Policy | None]] = field(default_factory=list)  # Each needs a new request.
+    others: int = 0  # Changing calls that do not.
+    files: dict[PlannedFile, None] = field(default_factory=dict)
+    stopped: str | None = None  # Why more may follow.
+
+
+def requests_for(forecast: Forecast, setup: AgentSetup) -> list[Request]:
+    groups: dict[tuple[int | None, str | None, int], list[PlannedCall]] = defaultdict(list)
+    for call, policy in forecast.calls:
+        group = policy.approvers if policy else None
+        least = policy.required_approvals if policy else 1
+        groups[(group.pk, group.name, least) if group else (None, None, least)].append(call)
+    made = []
+    for (group_id, name, least), calls in groups.items():
+        common = {
+            "complete": forecast.stopped is None,
+            "stopped": forecast.stopped,
+            "files": tuple(forecast.files),
+            "others": forecast.others + len(forecast.calls) - len(calls),
+            "approvers": name,
+            "least_approvals": least,
+        }
+        subject = (
+            CallSubject.model_validate(vars(calls[0]) | common)
+            if len(calls) == 1
+            else PlanSubject.model_validate({"calls": calls, "totals": totals(calls, setup)} | common)
+        )
+        made.append(Request(f"calls:{new_id()}", subject, group_id))
+    return made
+
+
+def totals(calls: Sequence[PlannedCall], setup: AgentSetup) -> dict[str, dict[str, str]]:
+    """Of the calls that a plain approval would make. Text counts if it is a number with a decimal point."""
+    columns: dict[tuple[str, str], list[object]] = defaultdict(list)
+    for call in calls:
+        if call.earlier is None:
+            for name, value in amounts.exact(call.arguments, setup.functions[call.tool].parameters()).items():
+                if value is not None:
+                    columns[call.tool, name].append(value)
+    found: dict[str, dict[str, str]] = defaultdict(dict)
+    for (tool, name), values in columns.items():
+        numbers = [number for value in values if (number := amounts.number(value)) is not None]
+        codes = all(isinstance(value, str) and "." not in value for value in values)
+        if len(numbers) == len(values) and not codes:
+            start = Decimal(0) if all(type(value) is int for value in values) else _CENTS
+            found[tool][name] = f"{reduce(amounts.EXACT.add, numbers, start):f}"
+    return dict(found)

@@ -1,0 +1,1 @@
+"""The ledger: every call that may have changed something."""

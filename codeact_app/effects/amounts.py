@@ -1,0 +1,57 @@
+"""The numbers in a call's arguments, as exact decimals."""
+
+import re
+from collections.abc import Mapping
+from decimal import Context, Decimal
+from typing import Any
+
+# Wide enough to add any floats without rounding.
+EXACT = Context(prec=1000)
+
+_DECIMAL = re.compile(r"-?\d{1,60}(\.\d{1,60})?(E[+-]\d{1,2})?", re.ASCII)
+
+
+def number(value: Any) -> Decimal | None:
+    """A JSON number, or text that is only a number."""
+    is_number = type(value) in (int, float) or (isinstance(value, str) and _DECIMAL.fullmatch(value))
+    return Decimal(str(value)) if is_number else value if isinstance(value, Decimal) else None
+
+
+def exact(arguments: Mapping[str, Any], schema: Mapping[str, Any]) -> dict[str, Any]:
+    """Floats become decimals, and so does text where the tool's schema says that it is a number."""
+    declared = schema.get("properties", {})
+    return {
+        name: Decimal(value) if _is_number_as_text(value, declared.get(name)) else _without_floats(value)
+        for name, value in arguments.items()
+    }
+
+
+def _is_number_as_text(value: Any, schema: Any) -> bool:
+    return isinstance(value, str) and _takes_number(schema) and bool(_DECIMAL.fullmatch(value))
+
+
+def _takes_number(schema: Any) -> bool:
+    return isinstance(schema, dict) and (
+        "number" in schema.get("type", ()) or any(map(_takes_number, schema.get("anyOf", ())))
+    )
+
+
+def _without_floats(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _without_floats(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_without_floats(item) for item in value]
+    return Decimal(str(value)) if isinstance(value, float) else value
+
+
+def one_spelling(value: Any) -> Any:
+    """JSON again, in which 10, 10.0 and Decimal("10.00") are the same."""
+    if isinstance(value, dict):
+        return {key: one_spelling(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [one_spelling(item) for item in value]
+    if not isinstance(value, Decimal):
+        return value
+    if value == int(value):
+        return int(value)
+    return float(value) if Decimal(str(float(value))) == value else str(value.normalize(EXACT))

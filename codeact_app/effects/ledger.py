@@ -1,0 +1,71 @@
+"""Writing and reading effects. An effect is saved before its call, and again with its outcome."""
+
+from collections.abc import Collection, Iterable, Mapping
+from datetime import timedelta
+from itertools import islice
+from typing import Any
+
+from django.utils import timezone
+
+from codeact_app.digests import digest
+from codeact_app.effects import amounts
+from codeact_app.models import Effect, rows
+from codeact_app.models.fields import storable
+from codeact_app.monty import decode_value, encode_value
+from codeact_app.monty.schema.rendering import to_json
+
+MAY_HAVE_HAPPENED = (Effect.Outcome.DONE, Effect.Outcome.UNKNOWN)
+RECENT = timedelta(days=30)
+_FINGERPRINTS_A_QUERY = 900
+
+
+def fingerprint(tool: str, arguments: Mapping[str, Any], schema: Mapping[str, Any] | None = None) -> str:
+    """The same for two calls that would do the same, however their numbers are spelt."""
+    return digest([tool, amounts.one_spelling(amounts.exact(arguments, schema or {}))])
+
+
+def keep_result(effect: Effect, value: Any) -> None:
+    effect.result = to_json(value)
+    effect.exact_result = "" if effect.result == value else encode_value(value)
+
+
+def exact_value(result: Any, exact_result: str) -> Any:
+    """The very value that the script got."""
+    return decode_value(exact_result) if exact_result else result
+
+
+def save(effects: Iterable[Effect]) -> None:
+    """Call inside a transaction. New effects need the run's fence; an outcome is a fact and needs none."""
+    for effect in effects:
+        if effect._state.adding:
+            rows.insert(effect)
+        else:
+            rows.update(effect, ("outcome", "result", "exact_result", "error", "ended_at"))
+
+
+def save_outcomes(effects: Iterable[Effect]) -> None:
+    """For a worker that has lost its run: it may still say how the calls that it had begun ended."""
+    save(effect for effect in effects if not effect._state.adding)
+
+
+def recent_runs(fingerprints: Collection[str], besides_execution: str) -> dict[str, str]:
+    """For each fingerprint, the latest run in which such an effect may have happened lately."""
+    recent = Effect.objects.filter(outcome__in=MAY_HAVE_HAPPENED, at__gte=timezone.now() - RECENT)
+    recent = recent.exclude(execution_id=besides_execution).order_by("id")
+    found: dict[str, str] = {}
+    remaining = iter(fingerprints)
+    while some := list(islice(remaining, _FINGERPRINTS_A_QUERY)):
+        found.update(recent.filter(fingerprint__in=some).values_list("fingerprint", "run_id"))
+    return found
+
+
+def past_effects(run_id: str, tool: str | None) -> list[dict[str, Any]]:
+    """A run's effects, oldest first, as its scripts get them."""
+    found = Effect.objects.filter(run_id=run_id).order_by("id")
+    columns = ("tool", "arguments", "outcome", "result", "exact_result")
+    return [
+        {"tool": name, "arguments": arguments, "outcome": outcome, "result": exact_value(*result)}
+        for name, arguments, outcome, *result in (
+            found.filter(tool=storable(tool)) if tool else found
+        ).values_list(*columns)
+    ]

@@ -1,0 +1,57 @@
+"""A tool call's state, folded from its events. Pages, receipts, exports and reports all read it here."""
+
+import json
+from collections import defaultdict
+from collections.abc import Iterable
+from typing import Any
+
+Call = dict[str, Any]
+
+EVENT_TYPES = ("call.started", "call.finished", "call.refused", "call.skipped", "approval.decided")
+
+MAX_VALUE_CHARS = 4000  # Of each argument or result in an event. The ledger has them whole.
+
+_STATUS = {"done": "succeeded", "failed": "failed", "unknown": "unknown"}
+
+
+def apply(calls: dict[int, Call], event: dict[str, Any]) -> None:
+    """Fold one event into its execution's calls, by index. A call is replaced, never changed.
+
+    A call's `status` is `started`, `succeeded`, `failed`, `unknown`, `refused` or `skipped`.
+    """
+    data = {name: value for name, value in event["data"].items() if name != "execution"}
+    match event["type"]:
+        case "call.started":
+            data["status"] = "started"
+        case "call.finished":
+            data["status"] = _STATUS[data.get("outcome") or ("failed" if data["error"] else "done")]
+        case "call.refused":
+            data["status"] = "refused"
+        case "call.skipped":
+            data["status"] = "skipped"
+        # The script may end before it hears of this refusal.
+        case "approval.decided" if (data["kind"], data["status"]) == ("call", "rejected"):
+            if not data.get("reached", True):
+                return
+            data = {name: data[name] for name in ("index", "tool", "arguments", "line", "reason")}
+            data["status"] = "refused"
+        case _:
+            return
+    calls[data["index"]] = calls.get(data["index"], {"at": event["at"], "arguments": {}}) | data
+
+
+def by_execution(events: Iterable[dict[str, Any]]) -> dict[str, dict[int, Call]]:
+    calls: dict[str, dict[int, Call]] = defaultdict(dict)
+    for event in events:
+        if event["type"] in EVENT_TYPES:
+            apply(calls[event["data"]["execution"]], event)
+    return calls
+
+
+def shortened(arguments: dict[str, Any]) -> dict[str, Any]:
+    return {name: _shortened(value) for name, value in arguments.items()}
+
+
+def _shortened(value: Any) -> Any:
+    text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+    return value if len(text) <= MAX_VALUE_CHARS else f"{text[:MAX_VALUE_CHARS]}… [{len(text):,} characters]"

@@ -1,0 +1,145 @@
+import pytest
+
+from codeact_app.actions import runs
+from codeact_app.models import Rule
+from codeact_app.runtime.database import db
+from tests.support.bank import batch, outcomes
+from tests.support.desk import pending, printed, told
+
+FOUR = batch(10, 20, 30, 40)
+
+
+def earlier(run):
+    return [call.earlier for approval in pending(run) for call in approval.subject.calls]
+
+
+@pytest.fixture
+def half_done(desk, bank):
+    async def run(trouble="refuses", script=FOUR):
+        bank.trouble["c3"] = trouble
+        return await desk.approve(await desk.run(script))
+
+    return run
+
+
+async def test_the_model_is_told_what_a_failed_script_did(half_done):
+    run = await half_done()
+    assert outcomes(run) == ["done", "done", "failed"]
+    assert "refund: 2 happened" in told(run)[0] and '"customer": "c2"' in told(run)[0]
+
+
+async def test_sending_a_half_done_batch_again_pays_each_customer_once(desk, bank, half_done):
+    run = await bank.send_again(await half_done(), FOUR)
+    assert earlier(run) == ["done", "done", None, None]
+    assert pending(run)[0].subject.totals == {"refund": {"amount": "70.00"}}
+    await desk.approve(run)
+    assert bank.paid == ["c1", "c2", "c3", "c4"]
+    assert outcomes(run)[3:] == ["skipped", "skipped", "done", "done"]
+    assert printed(run) == "['r-c1', 'r-c2', 'r-c3', 'r-c4']\n"
+
+
+async def test_a_script_that_caught_its_errors_counts_as_unfinished(bank, half_done):
+    script = batch(10, 20, 30, 40, catching=True)
+    run = await half_done(script=script)
+    assert "1 failed" in told(run)[0]
+    assert earlier(await bank.send_again(run, script)) == ["done", "done", None, "done"]
+
+
+async def test_a_third_attempt_knows_of_both_earlier_ones(desk, bank, half_done):
+    run = await bank.send_again(await half_done(), FOUR)
+    bank.trouble["c4"] = "refuses"
+    await bank.send_again(await desk.approve(run), FOUR)
+    assert earlier(run) == ["done", "done", "done", None]
+    await desk.approve(run)
+    assert bank.paid == ["c1", "c2", "c3", "c4"]
+
+
+async def test_a_skipped_call_gets_the_very_value_and_numbers_may_be_spelt_otherwise(desk, bank, half_done):
+    script = "print(repr((await refund(customer='c1', amount='10.00'))['amount']))"
+    run = await desk.approve(await bank.send_again(await half_done(), script))
+    assert (printed(run), bank.paid) == ("Decimal('10')\n", ["c1", "c2"])
+
+
+@pytest.mark.parametrize(
+    ("choice", "third", "paid"),
+    [
+        ({}, "refused", ["c1", "c2", "c3"]),
+        ({"happened": [3]}, "skipped", ["c1", "c2", "c3"]),
+        ({"repeat": [3]}, "done", ["c1", "c2", "c3", "c3"]),
+    ],
+)
+async def test_a_person_settles_an_unknown_outcome(desk, bank, half_done, choice, third, paid):
+    script = batch(10, 20, 30)
+    run = await bank.send_again(await half_done("loses the answer", script), script)
+    assert earlier(run) == ["done", "done", "unknown"]
+    await desk.approve(run, **choice)
+    assert (outcomes(run)[-1], bank.paid) == (third, paid)
+
+
+async def test_only_an_effect_that_is_tried_again_keeps_its_idempotency_key(desk, bank, half_done):
+    run = await bank.send_again(await half_done("loses the answer"), FOUR)
+    await desk.approve(run, repeat=[1, 3])
+    keys = list(zip(bank.paid, bank.keys, strict=True))
+    assert [len({key for each, key in keys if each == customer}) for customer in ("c1", "c3")] == [2, 1]
+    assert bank.paid.count("c3") == 2 and len(set(bank.keys)) == 5
+
+
+async def test_one_earlier_call_matches_one_later_call(bank, half_done):
+    twice = "for n in (1, 2):\n    await refund(customer='c1', amount=10)"
+    assert earlier(await bank.send_again(await half_done(), twice)) == ["done", None]
+
+
+async def test_a_call_that_a_reviewer_edited_is_a_repeat_as_the_script_wrote_it(desk, bank):
+    bank.trouble["c3"] = "refuses"
+    run = await desk.approve(await desk.run(FOUR), edits={2: {"customer": "c2", "amount": 19}})
+    assert earlier(await bank.send_again(run, FOUR)) == ["done", "done", None, None]
+
+
+async def test_a_run_that_is_started_again_knows_what_the_first_did(desk, bank, half_done):
+    first = await half_done()
+    second = await desk.settle(await db(runs.run_again, desk.operator, first.pk))
+    await db(runs.cancel_run, desk.operator, second.pk)
+    third = await desk.approve(await desk.settle(await db(runs.run_again, desk.operator, second.pk)))
+    assert earlier(third) == ["done", "done", None, None]
+
+
+async def test_an_identical_effect_of_another_run_is_pointed_out(desk, half_done):
+    first = await half_done()
+    (plan,) = pending(await desk.run(FOUR))
+    assert [(call.earlier, call.elsewhere) for call in plan.subject.calls] == [
+        (None, first.pk),
+        (None, first.pk),
+        (None, None),
+        (None, None),
+    ]
+
+
+async def test_nothing_but_a_person_passes_a_repeat(desk, bank):
+    bank.tool.approval_mode = "never_require"
+    bank.tool.save()
+    bank.policy("anything", "allow")
+    Rule.objects.create(name="refunds", agent=desk.agent).tools.set([bank.tool])
+    bank.trouble["c3"] = "refuses"
+    run = await desk.follow_up(await desk.propose(FOUR), FOUR)
+    assert (earlier(run), bank.paid) == (["done", "done"], ["c1", "c2"])
+    await desk.approve(run)
+    assert bank.paid == ["c1", "c2", "c3", "c4"]
+
+
+async def test_a_script_that_finished_leaves_no_repeats(desk, bank):
+    run = await desk.approve(await desk.run(FOUR))
+    assert earlier(await bank.send_again(run, FOUR)) == [None] * 4
+
+
+async def test_past_effects_gives_a_script_the_runs_ledger(desk, bank, half_done):
+    script = (
+        "await note(text='x')\n"
+        "refunds = await past_effects(tool='refund')\n"
+        "print([(e['arguments']['customer'], e['outcome'], e['result']) for e in refunds[1:]])\n"
+        "print(len(await past_effects()))"
+    )
+    run = await bank.send_again(await half_done(), script)
+    assert (
+        printed(run)
+        == "[('c2', 'done', {'id': 'r-c2', 'amount': Decimal('20')}), ('c3', 'failed', None)]\n4\n"
+    )
