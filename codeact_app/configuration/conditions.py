@@ -68,9 +68,8 @@ def require_argument(key: str, name: str, function: str, arguments: dict[str, Sc
 def types_of(schema: Schema) -> set[str]:
     """The JSON types that a value can have besides null. Empty if the schema does not say."""
     stated = schema.get("type", [])
-    variants = [
-        types_of(one) for one in schema.get("anyOf", ()) if one != {"type": "null"} and one is not True
-    ]
+    others = [one for one in schema.get("anyOf", ()) if one != {"type": "null"}]
+    variants = [types_of(one) if isinstance(one, dict) else set() for one in others]
     if not all(variants):
         return set()
     return ({stated} if isinstance(stated, str) else set(stated)).union(*variants) - {"null"}

@@ -1,6 +1,17 @@
 """The admin panel. Its pages change nothing themselves: each calls an action."""
 
-from dashboard.admin import agents, audit, connections, mounts, people, receivers, rules, tokens, tools  # noqa: F401
+from dashboard.admin import (  # noqa: F401
+    agents,
+    audit,
+    connections,
+    mounts,
+    people,
+    policies,
+    receivers,
+    rules,
+    tokens,
+    tools,
+)
 from dashboard.admin.panel import site
 
 __all__ = ["site"]

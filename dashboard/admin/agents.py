@@ -2,13 +2,15 @@ from typing import Any
 
 from django.contrib import admin
 from django.contrib.auth.models import Group
+from django.http import HttpResponse
 from django.utils.html import format_html
+from django.views.decorators.http import require_safe
 
 from codeact_app.configuration import SECTIONS, Table
 from codeact_app.configuration.agents import FORMAT_KEY
 from codeact_app.models import Agent, ApprovalMode, Connection, Mount, Tool
 from codeact_app.monty.execution import limits
-from dashboard.admin import fields
+from dashboard.admin import fields, sentences
 from dashboard.admin.forms import Part, TableForm
 from dashboard.admin.pages import ConfigurationAdmin, badge, listed
 from dashboard.admin.panel import site
@@ -54,6 +56,7 @@ def name_choices(model: Any) -> list[tuple[str, str]]:
 class AgentForm(TableForm):
     section = SECTIONS["agents"]
     not_keys = ("detailed_tools",)
+    suggested = ""
     layout = [
         Part("Agent", "name connection description instructions example_prompts"),
         Part("What it can reach", "tools mounts", "Each run also has its own /input and /output."),
@@ -123,6 +126,15 @@ class AgentForm(TableForm):
             field = self.fields[f"resource_limits__{name}"] = make()
             field.widget.attrs["placeholder"] = field.prepare_value(limits.DEFAULTS[name]) or "none"
 
+    def suggest(self, query: Any) -> None:
+        """Chooses the connection, tool or mount whose page led here. The version stays the stored one."""
+        self.fields["seen"].initial = self.version()
+        for key in {"connection", "tools", "mounts"} & query.keys():
+            name = query[key]
+            if name in dict(self.fields[key].choices):  # type: ignore[attr-defined]
+                self.initial[key] = name if key == "connection" else [*self.initial.get(key, ()), name]
+                self.suggested = name
+
     def table(self) -> Table:
         data = self.cleaned_data
         return super().table() | {
@@ -133,23 +145,43 @@ class AgentForm(TableForm):
         return super().field_for("detailed_tools" if key == FORMAT_KEY else key)
 
 
+def _page_of(row: Any) -> str:
+    return site.get_model_admin(type(row)).url("change", row.pk)  # type: ignore[attr-defined]
+
+
 @admin.register(Agent, site=site)
 class AgentAdmin(ConfigurationAdmin):
     slug, title, noun, position = "agents", "Agents", "agent", 10
     about = "A model, its instructions, and the tools and folders that it can reach."
     form_class = AgentForm
+    edit_template = "admin/agent.html"
     list_display = ["name", "connection", "approval", "its_tools", "limited_to"]
     list_select_related = ["connection"]
+
+    def get_urls(self) -> list[Any]:
+        return [*super().get_urls(), self.route("<int:pk>/summary/", require_safe(self.summary), "summary")]
+
+    def form_for(self, request: Any, row: Any) -> Any:
+        form = super().form_for(request, row)
+        form.suggest(request.GET)
+        return form
+
+    def summary(self, request: Any, pk: int) -> HttpResponse:
+        agent = self.row(pk)
+        sections = {
+            heading: [(sentence, source, source and _page_of(source)) for sentence, source in lines]
+            for heading, lines in sentences.of_agent(agent).items()
+        }
+        title = f"What {agent} runs unasked"
+        return self.show(request, "admin/agent_summary.html", title, sections=sections, **self.details(agent))
 
     def get_queryset(self, request: Any) -> Any:
         return super().get_queryset(request).prefetch_related("tools", "groups")
 
     def approval(self, agent: Agent) -> str:
-        return (
-            badge("Always asks")
-            if agent.approval_mode == ApprovalMode.ALWAYS
-            else badge("Never asks", "warn")
-        )
+        asks = agent.approval_mode == ApprovalMode.ALWAYS
+        mode = badge("Asks before scripts") if asks else badge("Runs scripts unasked", "warn")
+        return format_html('{} <a href="{}">Details</a>', mode, self.url("summary", agent.pk))
 
     @admin.display(description="Tools")
     def its_tools(self, agent: Agent) -> str:

@@ -106,7 +106,7 @@ class ConnectionAdmin(ConfigurationAdmin):
     about = "The models that agents use, and how to reach them."
     form_class = ConnectionForm
     edit_template = "admin/connection.html"
-    for_agents = True
+    agent_field = "connection"
     list_display = ["name", "kind", "model_name", "used_by"]
 
     def get_queryset(self, request: Any) -> Any:

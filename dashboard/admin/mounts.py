@@ -48,7 +48,7 @@ class MountAdmin(ConfigurationAdmin):
     about = "Folders on the server that scripts can read or write."
     form_class = MountForm
     edit_template = "admin/mount.html"
-    for_agents = True
+    agent_field = "mounts"
     list_display = ["name", "in_the_sandbox", "access", "used_by"]
 
     def get_urls(self) -> list[Any]:

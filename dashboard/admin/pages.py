@@ -8,10 +8,12 @@ from django.contrib import admin, messages
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import path, reverse
+from django.utils.crypto import salted_hmac
 from django.utils.html import format_html
 
 from codeact_app.actions import audit, configuration
 from codeact_app.errors import Conflict, Invalid
+from codeact_app.models import Agent
 from dashboard.web.forms import posted
 
 
@@ -144,7 +146,7 @@ class ConfigurationAdmin(EditableAdmin):
 
     search_fields = ["name"]
     ordering = ["name"]
-    for_agents = False  # Whether it does nothing until an agent is given it.
+    agent_field = ""  # If it does nothing until an agent is given it: the field of the agent's form.
 
     def submit(self, request: Any, form: Any) -> HttpResponse:
         with self.saving(request, form):
@@ -156,8 +158,27 @@ class ConfigurationAdmin(EditableAdmin):
     def details(self, row: Any) -> dict[str, Any]:
         return {"warnings": self.form_class.section.warnings(row)}
 
+    def all_agents(self) -> Any:
+        return Agent.objects.all()
+
     def remove(self, request: Any, row: Any, dry_run: bool) -> None:
         configuration.delete(request.user, row, dry_run)
 
     def affected(self, row: Any) -> list[str]:
         return [f"the {one._meta.verbose_name} {one}" for one in self.form_class.section.dependents(row)]
+
+
+class ReviewedAdmin(ConfigurationAdmin):
+    """For what decides in place of a person. It saves only the very entry whose review has been shown."""
+
+    def submit(self, request: Any, form: Any) -> HttpResponse:
+        entry = form.entry()
+        reviewed = salted_hmac("review", repr(entry.table)).hexdigest()
+        if request.POST.get("reviewed") == reviewed:
+            return super().submit(request, form)
+        row = configuration.save(request.user, entry, dry_run=True).row
+        return self.show_form(request, form, reviewed=reviewed, **self.review(row, entry.table))
+
+    def review(self, row: Any, table: Any) -> dict[str, Any]:
+        """What the row would have done in the past. It is not saved, so its relations are in the table."""
+        raise NotImplementedError

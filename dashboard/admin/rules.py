@@ -1,10 +1,7 @@
 from typing import Any
 
 from django.contrib import admin
-from django.http import HttpResponse
-from django.utils.crypto import salted_hmac
 
-from codeact_app.actions import configuration
 from codeact_app.approvals.rules import past_matches
 from codeact_app.configuration import SECTIONS, values
 from codeact_app.configuration.agents import MOUNT_KEYS, Rules
@@ -13,7 +10,7 @@ from codeact_app.models import Agent, Approval, Rule
 from dashboard.admin import fields
 from dashboard.admin.agents import mount_choices, name_choices, tool_choices
 from dashboard.admin.forms import Part, TableForm
-from dashboard.admin.pages import ConfigurationAdmin, listed
+from dashboard.admin.pages import ReviewedAdmin, listed
 from dashboard.admin.panel import site
 
 MAX_SHOWN = 50
@@ -51,7 +48,7 @@ class RuleForm(TableForm):
 
 
 @admin.register(Rule, site=site)
-class RuleAdmin(ConfigurationAdmin):
+class RuleAdmin(ReviewedAdmin):
     slug, title, noun, position = "rules", "Rules", "rule", 50
     about = "Approve scripts automatically when they use only certain tools and mounts."
     form_class = RuleForm
@@ -78,19 +75,10 @@ class RuleAdmin(ConfigurationAdmin):
     def moves(self, rule: Rule) -> str:
         return listed(rule.movable_mounts)
 
-    def submit(self, request: Any, form: Any) -> HttpResponse:
-        """Saves only the very rule whose past requests the admin has been shown."""
-        entry = form.entry()
-        reviewed = salted_hmac("rule", repr(entry.table)).hexdigest()
-        if request.POST.get("reviewed") == reviewed:
-            return super().submit(request, form)
-        agent = configuration.save(request.user, entry, dry_run=True).row.agent
-        scope: Any = {
-            key: values.named(key, Rules.relations[key], entry.table[key])
-            for key in ("tools", "readable_mounts", "writable_mounts")
-        }
+    def review(self, row: Rule, table: Any) -> dict[str, Any]:
+        scope: Any = {key: values.named(key, model, table[key]) for key, model in Rules.relations.items()}
         try:
-            matches = past_matches(agent, **scope, limit=MAX_SHOWN + 1)
+            matches = past_matches(row.agent, **scope, limit=MAX_SHOWN + 1)
         except SetupError as error:
             raise Invalid(str(error)) from None
         refused = [
@@ -98,5 +86,9 @@ class RuleAdmin(ConfigurationAdmin):
             for one in matches
             if one.status == Approval.Status.REJECTED and one.decided_via == Approval.Via.PERSON
         ]
-        context = {"matches": matches[:MAX_SHOWN], "more": len(matches) > MAX_SHOWN, "refused": len(refused)}
-        return self.show_form(request, form, reviewed=reviewed, agent=agent, **context)
+        return {
+            "agent": row.agent,
+            "matches": matches[:MAX_SHOWN],
+            "more": len(matches) > MAX_SHOWN,
+            "refused": len(refused),
+        }

@@ -33,7 +33,7 @@ class ToolAdmin(ConfigurationAdmin):
     about = "Functions that scripts can call. They run on the server, and hold the credentials."
     form_class = ToolForm
     edit_template = "admin/tool.html"
-    for_agents = True
+    agent_field = "tools"
     list_display = ["name", "kind", "effect", "approval", "used_by"]
 
     def get_urls(self) -> list[Any]:

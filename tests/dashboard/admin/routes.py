@@ -83,6 +83,7 @@ PAGES = {
     "admin/": get(ADMINS),
     "admin/login/": get(NO_ONE),  # Sends everyone to the one sign-in page.
     "admin/people/<pk>/link/": post(ADMINS),
+    "admin/agents/<pk>/summary/": get(ADMINS),
     "admin/mounts/<pk>/files/": get(ADMINS),
     "admin/tools/import/": get(ADMINS) + post(ADMINS),
     "admin/tools/<pk>/try/": get(ADMINS) + post(ADMINS),
@@ -92,7 +93,17 @@ PAGES = {
     "admin/audit/": get(ADMINS),
     "admin/audit/<pk>/": get(ADMINS),
 }
-EDITABLE = ("agents", "connections", "tools", "mounts", "rules", "notifications", "people", "groups")
+EDITABLE = (
+    "agents",
+    "connections",
+    "tools",
+    "mounts",
+    "rules",
+    "policies",
+    "notifications",
+    "people",
+    "groups",
+)
 for slug in EDITABLE:
     PAGES[f"admin/{slug}/"] = get(ADMINS)
     PAGES[f"admin/{slug}/add/"] = PAGES[f"admin/{slug}/<pk>/"] = get(ADMINS) + post(ADMINS)

@@ -37,6 +37,9 @@ kind = "email"
 to = ["team@example.com"]
 [rules.nothing]
 agent = "other"
+[policies.never]
+tool = "lookup"
+then = "deny"
 [agents.other]
 connection = "scripted"
 """

@@ -275,3 +275,23 @@ def test_a_refused_import_keeps_the_ticks_and_the_secret(page):
         expect(page.locator("#result")).to_contain_text("/v1/pets")
         page.reload()
         assert [request["headers"]["x-key"] for request in web.requests] == [SECRET]
+
+
+def test_a_policy_is_built_from_menus_on_a_phone(page):
+    page.set_viewport_size(PHONE)
+    page.goto("/admin/policies/add/")
+    page.get_by_role("link", name=re.compile("^send_email")).click()
+    page.get_by_label("Name").fill("inside")
+    page.get_by_label("Argument").select_option("to")
+    page.get_by_label("Test").select_option("ends with")
+    page.get_by_role("textbox", name="Value").fill("@example.com")
+    expect(page.get_by_label("At most", exact=True)).to_be_hidden()
+    page.get_by_label("Is made without asking").check()
+    page.get_by_label("Ask once a cap is reached").check()
+    page.get_by_label("At most", exact=True).fill("20")
+    page.get_by_role("button", name="Check against past calls").click()
+    expect(page.locator("#past-calls")).to_contain_text("is made without asking, up to 20 calls a day")
+    check_accessibility(page)
+    page.get_by_role("button", name="Save policy").click()
+    expect(page.get_by_text("inside is saved.")).to_be_visible()
+    expect(page.get_by_role("textbox", name="Value")).to_have_value("@example.com")

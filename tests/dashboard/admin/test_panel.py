@@ -11,7 +11,7 @@ from codeact_app import tools
 from codeact_app.actions import configuration
 from codeact_app.configuration import SECTIONS, Entry, files
 from codeact_app.errors import NotPermitted
-from codeact_app.models import Agent, AuditEntry, Connection, Mount, Rule, Tool
+from codeact_app.models import Agent, AuditEntry, Connection, Mount, Policy, Rule, Tool
 from codeact_app.monty.execution import limits
 from codeact_app.monty.prompt.descriptions import describe_tool
 from codeact_app.storage import vault
@@ -25,7 +25,7 @@ def test_saving_any_form_untouched_changes_nothing(everything, panel):
     before, entries = files.export(), AuditEntry.objects.count()
     for row in (row for section in SECTIONS.values() for row in section.model.objects.all()):
         response = submit(panel, page_of(row))
-        if isinstance(row, Rule):
+        if isinstance(row, Rule | Policy):
             response = panel.post(page_of(row), controls(response), follow=True)
         assert response.redirect_chain, f"{row}: {response.context['form'].errors}"
     assert (files.export(), AuditEntry.objects.count()) == (before, entries)

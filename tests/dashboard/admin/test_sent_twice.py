@@ -209,6 +209,7 @@ def least_fields(stage, slug):
         "connections": {"kind": "offline"},
         "tools": {"function": "tests.support.desk_tools:lookup"},
         "mounts": {"host_path": str(stage.desk.folder), "mount_path": "/all"},
+        "policies": {"shape": "every", "then": "deny"},
         "notifications": {"kind": "email", "to": "team@example.com"},
     }.get(slug, {})
 
@@ -221,7 +222,9 @@ async def filled(stage, slug, url, name, **fields):
 
 
 async def adding(stage, slug):
-    return await filled(stage, slug, f"/admin/{slug}/add/?kind=python", "extra", **least_fields(stage, slug))
+    return await filled(
+        stage, slug, f"/admin/{slug}/add/?kind=python&tool=note", "extra", **least_fields(stage, slug)
+    )
 
 
 async def added(stage, slug):

@@ -1,0 +1,115 @@
+"""An agent's approval settings, rules and policies, as plain sentences."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from django.db.models import Q
+from django.utils.text import get_text_list
+
+from codeact_app.access import permissions
+from codeact_app.models import Agent, ApprovalMode, Mount, Policy, Rule, Tool
+from dashboard.admin.clauses import in_words
+
+Then = Policy.Then
+
+
+def _all(names: Iterable[Any], last_word: str = "and") -> str:
+    return str(get_text_list([str(name) for name in names], last_word))
+
+
+def _people(count: int) -> str:
+    return "a person" if count == 1 else f"{count} people"
+
+
+def of_policy(policy: Policy, agent: Agent | None = None) -> str:
+    name = policy.function or policy.tool.name
+    calls = f"A call of {name} where {in_words(policy.when)}" if policy.when else f"Every call of {name}"
+    if policy.then == Then.DENY:
+        return f"{calls} is refused."
+    if policy.then == Then.ASK:
+        agent = agent or policy.agent
+        people = _people(max(policy.required_approvals, agent.required_approvals if agent else 1))
+        return f"{calls} waits for {people}" + (f" from {policy.approvers}." if policy.approvers else ".")
+    if not (cap := policy.cap):
+        return f"{calls} is made without asking."
+    counted = f"a total {cap['sum']} of {cap['max']:,}" if "sum" in cap else f"{cap['max']:,} calls"
+    each = f" for each {cap['by']}" if "by" in cap else ""
+    return f"{calls} is made without asking, up to {counted} a {cap['per']}{each}. Past that, it waits."
+
+
+def of_rule(rule: Rule) -> str:
+    """Names only what the agent still has, as nothing else counts."""
+    tools, mounts = set(rule.agent.tools.all()), set(rule.agent.mounts.all())
+    allowed = {
+        "calls": [tool for tool in rule.tools.all() if tool in tools],
+        **{
+            verb: [mount.mount_path for mount in listed.all() if mount in mounts]
+            for verb, listed in (
+                ("reads", rule.readable_mounts),
+                ("writes to", rule.writable_mounts),
+                ("deletes from", rule.deletable_mounts),
+                ("moves files in", rule.movable_mounts),
+            )
+        },
+    }
+    parts = [f"{verb} {_all(names, 'or')}" for verb, names in allowed.items() if names]
+    return f"A script that only {_all(parts or ['uses the files of its own run'])} runs without asking."
+
+
+def _of_tool(tool: Tool, policies: list[Policy], agent: Agent) -> str:
+    if any(not policy.when and not policy.function for policy in policies):
+        return ""  # No call is left for the tool's own setting.
+    calls = f"Any other call of {tool}" if policies else f"Every call of {tool}"
+    if tool.approval_mode == ApprovalMode.ALWAYS:
+        return f"{calls} waits for {_people(agent.required_approvals)}."
+    return f"{calls} is made without asking. It {'only reads' if tool.read_only else 'may change things'}."
+
+
+def _of_mount(mount: Mount) -> str:
+    can = {
+        Mount.Mode.READ_ONLY: "read {}",
+        Mount.Mode.OVERLAY: "read {}. What it writes there vanishes when it ends",
+        Mount.Mode.READ_WRITE: "read, change, move and delete the files in {}, which other runs share",
+    }[Mount.Mode(mount.mode)]
+    return f"A script that runs can {can.format(mount.mount_path)}."
+
+
+def _of_deciders(agent: Agent) -> list[str]:
+    hours = agent.approval_expiry_seconds / 3600
+    wait = f"{hours / 24:.3g} days" if hours >= 48 else f"{hours:.3g} hours"
+    groups = f"members of {_all(agent.groups.all(), 'or')}" if agent.groups.exists() else ""
+    return [
+        f"Only admins and {groups} see this agent." if groups else "Everyone with a role sees this agent.",
+        f"Its requests can be decided by {_all(permissions.approvers_of(agent), 'or') or 'nobody'}.",
+        f"People can{'' if agent.allow_self_approval else 'not'} approve what they asked for themselves.",
+        f"A request that nobody decides in {wait} is rejected.",
+    ]
+
+
+def of_agent(agent: Agent) -> dict[str, list[tuple[str, Any]]]:
+    """Under each heading, sentences with the row that sets each, if it is not the agent itself."""
+    scripts: list[tuple[str, Any]] = [("Every script runs without asking. Nobody reads it first.", None)]
+    if agent.approval_mode == ApprovalMode.ALWAYS:
+        scripts = [(of_rule(rule), rule) for rule in agent.rules.all()]
+        others = "Any other script" if scripts else "Every script"
+        scripts += [
+            (f"{others} waits for {_people(agent.required_approvals)}.", None),
+            ("They may also allow scripts with the same effects, for the rest of that prompt.", None),
+        ]
+    calls: list[tuple[str, Any]] = []
+    deciders: list[tuple[str, Any]] = [(sentence, None) for sentence in _of_deciders(agent)]
+    for tool in agent.tools.order_by("read_only", "name"):
+        policies = list(tool.policies.filter(Q(agent=agent) | Q(agent=None)))
+        policies.sort(key=lambda one: (Then.values.index(one.then), one.required_approvals), reverse=True)
+        calls += [(of_policy(policy, agent), policy) for policy in policies]
+        calls += [(rest, tool)] if (rest := _of_tool(tool, policies, agent)) else []
+    for group in sorted({row.approvers for _, row in calls if getattr(row, "approvers", None)}, key=str):
+        members = _all(permissions.approvers_of(agent, group), "or") or "nobody"
+        deciders.append((f"What waits for {group} can be approved by {members}.", group))
+    return {
+        "Scripts": scripts,
+        "Tool calls": calls or [("It has no tools.", None)],
+        "Shared folders": [(_of_mount(mount), mount) for mount in agent.mounts.all()]
+        or [("It has none.", None)],
+        "Who decides": deciders,
+    }
