@@ -32,15 +32,15 @@ class Journal:
         self.drafts: list[events.Draft] = []
         self.effects: list[Effect] = []  # The ledger's rows commit with the events.
         self.failure: Exception | None = None
-        self._writer = _writers.setdefault(asyncio.get_running_loop(), _Writer())
+        self._writer = _writers.setdefault(asyncio.get_running_loop(), _BatchWriter())
 
     def add(self, event: EventData) -> None:
         self._raise_failure()
         self.drafts.append(events.Draft.of(event))
-        self._writer.enlist(self)
+        self._writer.add_to_next_batch(self)
 
     def add_text(self, shape: type[EventData], text: str, **owner: Any) -> None:
-        """Add text, joined to the last event where that is more of the same."""
+        """Append the text to the last unwritten event if that is of the same kind, or else add an event."""
         if self.drafts and self.drafts[-1].type == shape.type:
             self.drafts[-1].data["text"] += text
         else:
@@ -48,16 +48,16 @@ class Journal:
 
     def add_effect(self, effect: Effect) -> None:
         self.effects.append(effect)
-        self._writer.enlist(self)
+        self._writer.add_to_next_batch(self)
 
     async def flush(self) -> None:
-        """Return once all so far is committed, which also proves that the run is still this worker's."""
+        """Wait until every event is committed. Raises `Superseded` if the run is no longer this worker's."""
         await self._writer.write_now(self)
         self._raise_failure()
 
     async def take(self) -> Unwritten:
-        """Hand what is unwritten to a transaction of the caller's."""
-        await self._writer.withdraw(self)
+        """Remove and return what is unwritten, for the caller to write in its own transaction."""
+        await self._writer.remove_from_batches(self)
         self._raise_failure()
         return self.empty()
 
@@ -71,41 +71,45 @@ class Journal:
             raise self.failure
 
 
-class _Round:
+class _Batch:
+    """The journals whose events go into one transaction."""
+
     def __init__(self) -> None:
-        self.journals: dict[Journal, None] = {}
+        self.journals: dict[Journal, None] = {}  # An ordered set.
         self.urgent = asyncio.Event()
         self.written = asyncio.Event()
 
 
-class _Writer:
+class _BatchWriter:
+    """Writes one batch while the next fills. Each event loop has one."""
+
     def __init__(self) -> None:
-        self._next = _Round()
-        self._current = _Round()
+        self._next = _Batch()
+        self._writing = _Batch()
         self._task: asyncio.Task[None] | None = None
 
-    def enlist(self, journal: Journal) -> None:
+    def add_to_next_batch(self, journal: Journal) -> None:
         self._next.journals[journal] = None
         if self._task is None or self._task.done():
-            self._task = context.spawn(self._write_rounds())
+            self._task = context.spawn(self._write_batches())
 
     async def write_now(self, journal: Journal) -> None:
-        self.enlist(journal)
+        self.add_to_next_batch(journal)
         self._next.urgent.set()
         await self._next.written.wait()
 
-    async def withdraw(self, journal: Journal) -> None:
+    async def remove_from_batches(self, journal: Journal) -> None:
         self._next.journals.pop(journal, None)
-        if journal in self._current.journals:
-            await self._current.written.wait()
+        if journal in self._writing.journals:
+            await self._writing.written.wait()
 
-    async def _write_rounds(self) -> None:
+    async def _write_batches(self) -> None:
         while self._next.journals:
             with suppress(TimeoutError):
                 async with asyncio.timeout(BATCH_SECONDS):
                     await self._next.urgent.wait()
-            self._current, self._next = self._next, _Round()
-            work = {journal: journal.empty() for journal in self._current.journals}
+            self._writing, self._next = self._next, _Batch()
+            work = {journal: journal.empty() for journal in self._writing.journals}
             try:
                 for journal in await db(_write, work) if work else ():
                     journal.failure = Superseded()
@@ -113,17 +117,19 @@ class _Writer:
                 for journal in work:
                     journal.failure = error
             finally:
-                self._current.written.set()
-                self._current = _Round()
+                self._writing.written.set()
+                self._writing = _Batch()
 
 
-_writers: WeakKeyDictionary[asyncio.AbstractEventLoop, _Writer] = WeakKeyDictionary()
+_writers: WeakKeyDictionary[asyncio.AbstractEventLoop, _BatchWriter] = WeakKeyDictionary()
 
 
 def _write(work: dict[Journal, Unwritten]) -> list[Journal]:
     """Store each journal's events, and return the journals whose run is no longer theirs."""
     table = Run._meta.db_table
     with transaction.atomic():
+        # One statement reserves event numbers in every run whose epoch still matches.
+        # The columns of `claim` are the run's id, its epoch, and how many numbers it needs.
         reserved = rows.execute(
             f"UPDATE {table} SET last_seq = last_seq + claim.column3 "
             f"FROM (VALUES {','.join(['(%s,%s,%s)'] * len(work))}) AS claim "

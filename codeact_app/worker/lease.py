@@ -39,7 +39,10 @@ class Lease:
             raise
 
     async def confirm(self) -> None:
-        """Before an effect that the database does not see: a process that was stalled must check first."""
+        """Raise `Superseded` if the run has changed hands, as it may while this process is stalled.
+
+        Call before changing anything outside the database. It asks the database at most once a second.
+        """
         if (now := time.monotonic()) - self._confirmed_at > 1:
             await self.journal.flush()
             self._confirmed_at = now

@@ -1,4 +1,7 @@
-"""Drives one run from `queued` until it waits or ends. A step's result commits with the next step."""
+"""A segment is one worker's turn at a run: from claiming it in the queue until it waits or ends.
+
+Each step's result is committed together with the choice of the next step.
+"""
 
 import asyncio
 import time
@@ -23,9 +26,9 @@ SALVAGE_GRACE_SECONDS = 5
 class Segment:
     def __init__(self, run_id: str) -> None:
         self.run_id = run_id
-        self.epoch: int | None = None  # From the moment of the claim, for as long as it has the run.
-        self.draining = False  # Give the run back instead of starting another step.
-        self.asking_model = False  # It can be cancelled now and nothing is lost.
+        self.epoch: int | None = None  # Set only while this segment holds the run.
+        self.draining = False  # The process is stopping: queue the run again after this step.
+        self.asking_model = False  # While true, a cancel loses nothing: the model can be asked again.
 
     async def drive(self) -> None:
         claimed = await db(self._claim)
@@ -35,7 +38,7 @@ class Segment:
         lease = Lease(self.run_id, epoch)
         try:
             while step:
-                step = await self._take(step, lease)
+                step = await self._do_step(step, lease)
             return
         except Superseded:
             pass
@@ -53,10 +56,10 @@ class Segment:
                 return change.run.epoch, steps.first_step(change)
         return None
 
-    async def _take(self, step: Step, lease: Lease) -> Step | None:
+    async def _do_step(self, step: Step, lease: Lease) -> Step | None:
         if isinstance(step, Salvage):
-            left_to_us = await _still_unsalvaged(step.execution)
-            versions = await slow_db(harvest.salvage, step.execution) if left_to_us else []
+            unsaved = await _still_unsalvaged(step.execution)
+            versions = await slow_db(harvest.salvage, step.execution) if unsaved else []
             save = partial(progress.save_salvage, execution_id=step.execution.pk, versions=versions)
             return await lease.commit(partial(self._advance, save, steps.first_step))
         try:
@@ -83,18 +86,18 @@ class Segment:
         return lambda change: progress.save_script(change, step.execution.pk, step.setup, made, outcome)
 
     def _advance(
-        self, save: Callable[[Change], None], plan: Callable[[Change], Step | None], change: Change
+        self, save: Callable[[Change], None], choose_next: Callable[[Change], Step | None], change: Change
     ) -> Step | None:
         save(change)
         if self.draining:
             progress.release(change)
-        return plan(change)
+        return choose_next(change)
 
     async def _end(self, lease: Lease, action: Callable[[Change], None]) -> None:
-        """If even this cannot be written, the lease runs out and housekeeping recovers the run."""
+        """Commit the segment's last change. If that fails too, housekeeping recovers the run later."""
         with suppress(Superseded):
             lease.journal.failure = None
-            await lease.journal.flush()  # An interrupted execution's account is read from the stored events.
+            await lease.journal.flush()  # An interrupted script is reported from the stored events.
             await lease.commit(action)
 
 
