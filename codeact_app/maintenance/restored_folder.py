@@ -7,6 +7,7 @@ from django.conf import settings
 from filelock import FileLock
 
 from codeact_app.actions import configuration
+from codeact_app.approvals import upkeep
 from codeact_app.configuration import Entry, section_of
 from codeact_app.errors import InvalidFields
 from codeact_app.maintenance.backups import ORIGIN_FILE
@@ -29,6 +30,7 @@ def adopt() -> None:
         if marker.exists():  # Another process may have done it while this one waited.
             _move_mounts(Path(marker.read_text()))
             _fail_active_runs()
+            upkeep.reissue_after_restore()
             marker.unlink()
 
 

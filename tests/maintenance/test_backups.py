@@ -3,9 +3,11 @@ import shutil
 import subprocess
 from contextlib import ExitStack
 
+import httpx2
 import pytest
 
 from tests.support import services
+from tests.support.browser import sessions
 from tests.support.desk import fenced
 from tests.support.rest import wait_for
 from tests.support.site import Site
@@ -64,13 +66,15 @@ def test_a_backup_made_while_serving_opens_whole_elsewhere(new_site, tmp_path):
     for run in (finished, under_way):
         operator.decide(operator.next_approval(run))
     operator.ended(finished)
-    operator.next_approval(waiting)
+    before = operator.next_approval(waiting)
     wait_for(lambda: operator.events(under_way, "execution.output"), "the script to start")
     events = operator.events(finished)
 
     original.command("backup", tmp_path / "backup")
     assert "is in use" in original.command("backup", tmp_path / "backup", check=False).stderr
     assert "outside the data folder" in original.command("backup", original.data / "in", check=False).stderr
+    operator.decide(before)  # The backup cannot know of this.
+    assert operator.ended(waiting)["status"] == "completed"
     for process in original.processes:
         process.destroy()
     shutil.rmtree(original.data)
@@ -84,7 +88,13 @@ def test_a_backup_made_while_serving_opens_whole_elsewhere(new_site, tmp_path):
     start(restored)
     operator = restored.client(operator.token)
     assert operator.events(finished) == events
-    assert operator.decide(operator.next_approval(waiting)).status_code == 200
+    again = operator.next_approval(waiting)
+    assert again["restored"] and not before.get("restored")
+    assert operator.decide(before).status_code == 409
+    cookies = {"sessionid": sessions(restored, operator="operator")["operator"]}
+    card = httpx2.get(f"{restored.url}/approvals/{again['id']}/", cookies=cookies, trust_env=False)
+    assert "This may have run already" in card.text
+    assert operator.decide(again).status_code == 200
     assert operator.ended(waiting)["status"] == "completed"
     for run in (finished, waiting):
         assert [operator.download(artifact) for artifact in operator.artifacts(run)] == [b"kept"]
