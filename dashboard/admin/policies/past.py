@@ -5,10 +5,10 @@ from collections import defaultdict
 from typing import Any
 
 from asgiref.sync import async_to_sync
-from codeact_app.approvals.decision import Ask, Deny, Permit, Ruled
-from codeact_app.approvals.trial import would_have
 
 from codeact_app.agents.setup import load_setup
+from codeact_app.approvals.decision import Ask, Deny, Permit, Ruled
+from codeact_app.approvals.trial import would_have
 from codeact_app.configuration.tools import function_names
 from codeact_app.errors import SetupError
 from codeact_app.models import Effect, Policy
