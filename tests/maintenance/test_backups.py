@@ -92,8 +92,8 @@ def test_a_backup_made_while_serving_opens_whole_elsewhere(new_site, tmp_path):
     assert again["restored"] and not before.get("restored")
     assert operator.decide(before).status_code == 409
     cookies = {"sessionid": sessions(restored, operator="operator")["operator"]}
-    card = httpx2.get(f"{restored.url}/approvals/{again['id']}/", cookies=cookies, trust_env=False)
-    assert "This may have run already" in card.text
+    page = httpx2.get(f"{restored.url}/runs/{waiting}/", cookies=cookies, trust_env=False).text
+    assert "This may have run already" in page and "tools or mounts changed" not in page
     assert operator.decide(again).status_code == 200
     assert operator.ended(waiting)["status"] == "completed"
     for run in (finished, waiting):
