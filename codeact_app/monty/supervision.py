@@ -99,6 +99,9 @@ class Supervisor:
     def output(self, text: str) -> None:
         """Printed text, as it happens and uncapped."""
 
+    def waiting_for_memory(self, waiting: bool) -> None:
+        """The script has been stopped until other scripts free memory, or now goes on. Must not raise."""
+
     async def review_call(self, call: HostCall) -> Verdict:
         return Allow()
 
@@ -124,6 +127,9 @@ class Relay(Supervisor):
 
     def output(self, text: str) -> None:
         self.supervisor.output(text)
+
+    def waiting_for_memory(self, waiting: bool) -> None:
+        self.supervisor.waiting_for_memory(waiting)
 
     async def review_call(self, call: HostCall) -> Verdict:
         return await self.supervisor.review_call(call)

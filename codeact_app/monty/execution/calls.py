@@ -12,14 +12,14 @@ from agent_framework import FunctionTool, MiddlewareFailure
 from pydantic_monty import ExternalSettledResult
 
 from codeact_app.monty.errors import MAY_HAVE_HAPPENED, ToolError
+from codeact_app.monty.execution.call_sizes import CallSizes
+from codeact_app.monty.execution.call_values import Arguments, prepare, result_for_script
 from codeact_app.monty.execution.current_call import CurrentCall, serving
 from codeact_app.monty.execution.invocation import is_used_up
 from codeact_app.monty.execution.limits import LimitExceeded
 from codeact_app.monty.execution.middleware import Blocked, Invoker
 from codeact_app.monty.execution.past_effects import PAST_EFFECTS
 from codeact_app.monty.schema.conversion import to_sandbox
-from codeact_app.monty.schema.rendering import to_json
-from codeact_app.monty.schema.validation import validate_arguments
 from codeact_app.monty.script_exceptions import error_text, failure, refusal
 from codeact_app.monty.supervision import (
     Allow,
@@ -36,7 +36,7 @@ logger = logging.getLogger(__package__)
 
 MAX_CONCURRENT_CALLS = 256
 _LONGEST_NAME = 1000  # A script chooses the name, and errors repeat it.
-Request = tuple[int, HostCall, dict[str, Any], dict[str, Any]]  # With its raw and its validated arguments.
+Request = tuple[int, HostCall, Arguments]
 Finished = tuple[ExternalSettledResult, CallResult]
 
 
@@ -67,6 +67,7 @@ class Calls:
         self._to_review: list[Any] = []
         self._queued: dict[str, deque[Request]] = {}  # By tool: calls that wait for their turn, unreviewed.
         self._in_flight: Counter[str] = Counter()
+        self._sizes = CallSizes()
 
     @property
     def running(self) -> bool:
@@ -87,28 +88,29 @@ class Calls:
         name = name[:_LONGEST_NAME]
         if args:
             return failure(TypeError, f"{name}() takes keyword arguments only")
-        validated = self._validate(name, raw)
-        if isinstance(validated, Exception):
-            return failure(type(validated), str(validated))
+        arguments = await self._prepare(name, raw)
+        if isinstance(arguments, Exception):
+            return failure(type(arguments), str(arguments))
+        await self._make_room(arguments.size)
         self._undelivered[future] = f"{name} (line {line})" if line else name
         if self._tools[name] is PAST_EFFECTS:
-            effects = await self._supervisor.past_effects(validated.get("tool"))
+            effects = await self._supervisor.past_effects(arguments.validated.get("tool"))
             self._settled[future] = {"return_value": to_sandbox(effects)}
             return None
         if self._count >= self._max_calls:
             raise LimitExceeded(f"RuntimeError: the limit of {self._max_calls:,} tool calls is reached")
         self._count += 1
-        await self._take(future, HostCall(self._count, name, to_json(validated), line), raw, validated)
+        await self._take(future, HostCall(self._count, name, arguments.shown, line), arguments)
         return None
 
     async def review_again(self) -> None:
         """Put the calls that were held at the last pause to the supervisor again."""
         for future, index, name, raw, line in self._to_review:
-            validated = self._validate(name, raw)
-            if isinstance(validated, Exception):
-                self._settled[future] = failure(type(validated), str(validated))
+            arguments = await self._prepare(name, raw)
+            if isinstance(arguments, Exception):
+                self._settled[future] = failure(type(arguments), str(arguments))
             else:
-                await self._take(future, HostCall(index, name, to_json(validated), line), raw, validated)
+                await self._take(future, HostCall(index, name, arguments.shown, line), arguments)
 
     async def start_queued(self) -> bool:
         """Review the calls whose turn has come, and say whether there were any.
@@ -181,6 +183,7 @@ class Calls:
         answers = {future: self._settled.pop(future) for future in futures if future in self._settled}
         for future in answers:
             del self._undelivered[future]
+            self._sizes.forget(future)
         return answers
 
     def loose_ends(self) -> list[str]:
@@ -205,34 +208,39 @@ class Calls:
         self._count, self._settled = saved["count"], saved["settled"]
         self._undelivered, self._to_review = saved["undelivered"], saved["held"]
 
-    def _validate(self, name: str, raw: dict[str, Any]) -> dict[str, Any] | Exception:
+    async def _prepare(self, name: str, raw: dict[str, Any]) -> Arguments | Exception:
         if name not in self._tools:
             return NameError(
                 f"There is no tool named {name!r}. The tools are: {', '.join(self._tools) or 'none'}."
             )
         try:
-            return validate_arguments(self._tools[name], raw)
+            return await prepare(self._tools[name], raw)
         except TypeError as error:
             return error
+
+    async def _make_room(self, size: int) -> None:
+        """Calls that end give up their arguments."""
+        while not self._sizes.has_room(size) and (await self.start_queued() or self._running):
+            if self._running:
+                await self.wait()
+        self._sizes.require_room(size)
 
     def _has_room(self, name: str) -> bool:
         most = (self._tools[name].additional_properties or {}).get("max_concurrent_calls")
         return len(self._running) < MAX_CONCURRENT_CALLS and (not most or self._in_flight[name] < most)
 
-    async def _take(
-        self, future: int, call: HostCall, raw: dict[str, Any], validated: dict[str, Any]
-    ) -> None:
+    async def _take(self, future: int, call: HostCall, arguments: Arguments) -> None:
+        self._sizes.note(future, arguments.size)
         if call.tool not in self._queued and self._has_room(call.tool):
-            await self._review(future, call, raw, validated)
+            await self._review(future, call, arguments)
         else:
-            self._queued.setdefault(call.tool, deque()).append((future, call, raw, validated))
+            self._queued.setdefault(call.tool, deque()).append((future, call, arguments))
 
-    async def _review(
-        self, future: int, call: HostCall, raw: dict[str, Any], validated: dict[str, Any]
-    ) -> None:
+    async def _review(self, future: int, call: HostCall, arguments: Arguments) -> None:
         verdict = await self._supervisor.review_call(call)
         if isinstance(verdict, Hold):
-            self._held[future] = call, raw
+            self._sizes.hold(future)
+            self._held[future] = call, arguments.raw
             return
         if isinstance(verdict, Refuse):
             self._settled[future] = refusal(verdict)
@@ -243,14 +251,14 @@ class Calls:
         if not isinstance(verdict, Allow):
             raise TypeError(f"{verdict!r} is not a verdict for a call that is really made.")
         if verdict.arguments is not None:
-            edited = self._validate(call.tool, verdict.arguments)
+            edited = await self._prepare(call.tool, verdict.arguments)
             if isinstance(edited, Exception):
                 self._settled[future] = failure(type(edited), str(edited))
                 return
-            validated, call = edited, replace(call, arguments=to_json(edited))
+            arguments, call = edited, replace(call, arguments=edited.shown)
         await self._supervisor.call_started(call)
         current = CurrentCall(verdict.key)
-        task = asyncio.create_task(self._run(call, validated, current))
+        task = asyncio.create_task(self._run(future, call, arguments.validated, current))
         self._running[task] = future, call, current
         self._in_flight[call.tool] += 1
         task.add_done_callback(self._note_finished)
@@ -260,7 +268,9 @@ class Calls:
             self._finished[task] = None
             self._any_finished.set()
 
-    async def _run(self, call: HostCall, arguments: dict[str, Any], current: CurrentCall) -> Finished:
+    async def _run(
+        self, future: int, call: HostCall, arguments: dict[str, Any], current: CurrentCall
+    ) -> Finished:
         serving.set(current)  # Each call has a task, and so a context, of its own.
         tool = self._tools[call.tool]
         used_up = is_used_up(tool)
@@ -269,10 +279,12 @@ class Calls:
         try:
             result = await self._invoker.invoke(tool, arguments, call.index)
             returned = True
-            value = to_sandbox(result)
+            value, size = await result_for_script(result)
+            self._sizes.note(future, size)
         except MiddlewareFailure:
             raise  # The framework's way to stop a run.
         except (Exception, SystemExit) as error:
+            self._sizes.forget(future)
             outcome = "done" if returned else "failed" if used_up else _outcome_of(error)
             answer = self._explain(tool, error, outcome, used_up=used_up)
             return answer, CallResult(time.perf_counter() - started, None, error_text(answer), error, outcome)

@@ -7,9 +7,11 @@ from typing import Any, cast
 
 from pydantic_monty import ResourceLimits
 
+from codeact_app.monty.isolation import memory
+
 DEFAULTS: Mapping[str, int | float | None] = MappingProxyType(
     {
-        "max_feed_duration_secs": 30,  # Running code only. Also ends a worker whose host was killed.
+        "max_feed_duration_secs": 30,  # CPU time, on Linux. Also ends a worker whose host was killed.
         "max_turn_duration_secs": None,
         "max_memory": 512 * 1024 * 1024,
         "max_recursion_depth": 1000,
@@ -68,4 +70,5 @@ def for_monty(limits: Limits, suspensions_used: int) -> ResourceLimits:
     """Monty keeps its clock in a dump, but counts suspensions afresh."""
     own = {name: value for name, value in limits.items() if name not in _ENFORCED_HERE and value is not None}
     own["max_suspensions"] = max(1, own.get("max_suspensions", _LARGEST) - suspensions_used)
+    own["max_memory"] = min(own.get("max_memory", _LARGEST), memory.budget() // 2)  # Others need some too.
     return cast(ResourceLimits, own)

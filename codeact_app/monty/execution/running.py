@@ -30,6 +30,7 @@ from codeact_app.monty.errors import NoWorker, UnreadablePause
 from codeact_app.monty.execution import limits, pool, saved_state
 from codeact_app.monty.execution.calls import Calls
 from codeact_app.monty.execution.limits import LimitExceeded, ceiling
+from codeact_app.monty.execution.memory_waits import MemoryWaits
 from codeact_app.monty.execution.middleware import Invoker, Middleware
 from codeact_app.monty.execution.sleeps import Sleeps
 from codeact_app.monty.fs.files import Files, MountUnavailable
@@ -95,6 +96,7 @@ class ScriptRunner:
         self.calls_before_pause = 0
         self._line_starts: list[int] = []
         self._line: int | None = None
+        self._clock = pool.CLOCK
         self._suspensions = 0
         self._seconds_before = 0.0
         self._pause_by: float | None = None
@@ -106,7 +108,7 @@ class ScriptRunner:
         return await self._run(None)
 
     async def resume(self, state: bytes) -> Outcome:
-        dump, carried = await saved_state.unpack(state)
+        dump, carried, self._clock = await saved_state.unpack(state)
         try:
             self.code, self._suspensions, self._seconds_before, self.output.kept = carried["script"]
             self.invoker.restore(carried["label"])
@@ -119,18 +121,19 @@ class ScriptRunner:
         return await self._run(dump)
 
     async def _run(self, dump: bytes | None) -> Outcome:
-        helpers.begin_script()
         started = time.monotonic()
         wall_limit = self._limits["max_wall_secs"]
         self._deadline = asyncio.timeout(wall_limit and wall_limit - self._seconds_before)
+        self._waits = MemoryWaits(self._deadline, self._supervisor)
+        helpers.begin_script(self._waits.report)
         value = error = pause = None
         try:
             try:
-                async with self._deadline:
+                async with self._deadline, self._waits:
                     end = await self._run_in_worker(dump)
                     await self._calls.finish()
                     if isinstance(end, _Held):
-                        pause = await self._pause(end, time.monotonic() - started)
+                        pause = await self._pause(end, time.monotonic() - started - self._waits.seconds)
                     else:
                         value = _render(end)
             except (MontyError, LimitExceeded, MountUnavailable, NoWorker) as raised:
@@ -152,7 +155,7 @@ class ScriptRunner:
             "limits": limits.for_monty(self._limits, self._suspensions),
             "os_policy": {"sleep": "call_host"},
         }
-        async with pool.checkout(**options) as session:
+        async with pool.checkout(self._clock, self._waits.report, **options) as session:
             with ExitStack() as stack:
                 mounts = self.files.open_mounts(stack)
                 snapshot = await (
@@ -165,7 +168,7 @@ class ScriptRunner:
                     following = await self._answer(snapshot)
                     if isinstance(following, list):
                         await self._calls.finish()
-                        return _Held(await session.dump(), (*self._calls.held, *following))
+                        return _Held(await saved_state.dump_of(session), (*self._calls.held, *following))
                     snapshot = following
                 return snapshot
 
@@ -269,7 +272,7 @@ class ScriptRunner:
             "sleeps": self._sleeps.save(),
             "files": self.files.save(),
         }
-        return Pause(await saved_state.pack(held.dump, carried), held.requests)
+        return Pause(await saved_state.pack(held.dump, carried, self._clock), held.requests)
 
     def _print(self, _stream: str, text: str) -> None:
         self.output.add(text)

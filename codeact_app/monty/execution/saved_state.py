@@ -11,23 +11,40 @@ import pydantic_monty
 
 from codeact_app.monty.errors import UnreadablePause
 from codeact_app.monty.execution import pool
+from codeact_app.monty.execution.limits import LimitExceeded
+from codeact_app.monty.isolation.seccomp import MAX_WRITE_BYTES
 
 FORMAT = 1
+_TOO_LARGE = (
+    "MemoryError: the script must wait here for approval, but holds too much to be saved meanwhile "
+    f"(at most {MAX_WRITE_BYTES >> 20} MB). What needs approval was not done. Delete large variables "
+    "before this line, or write them to a file."
+)
 
 
-async def pack(dump: bytes, carried: dict[str, Any]) -> bytes:
-    async with pool.checkout() as session:
+async def dump_of(session: pydantic_monty.AsyncMontySession) -> bytes:
+    """Monty needs twice the dump's size while it makes one, and the jail lets only so much out."""
+    try:
+        return await session.dump()
+    except (pydantic_monty.MontyRuntimeError, pydantic_monty.MontyCrashedError) as error:
+        raise LimitExceeded(_TOO_LARGE) from error
+
+
+async def pack(dump: bytes, carried: dict[str, Any], clock: pool.Clock) -> bytes:
+    async with pool.checkout(clock) as session:
         await session.feed_run("None", inputs={"carried": carried})
-        carried_dump = await session.dump()
-    header = {"format": FORMAT, "monty": pydantic_monty.__version__, "sizes": [len(dump), len(carried_dump)]}
+        carried_dump = await dump_of(session)
+    sizes = [len(dump), len(carried_dump)]
+    header = {"format": FORMAT, "monty": pydantic_monty.__version__, "sizes": sizes, "clock": clock}
     return b"".join([json.dumps(header).encode(), b"\n", dump, carried_dump])
 
 
-async def unpack(state: bytes) -> tuple[bytes, dict[str, Any]]:
+async def unpack(state: bytes) -> tuple[bytes, dict[str, Any], pool.Clock]:
     first_line, _, dumps = bytes(state).partition(b"\n")
     try:
         header = json.loads(first_line)
         saved_by, (size, carried_size) = header["monty"], header["sizes"]
+        clock = header.get("clock", "wall")  # Version 0.1 had no other.
         if header["format"] != FORMAT or size + carried_size != len(dumps):
             raise ValueError("wrong format or size")
     except (ValueError, TypeError, KeyError) as error:
@@ -35,9 +52,9 @@ async def unpack(state: bytes) -> tuple[bytes, dict[str, Any]]:
             "The paused script is damaged, or saved in a format that is not known."
         ) from error
     try:
-        async with pool.checkout() as session:
+        async with pool.checkout(clock) as session:
             await session.load_session(dumps[size:])
-            return dumps[:size], await session.feed_run("carried")
+            return dumps[:size], await session.feed_run("carried"), clock
     except pydantic_monty.MontyError as error:
         raise UnreadablePause(
             f"Monty {pydantic_monty.__version__} cannot load this script, which Monty {saved_by} paused."

@@ -15,7 +15,7 @@ from contextlib import suppress
 from typing import Any
 
 from codeact_app.monty.errors import CodeActError, ToolError
-from codeact_app.monty.isolation import jail, messages
+from codeact_app.monty.isolation import jail, messages, monitor
 from codeact_app.monty.isolation.system_calls import FOR_HELPERS
 
 if sys.platform == "linux":
@@ -54,6 +54,7 @@ class Helper:
                 env=_environment(self._scratch),
             )
         self.pid = self._process.pid
+        monitor.lower_priority(self.pid)
         if sys.platform == "linux":
             # Unlike a limit on address space, this leaves out what allocators reserve and never use.
             for limit, most in (

@@ -27,7 +27,7 @@ from contextvars import ContextVar
 from functools import partial
 from typing import IO, Any, TypeVar
 
-from codeact_app.monty.isolation import memory
+from codeact_app.monty.isolation import memory, monitor
 from codeact_app.monty.isolation.helper_process import Helper, HelperFailed
 
 __all__ = ["HelperFailed", "as_path", "call", "close", "in_helper", "run"]
@@ -38,10 +38,11 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 CPU_SECS = 120
 MAX_HELPERS = min(max(os.cpu_count() or 0, 4), 16)
 SHARE = MAX_HELPERS // 2  # The most that one script may use at once, and all pages together.
-MAX_IDLE_BYTES = 256 * 1024 * 1024
+MAX_IDLE_BYTES = 192 * 1024 * 1024
 
 _threads = ThreadPoolExecutor(MAX_HELPERS, thread_name_prefix="codeact-helper")
 _script_share: ContextVar[asyncio.Semaphore | None] = ContextVar("script_share", default=None)
+_on_wait: ContextVar[monitor.OnWait | None] = ContextVar("on_wait", default=None)
 _thread_share = threading.Semaphore(SHARE)
 _lock = threading.Lock()
 _idle: list[Helper] = []
@@ -53,9 +54,10 @@ def in_helper(function: Function) -> Function:
     return function
 
 
-def begin_script() -> None:
+def begin_script(on_wait: monitor.OnWait) -> None:
     """From here on, this task and the tasks that it starts have one share of the helpers."""
     _script_share.set(asyncio.Semaphore(SHARE))
+    _on_wait.set(on_wait)
 
 
 async def run(function: Callable[..., T], /, *arguments: Any, seconds: float = CPU_SECS) -> T:
@@ -98,6 +100,7 @@ class _Job:
         self._package = module.partition(".")[0]
         self._helper: Helper | None = None
         self._abandoned = False
+        self._on_wait = _on_wait.get()
 
     def work(self) -> Any:
         helper = _take(self._package)
@@ -106,7 +109,8 @@ class _Job:
                 if self._abandoned:
                     return None
                 self._helper = helper
-            return helper.call(*self._request)
+            with monitor.watching(monitor.Watched(helper.pid, "helper", on_wait=self._on_wait)):
+                return helper.call(*self._request)
         finally:
             with _lock:
                 self._helper = None
@@ -134,7 +138,7 @@ def _take(package: str) -> Helper:
 
 
 def _put_back(helper: Helper) -> None:
-    if not helper.is_usable() or (memory.resident_bytes(helper.pid) or 0) > MAX_IDLE_BYTES:
+    if not helper.is_usable() or (memory.held_by(helper.pid) or 0) > MAX_IDLE_BYTES:
         helper.close()
         return
     with _lock:

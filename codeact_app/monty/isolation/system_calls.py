@@ -4,7 +4,7 @@ Numbers = dict[str, tuple[int, int | None]]
 
 FOR_ALL: Numbers = {
     # Open descriptors
-    "read": (0, 63), "write": (1, 64), "readv": (19, 65), "writev": (20, 66), "pread64": (17, 67),
+    "read": (0, 63), "readv": (19, 65), "pread64": (17, 67),
     "pwrite64": (18, 68), "lseek": (8, 62), "close": (3, 57), "dup": (32, 23), "dup2": (33, None),
     "dup3": (292, 24), "fstat": (5, 80), "getdents64": (217, 61), "poll": (7, None), "ppoll": (271, 73),
     # Paths, which Landlock guards
@@ -32,6 +32,7 @@ FOR_ALL: Numbers = {
 
 # A helper also has a socket to the host, a CPU timer and a scratch folder.
 FOR_HELPERS: Numbers = {
+    "write": (1, 64), "writev": (20, 66),
     "recvmsg": (47, 212), "recvfrom": (45, 207), "sendto": (44, 206), "getsockname": (51, 204),
     "getsockopt": (55, 209), "setitimer": (38, 103), "mkdir": (83, None), "mkdirat": (258, 34),
     "rmdir": (84, None), "unlink": (87, None), "unlinkat": (263, 35), "rename": (82, None),
@@ -42,5 +43,6 @@ FOR_HELPERS: Numbers = {
 # Allowed only with certain arguments.
 CONDITIONAL: Numbers = {
     "execve": (59, 221), "clone": (56, 220), "open": (2, None), "openat": (257, 56), "fcntl": (72, 25),
+    "write": (1, 64),
     "ioctl": (16, 29), "prctl": (157, 167), "prlimit64": (302, 261), "kill": (62, 129), "tgkill": (234, 131),
 }  # fmt: skip

@@ -4,19 +4,29 @@ A short script can build a list that holds another a million times over, or a De
 characters that has a billion digits. Both are cheap until something writes them out.
 """
 
-from collections.abc import Iterable
+import asyncio
+import contextvars
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
 from decimal import Decimal
-from typing import Any
+from functools import partial
+from typing import Any, TypeVar
 
 from pydantic_monty import MontyClassProxy
 
 from codeact_app.monty.schema.conversion import MAX_DEPTH
 
-MAX_MEGABYTES = 64
+T = TypeVar("T")
+
+MAX_BYTES = 64_000_000
+SMALL_BYTES = 128_000  # Converting this much takes about a millisecond.
 MAX_DIGITS = 4000  # About where Python itself refuses to turn an integer into text.
 VALUE_BYTES = 64  # Each value counts as this much, besides its text.
 _FIXED_SIZE = frozenset({type(None), bool, float})
-_TOO_LARGE = f"they exceed {MAX_DEPTH} levels of nesting or {MAX_MEGABYTES} MB"
+_TOO_LARGE = f"they exceed {MAX_DEPTH} levels of nesting or {MAX_BYTES // 1_000_000} MB"
+
+# Only one, since each thread that computes takes turns with the event loop for the interpreter.
+_converter = ThreadPoolExecutor(1, thread_name_prefix="codeact-convert")
 
 
 class TooLarge(ValueError):
@@ -25,7 +35,7 @@ class TooLarge(ValueError):
 
 def check_size(values: Iterable[Any]) -> None:
     """Raises `TooLarge` for values that the host must not convert."""
-    if size_of(values, MAX_MEGABYTES * 1_000_000) > MAX_MEGABYTES * 1_000_000:
+    if size_of(values, MAX_BYTES) > MAX_BYTES:
         raise TooLarge(_TOO_LARGE)
 
 
@@ -39,6 +49,8 @@ def size_of(values: Iterable[Any], limit: int) -> int:
     for _ in range(MAX_DEPTH + 1):
         below: list[Any] = []
         for value in level:
+            if size > limit:
+                return size
             if type(value) in _FIXED_SIZE:
                 continue
             if isinstance(value, str | bytes):
@@ -67,3 +79,17 @@ def _number_size(number: int | Decimal) -> int:
     if digits > MAX_DIGITS:
         raise TooLarge(f"a number has more than {MAX_DIGITS:,} digits")
     return digits * digits // VALUE_BYTES  # The time to convert a number grows with the square of its length.
+
+
+def size_if_small(values: Iterable[Any]) -> int | None:
+    """Quick, whatever the values."""
+    try:
+        return size if (size := size_of(values, SMALL_BYTES)) <= SMALL_BYTES else None
+    except TooLarge:
+        return None
+
+
+async def off_the_loop(convert: Callable[..., T], *arguments: Any) -> T:
+    """For work on values that are not small."""
+    work = partial(contextvars.copy_context().run, convert, *arguments)
+    return await asyncio.get_running_loop().run_in_executor(_converter, work)

@@ -4,7 +4,8 @@ import base64
 import inspect
 import json
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from decimal import Decimal
 from itertools import islice
 from typing import Any
@@ -15,29 +16,54 @@ from pydantic.fields import FieldInfo
 from pydantic_monty import MontyClassProxy
 
 from codeact_app.monty.errors import ToolError
-from codeact_app.monty.schema import signatures
+from codeact_app.monty.isolation import helpers
+from codeact_app.monty.schema import json_schema, signatures
 from codeact_app.monty.schema.caching import per_tool
 from codeact_app.monty.schema.conversion import SECRETS
 from codeact_app.monty.schema.rendering import BASE64_KEY, to_json
 from codeact_app.monty.schema.shapes import ANY, Shape
-from codeact_app.monty.schema.sizes import TooLarge, check_size
+from codeact_app.monty.schema.sizes import TooLarge, check_size, off_the_loop
 
 MAX_PROBLEMS = 5
+SCHEMA_CPU_SECS = 20
 _SCALARS = frozenset({type(None), bool, int, float, str})
 _MASK = "**********"
 
 
 def validate_arguments(tool: FunctionTool, raw: dict[str, Any]) -> dict[str, Any]:
     """Accepts a script's values or their JSON form. Raises TypeError, with text that a script may see."""
-    declared, model = signatures.parameters(tool), tool.input_model
-    if declared.closed:
-        fields = model.model_fields if model else {}
-        if unknown := [name for name in raw if name not in declared.fields and name not in fields]:
-            raise _invalid(tool, (unknown_name(name, declared) for name in unknown))
+    with problems_as_type_error(tool):
+        if tool.input_model:
+            return _by_model(tool, tool.input_model, _plain(tool, raw))
+        arguments = _for_schema(tool, raw)
+        _raise_any(json_schema.problems(_schema_validator(tool), arguments, MAX_PROBLEMS))
+        return arguments
+
+
+async def validate_off_the_loop(tool: FunctionTool, raw: dict[str, Any]) -> dict[str, Any]:
+    """The same, for large arguments and for a tool that `may_be_slow`."""
+    if tool.input_model:
+        return await off_the_loop(validate_arguments, tool, raw)
+    with problems_as_type_error(tool):
+        arguments = await off_the_loop(_for_schema, tool, raw)
+        check = json_schema.problems_by_schema
+        _raise_any(
+            await helpers.run(check, tool.parameters(), arguments, MAX_PROBLEMS, seconds=SCHEMA_CPU_SECS)
+        )
+        return arguments
+
+
+@per_tool
+def may_be_slow(tool: FunctionTool) -> bool:
+    """A schema's regular expression can take exponential time on short text, and `uniqueItems` quadratic."""
+    keywords = ("'pattern':", "'patternProperties':", "'uniqueItems': True")
+    return not tool.input_model and any(keyword in repr(tool.parameters()) for keyword in keywords)
+
+
+@contextmanager
+def problems_as_type_error(tool: FunctionTool) -> Iterator[None]:
     try:
-        check_size(raw.values())
-        plain = {name: _unwrapped(value, decode_bytes=bool(model)) for name, value in raw.items()}
-        return _by_model(tool, model, plain) if model else _by_schema(tool, plain)
+        yield
     except _Invalid as invalid:
         raise _invalid(tool, invalid.args) from invalid.__cause__
     except (ToolError, TooLarge) as error:
@@ -55,8 +81,21 @@ class _Invalid(Exception):
 
 
 def _invalid(tool: FunctionTool, problems: Iterable[str]) -> TypeError:
-    listed = "; ".join(problem[:300] for problem in islice(problems, MAX_PROBLEMS))
+    listed = "; ".join(problem[: json_schema.MAX_PROBLEM_CHARS] for problem in islice(problems, MAX_PROBLEMS))
     return TypeError(f"Invalid arguments for {tool.name}: {listed}")
+
+
+def _plain(tool: FunctionTool, raw: dict[str, Any]) -> dict[str, Any]:
+    declared, model = signatures.parameters(tool), tool.input_model
+    if declared.closed:
+        fields = model.model_fields if model else {}
+        if unknown := [name for name in raw if name not in declared.fields and name not in fields]:
+            raise _Invalid(*(unknown_name(name, declared) for name in unknown[:MAX_PROBLEMS]))
+    check_size(raw.values())
+    return {
+        name: value if type(value) in _SCALARS else _unwrapped(value, decode_bytes=bool(model))
+        for name, value in raw.items()
+    }
 
 
 def _unwrapped(value: Any, decode_bytes: bool) -> Any:
@@ -131,12 +170,13 @@ def _defaults_only_in_model(tool: FunctionTool) -> frozenset[str]:
     )
 
 
-def _by_schema(tool: FunctionTool, raw: dict[str, Any]) -> dict[str, Any]:
-    arguments = to_json(_with_numbers(raw, signatures.parameters(tool)))
-    errors = islice(_schema_validator(tool).iter_errors(arguments), MAX_PROBLEMS)
-    if problems := [_at(error.absolute_path, error.message) for error in errors]:
-        raise _Invalid(*problems)
-    return arguments
+def _for_schema(tool: FunctionTool, raw: dict[str, Any]) -> dict[str, Any]:
+    return to_json(_with_numbers(_plain(tool, raw), signatures.parameters(tool)))
+
+
+def _raise_any(problems: list[json_schema.Problem]) -> None:
+    if problems:
+        raise _Invalid(*(_at(path, message) for path, message in problems))
 
 
 def _with_numbers(value: Any, shape: Shape) -> Any:
@@ -161,10 +201,4 @@ def _with_numbers(value: Any, shape: Shape) -> Any:
 
 @per_tool
 def _schema_validator(tool: FunctionTool) -> Any:
-    # Imported late: it is slow to load, and most programs have no such tools.
-    from jsonschema import Draft202012Validator, validators
-    from referencing import Registry
-
-    schema = tool.parameters()
-    # An empty registry keeps references to URLs from being fetched.
-    return validators.validator_for(schema, default=Draft202012Validator)(schema, registry=Registry())
+    return json_schema.validator_for(tool.parameters())

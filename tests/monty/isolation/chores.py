@@ -70,3 +70,10 @@ def copy(files):
 
 def scratch_files():
     return os.listdir(tempfile.gettempdir())
+
+
+@helpers.in_helper
+def hold_memory(megabytes: int) -> None:
+    held = bytearray(b"x") * (megabytes << 20)
+    time.sleep(600)
+    del held

@@ -30,6 +30,7 @@ GREEDY = {
     "take(anything={(u,) * 10: 1})": SIZE,
     "take(anything={(u,) * 200})": "too many shared values",
     "call_tool([[u] * 1000] * 1000)": "name as text",
+    "take(anything='x' * 100_000_000)": "cannot leave the sandbox at once",
     "take(anything=[[u] * 1000] * 1000)": SIZE,
     "take(anything=['x' * 1_000_000] * 1000)": SIZE,
 }

@@ -1,0 +1,47 @@
+"""A call's arguments on their way out of the sandbox, and its result on its way in.
+
+Large ones are converted off the event loop.
+"""
+
+from dataclasses import dataclass
+from typing import Any
+
+from agent_framework import FunctionTool
+
+from codeact_app.monty.schema import sizes, validation
+from codeact_app.monty.schema.conversion import to_sandbox
+from codeact_app.monty.schema.rendering import to_json
+
+
+@dataclass(frozen=True, slots=True)
+class Arguments:
+    raw: dict[str, Any]  # As the script gave them.
+    validated: dict[str, Any]  # For the tool.
+    shown: dict[str, Any]  # As JSON, for the supervisor.
+    size: int
+
+
+async def result_for_script(result: Any) -> tuple[Any, int]:
+    """The value that the script gets, and its size. Raises as `to_sandbox` does."""
+    if sizes.size_if_small([result]) is None:
+        return await sizes.off_the_loop(_converted, result)
+    return _converted(result)
+
+
+def _converted(result: Any) -> tuple[Any, int]:
+    value = to_sandbox(result)
+    try:
+        return value, sizes.size_of([value], sizes.MAX_BYTES)
+    except sizes.TooLarge:  # A tool may return a number of any length.
+        return value, sizes.SMALL_BYTES
+
+
+async def prepare(tool: FunctionTool, raw: dict[str, Any]) -> Arguments:
+    """Raises TypeError, with text that a script may see."""
+    if (size := sizes.size_if_small(raw.values())) is not None and not validation.may_be_slow(tool):
+        validated = validation.validate_arguments(tool, raw)
+        return Arguments(raw, validated, to_json(validated), size)
+    validated = await validation.validate_off_the_loop(tool, raw)
+    return await sizes.off_the_loop(
+        lambda: Arguments(raw, validated, to_json(validated), sizes.size_of(raw.values(), sizes.MAX_BYTES))
+    )
