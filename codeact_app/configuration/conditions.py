@@ -24,11 +24,13 @@ _TYPES_OF_LITERALS = {
 
 
 def parse(when: str) -> ast.expr:
+    from codeact_app.monty.execution import conditions  # Slow to import.
+
     if len(when) > MAX_CHARS:
         _refuse(f"A condition can have at most {MAX_CHARS:,} characters.")
     try:
-        tree = ast.parse(when.strip(), mode="eval").body
-    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        tree = conditions.parse(when)
+    except SyntaxError:
         _refuse('It must be one Python expression, such as amount < 50 and currency == "EUR".')
     level: list[ast.AST] = [tree]
     for _ in range(MAX_DEPTH):

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from django import forms
 
 from codeact_app.configuration.conditions import Schema, types_of
+from codeact_app.monty.execution.conditions import parse
 from dashboard.admin import fields
 
 _NUMBER = re.compile(r"-?(0|[1-9][0-9]{0,14})(\.[0-9]{1,9})?")
@@ -57,7 +58,7 @@ def _spelt(value: Any, as_text: str) -> str:
 
 def clauses_of(when: str) -> list[Clause] | None:
     """None if the condition is more than a list of simple tests joined by `and`."""
-    tree = ast.parse(when, mode="eval").body
+    tree = parse(when)
     parts = tree.values if isinstance(tree, ast.BoolOp) and isinstance(tree.op, ast.And) else [tree]
     found = [clause for clause in map(_clause_of, parts) if clause]
     return found if len(found) == len(parts) else None
@@ -103,7 +104,7 @@ class Conditions(fields.Rows):
         """None unless the rows would be saved as the very same condition."""
         rows = [clause.row() for clause in clauses_of(when) or ()]
         try:
-            return rows if self.expression(rows) == ast.unparse(ast.parse(when)) else None
+            return rows if self.expression(rows) == ast.unparse(parse(when)) else None
         except forms.ValidationError:
             return None
 
@@ -113,8 +114,7 @@ class Conditions(fields.Rows):
     def expression(self, rows: list[dict[str, str]]) -> str:
         if not rows:
             raise forms.ValidationError('Add a condition, or choose "Every call".')
-        code = " and ".join(self._clause(**row).code() for row in rows)
-        return ast.unparse(ast.parse(code))
+        return " and ".join(self._clause(**row).code() for row in rows)
 
     def _clause(self, argument: str, test: str, value: str) -> Clause:
         if argument not in self.arguments or test not in TESTS:
