@@ -93,7 +93,7 @@ def test_a_backup_made_while_serving_opens_whole_elsewhere(new_site, tmp_path):
     assert operator.decide(before).status_code == 409
     cookies = {"sessionid": sessions(restored, operator="operator")["operator"]}
     page = httpx2.get(f"{restored.url}/runs/{waiting}/", cookies=cookies, trust_env=False).text
-    assert "This may have run already" in page and "tools or mounts changed" not in page
+    assert "This may have run already" in page and "from a backup, so the request was issued again" in page
     assert operator.decide(again).status_code == 200
     assert operator.ended(waiting)["status"] == "completed"
     for run in (finished, waiting):
