@@ -16,8 +16,8 @@ def is_restorable(artifact: Artifact) -> bool:
     return bool(artifact.shared_root) and artifact.kind != Artifact.Kind.DELETED
 
 
-def restore_artifact(user: User, artifact_id: str) -> bool:
-    """Write this version to its mount. Returns False if the file there already has this content."""
+def restore_artifact(user: User, artifact_id: str) -> Artifact | None:
+    """Write this version to its mount, as the newest. Returns None if the file there is already the same."""
     artifact = permissions.get_artifact(user, artifact_id)
     permissions.require(permissions.can_decide(user), "restore files")
     if not is_restorable(artifact):
@@ -25,20 +25,33 @@ def restore_artifact(user: User, artifact_id: str) -> bool:
     root = _writable_root(artifact)
     relative = str(PurePosixPath(artifact.path).relative_to(artifact.mount_path))
     try:
-        current = _store_current(root, relative)
-        if current and current.sha256 == artifact.sha256:
-            return False
+        current = _store_current(artifact, root, relative)
+        mode = _mode_to_restore(artifact.mode, current.mode if current else None)
+        if current and (current.blob.sha256, current.mode) == (artifact.sha256, mode):
+            return None
         if current:
-            _keep(artifact, current)  # Committed first, so no crash can lose what is overwritten.
+            with changing(artifact.run_id) as change:  # First, so no crash can lose what is overwritten.
+                artifacts.record(change, current)
         with blobs.open_blob(artifact.sha256) as source:
-            safe_files.replace_regular(root, relative, source)
+            safe_files.replace_regular(root, relative, source, mode)
     except UnsafeFile as error:
         raise Conflict(f"{artifact.path} was not restored: {error}.") from None
     except OSError as error:
         raise Conflict(f"{artifact.path} was not restored: {error.strerror}.") from None
+    version = _version(artifact, Artifact.Kind.RESTORED, blobs.Blob(artifact.sha256, artifact.size), mode)
     with changing(artifact.run_id) as change:
+        restored = artifacts.record(change, version)
+        restored.restored_by = user.username
         change.emit("artifact.restored", {**wire.artifact_json(artifact), "by": user.username})
-    return True
+    return restored
+
+
+def _mode_to_restore(kept: int | None, current: int | None) -> int | None:
+    """The version's own, but a file that has been closed to someone since stays closed to them."""
+    if kept is None or current is None:
+        return current if kept is None else kept
+    may_run = (current & 0o444) >> 2  # Whoever may read it.
+    return kept & (current | may_run)
 
 
 def _writable_root(artifact: Artifact) -> Path:
@@ -55,17 +68,13 @@ def _writable_root(artifact: Artifact) -> Path:
     raise Conflict(f"{reason} Nothing was restored; you can still download this version.")
 
 
-def _store_current(root: Path, relative: str) -> blobs.Blob | None:
+def _store_current(artifact: Artifact, root: Path, relative: str) -> artifacts.Version | None:
     try:
         with safe_files.open_regular(root, relative) as file:
-            return blobs.store(file)
+            return _version(artifact, Artifact.Kind.EARLIER, blobs.store(file), safe_files.mode_of(file))
     except FileNotFoundError:
         return None
 
 
-def _keep(artifact: Artifact, current: blobs.Blob) -> None:
-    version = artifacts.Version(
-        Artifact.Kind.EARLIER, artifact.path, artifact.mount_path, current, artifact.shared_root
-    )
-    with changing(artifact.run_id) as change:
-        artifacts.record(change, version)
+def _version(of: Artifact, kind: Artifact.Kind, blob: blobs.Blob, mode: int | None) -> artifacts.Version:
+    return artifacts.Version(kind, of.path, of.mount_path, blob, of.shared_root, mode)

@@ -2,6 +2,7 @@ import re
 from typing import Any
 
 from django.conf import settings
+from django.contrib.auth.models import Group
 from django.core.exceptions import ValidationError
 from django.core.validators import validate_email
 
@@ -16,15 +17,21 @@ class Receivers(Section):
     key = "receivers"
     model = Receiver
     columns = ("kind", "url", "on_waiting", "on_expiring", "on_failed")
-    other_keys = ("to", "agents")
+    other_keys = ("to", "agents", "approvers")
 
     def dump_others(self, row: Receiver) -> Table:
-        return {"to": row.to, "agents": values.names_of(Agent.objects.filter(pk__in=row.agent_ids))}
+        return {
+            "to": row.to,
+            "agents": values.names_of(Agent.objects.filter(pk__in=row.agent_ids)),
+            "approvers": values.names_of(Group.objects.filter(pk__in=row.approver_ids)),
+        }
 
     def load_others(self, row: Receiver, table: Table) -> None:
         row.to = _addresses(table.get("to", []))
         agents = values.named("agents", Agent, table.get("agents", []))
         row.agent_ids = sorted(agent.pk for agent in agents)
+        groups = values.named("approvers", Group, table.get("approvers", []))
+        row.approver_ids = sorted(group.pk for group in groups)
         for key, kind in (("to", Receiver.Kind.EMAIL), ("url", Receiver.Kind.WEBHOOK)):
             if row.kind == kind and not getattr(row, key):
                 values.refuse(key, "It is required.")
@@ -61,6 +68,8 @@ class Receivers(Section):
             found.append(mail.NO_SERVER)
         if row.agent_ids and not Agent.objects.filter(pk__in=row.agent_ids).exists():
             found.append("Its agents were deleted. Saved without any, it would be told about all.")
+        if row.approver_ids and not Group.objects.filter(pk__in=row.approver_ids).exists():
+            found.append("Its groups were deleted. Saved without any, it would be told about all requests.")
         latest = row.deliveries.filter(tried_at__gte=row.updated_at).order_by("-tried_at").first()
         return found or ([f"The last notification failed. {latest.error}"] if latest and latest.error else [])
 

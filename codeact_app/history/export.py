@@ -28,7 +28,7 @@ async def as_markdown(run: Run) -> AsyncIterator[bytes]:
     yield transcript.heading(run).encode()
     async for events in _pages(run):
         yield storable("".join(map(writer.add, events))).encode()
-    yield storable(writer.flush()).encode()
+    yield storable(writer.finish()).encode()
 
 
 async def _pages(run: Run) -> AsyncIterator[list[dict[str, Any]]]:

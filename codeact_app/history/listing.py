@@ -7,8 +7,8 @@ from django.db.models import Count, Max, Min, Q, QuerySet
 from django.utils import timezone
 
 from codeact_app.access import permissions
-from codeact_app.history import search
-from codeact_app.models import Agent, Run, ToolUse, User
+from codeact_app.history import names, search
+from codeact_app.models import Run, ToolUse, User
 from codeact_app.models.fields import storable
 
 _DATES = (date(1970, 1, 1), date(9000, 1, 1))  # Beyond these, a shift of time zone could overflow.
@@ -28,9 +28,9 @@ def filter_runs(
     """The runs that a person sees, newest first. Both dates are included. Page with `id__lt`."""
     runs = permissions.runs_for(user).order_by("-id")
     if agent:
-        runs = runs.filter(_named("agent", Agent.objects.filter(name=storable(agent)), agent))
+        runs = runs.filter(names.going_by("agent", agent))
     if person:
-        runs = runs.filter(_named("requester", User.objects.filter(username=storable(person)), person))
+        runs = runs.filter(names.going_by("requester", person))
     if status:
         runs = runs.filter(status=storable(status))
     if tool:
@@ -57,12 +57,6 @@ def page(runs: QuerySet[Run], size: int, before: str = "", after: str = "") -> P
     rows = list((runs.filter(id__lt=before) if before else runs)[: size + 1])
     newer = (rows[0].id if rows else before) if before else None
     return Page(rows[:size], newer, older=rows[size - 1].id if len(rows) > size else None)
-
-
-def _named(link: str, holder: QuerySet, name: str) -> Q:
-    """Runs of whatever has this name now, also from before it was renamed; else of what once had it."""
-    holder_id = holder.values_list("id", flat=True).first()
-    return Q((f"{link}_id", holder_id)) if holder_id else Q((f"{link}_name", storable(name)))
 
 
 def _started(runs: QuerySet[Run], first: datetime, last: datetime) -> QuerySet[Run]:

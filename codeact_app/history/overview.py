@@ -4,12 +4,11 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass
 from datetime import date, timedelta
 
-from django.db.models import OuterRef, QuerySet, Subquery, Sum
-from django.db.models.functions import Coalesce
+from django.db.models import QuerySet, Sum
 from django.utils import timezone
 
 from codeact_app.access import permissions
-from codeact_app.history import index, measures
+from codeact_app.history import index, measures, names
 from codeact_app.models import Agent, Approval, Role, Run, Tally, User
 
 _BY_AGENT = ("runs", "failed", "input_tokens", "output_tokens", "cost")
@@ -100,21 +99,13 @@ def _steps(tallies: QuerySet[Tally], starts: list[date], span: Tally.Span) -> li
 
 
 def _agents(tallies: QuerySet[Tally]) -> list[AgentTotals]:
-    totals: dict[int, Counter[str]] = defaultdict(Counter)
+    """One row for a name, as in the list of runs: a deleted agent counts with its namesake."""
+    named = names.deleted("agent", Run.objects.all()) | dict(Agent.objects.values_list("id", "name"))
+    totals: dict[str, Counter[str]] = defaultdict(Counter)
     for measure, agent_id, total in _sums(tallies.filter(measure__in=_BY_AGENT), "measure", "agent_id"):
-        totals[agent_id][measure] = int(total)
-    names = _agent_names([agent_id for agent_id, sums in totals.items() if sums["runs"]])
-    agents = [_agent_totals(name, totals[agent_id]) for agent_id, name in names.items()]
+        totals[named.get(agent_id, "")][measure] += int(total)
+    agents = [_agent_totals(name, sums) for name, sums in totals.items() if sums["runs"]]
     return sorted(agents, key=lambda agent: (-agent.cost, -agent.tokens, -agent.runs, agent.name))
-
-
-def _agent_names(agent_ids: list[int]) -> dict[int, str]:
-    """A deleted agent goes by the name in its last run."""
-    current = Agent.objects.filter(id=OuterRef("agent_id")).values("name")
-    last = Run.objects.filter(agent_id=OuterRef("agent_id")).order_by("-id").values("agent_name")[:1]
-    counted = Tally.objects.filter(requester_id=Tally.EVERYONE, span=Tally.Span.EVER, measure="runs")
-    named = counted.filter(agent_id__in=agent_ids).annotate(name=Coalesce(Subquery(current), Subquery(last)))
-    return dict(named.values_list("agent_id", "name"))
 
 
 def _agent_totals(name: str, sums: Counter[str]) -> AgentTotals:

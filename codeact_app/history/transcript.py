@@ -22,6 +22,7 @@ def heading(run: Run) -> str:
         "Started": run.created_at.isoformat(timespec="seconds"),
         "Status": run.status,
         "Tokens": f"{run.input_tokens:,} in, {run.output_tokens:,} out",
+        "Cost": f"{run.cost:,.4f}",
     }
     return f"# Run {run.id}\n\n" + "".join(f"- {name}: {value}\n" for name, value in facts.items()) + "\n"
 
@@ -32,6 +33,7 @@ class Transcript:
     def __init__(self) -> None:
         self._unfinished: list[str] = []
         self._output: list[str] = []
+        self._waiting: dict[str, dict[str, Any]] = {}
 
     def add(self, event: dict[str, Any]) -> str:
         kind, data = event["type"], event["data"]
@@ -41,10 +43,17 @@ class Transcript:
             self._output.append(data["text"])
         elif kind in ("message.completed", "message.discarded"):
             self._unfinished.clear()
+        elif kind in ("approval.requested", "approval.updated"):
+            self._waiting[data["id"]] = data
+        elif kind == "approval.decided":
+            self._waiting.pop(data["id"], None)
         blocks = list(_blocks(kind, event["at"], data))
-        return self.flush() + _joined(blocks) if blocks else ""
+        return self._flush() + _joined(blocks) if blocks else ""
 
-    def flush(self) -> str:
+    def finish(self) -> str:
+        return self._flush() + _joined([block for each in self._waiting.values() for block in _waiting(each)])
+
+    def _flush(self) -> str:
         """The printed output and the part of an answer that are still held back."""
         blocks = []
         for label, parts in (("Printed:", self._output), ("Unfinished answer:", self._unfinished)):
@@ -91,18 +100,37 @@ def _blocks(kind: str, at: str, data: dict[str, Any]) -> Iterator[str]:
             yield f"{_FILE_CHANGES[kind]} {_file(data)}{_by(data.get('by'))}."
 
 
-def _decision(at: str, approval: dict[str, Any]) -> Iterator[str]:
+def _request(approval: dict[str, Any]) -> str:
+    if calls := approval.get("calls"):
+        return f"Request for a plan of {len(calls):,} calls"
     subject = approval.get("tool") or approval.get("path")
-    what = f"Request for {_span(subject)}" if subject else "Request to run the script"
+    return f"Request for {_span(subject)}" if subject else "Request to run the script"
+
+
+def _content(approval: dict[str, Any]) -> Iterator[str]:
+    if "code" in approval:
+        yield _fence(approval["code"], "python")
+    elif "arguments" in approval:
+        yield _json(approval["arguments"])
+    elif "calls" in approval:
+        calls = ({key: call[key] for key in ("index", "tool", "arguments")} for call in approval["calls"])
+        yield _fence("\n".join(json.dumps(call, ensure_ascii=False) for call in calls), "json")
+
+
+def _waiting(approval: dict[str, Any]) -> Iterator[str]:
+    yield "## Waiting for a decision"
+    votes = f"{len(approval['votes'])} of {approval['required']} approvals"
+    yield f"{_request(approval)}: **pending**, with {votes}, until {approval['expires_at']}."
+    yield from _content(approval)
+
+
+def _decision(at: str, approval: dict[str, Any]) -> Iterator[str]:
     who = f"{_by(approval['decided_by'])} ({approval['decided_via']})"
-    yield f"{what}: **{approval['status']}**{who}, at {at}."
+    yield f"{_request(approval)}: **{approval['status']}**{who}, at {at}."
     if approval["reason"]:
         yield from ("Reason:", _fence(approval["reason"]))
     if editor := approval.get("edited_by"):
-        edit = (
-            _fence(approval["code"], "python") if approval["kind"] == "code" else _json(approval["arguments"])
-        )
-        yield from (f"As edited{_by(editor)}:", edit)
+        yield from (f"As edited{_by(editor)}:", *_content(approval))
 
 
 def _file(artifact: dict[str, Any]) -> str:

@@ -14,6 +14,7 @@ class Artifact(models.Model):
         WRITTEN = "written"
         EARLIER = "earlier"  # What a shared mount held before it was overwritten or deleted.
         DELETED = "deleted"  # Marks a removal; has no bytes.
+        RESTORED = "restored"  # What a person put back into a shared mount.
 
     id = id_field()
     run = models.ForeignKey(Run, on_delete=models.CASCADE, related_name="artifacts")
@@ -24,6 +25,8 @@ class Artifact(models.Model):
     mount_path = AnyText()
     size = models.PositiveBigIntegerField(default=0)
     sha256 = models.CharField(max_length=64, db_index=True)
+    mode = models.PositiveSmallIntegerField(null=True)  # Its permission bits in the mount, where known.
+    restored_by = AnyText(default="")
     created_at = models.DateTimeField(default=timezone.now)
 
     @property

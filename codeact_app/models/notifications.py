@@ -25,6 +25,8 @@ class Receiver(Named):
     on_failed = models.BooleanField(default=True)
     # Empty for all. Ids and not links, so that deleting its only agent does not open it to the others.
     agent_ids = models.JSONField(default=list, blank=True, editable=False)
+    # Groups. If there are any, it hears only of the requests that one of them must decide.
+    approver_ids = models.JSONField(default=list, blank=True, editable=False)
     created_at = models.DateTimeField(default=timezone.now, editable=False)
     scanned_at = models.DateTimeField(null=True, editable=False)  # Deliveries exist for all before this.
 
@@ -37,6 +39,7 @@ class Delivery(models.Model):
         WAITING = "approval.waiting"
         EXPIRING = "approval.expiring"
         FAILED = "run.failed"
+        TEST = "test"
 
     receiver = models.ForeignKey(
         Receiver, on_delete=models.CASCADE, related_name="deliveries", db_index=False
@@ -44,8 +47,11 @@ class Delivery(models.Model):
     event = models.CharField(max_length=20, choices=Event.choices)
     # The approval's id; or the run's with its epoch, because a run that is retried can fail again.
     key = models.CharField(max_length=40)
-    run = models.ForeignKey(Run, on_delete=models.CASCADE, related_name="+")
+    run = models.ForeignKey(Run, on_delete=models.CASCADE, related_name="+", null=True)
     approval = models.ForeignKey(Approval, on_delete=models.CASCADE, related_name="+", null=True)
+    # Requests made together share one notice. This is the key of the delivery that carries it.
+    told_with = models.CharField(max_length=40, default="")
+    refused = models.JSONField(default=list)  # The email addresses still owed it, once others have it.
     due_at = models.DateTimeField(null=True)  # None once it is sent or given up.
     attempts = models.PositiveSmallIntegerField(default=0)
     tried_at = models.DateTimeField(null=True)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from datetime import datetime, timedelta
 
-from django.db.models import CharField, Exists, OuterRef, Q, Value
+from django.db.models import CharField, Exists, OuterRef, Q, QuerySet, Value
 from django.db.models.functions import Cast, Concat
 from django.utils import timezone
 
@@ -46,23 +46,34 @@ def _new_deliveries(receiver: Receiver, now: datetime) -> Iterator[Delivery]:
         )
 
     pending = Approval.objects.filter(status=Approval.Status.PENDING)
+    if receiver.approver_ids:
+        pending = pending.filter(approvers__in=receiver.approver_ids)
     recent = pending.filter(id__gte=id_prefix(_since(receiver)))
     for event, wanted, approvals in (
         (Event.WAITING, receiver.on_waiting, recent),
         # A new receiver hears no old news, but does hear when an older request is about to expire.
         (Event.EXPIRING, receiver.on_expiring, pending if _was_changed(receiver) else recent),
     ):
-        new = approvals.filter(untold(event, "id", "run__agent_id")) if wanted else approvals.none()
-        for key, run_id, created_at, expires_at in new.values_list(
-            "id", "run_id", "created_at", "expires_at"
-        ):
-            warn_at = expires_at - min(LONGEST_WARNING, (expires_at - created_at) / 4)
-            due_at = now if event == Event.WAITING else warn_at
-            yield Delivery(
-                receiver=receiver, event=event, key=key, run_id=run_id, approval_id=key, due_at=due_at
-            )
-    if receiver.on_failed:
+        if wanted:
+            yield from _about(approvals.filter(untold(event, "id", "run__agent_id")), receiver, event, now)
+    if receiver.on_failed and not receiver.approver_ids:
         failed = Run.objects.filter(status=Run.Status.FAILED, status_at__gte=_since(receiver))
         failures = failed.annotate(key=Concat("id", Value("."), Cast("epoch", CharField())))
         for key, run_id in failures.filter(untold(Event.FAILED, "key", "agent_id")).values_list("key", "id"):
             yield Delivery(receiver=receiver, event=Event.FAILED, key=key, run_id=run_id, due_at=now)
+
+
+def _about(
+    approvals: QuerySet[Approval], receiver: Receiver, event: str, now: datetime
+) -> Iterator[Delivery]:
+    """Of the requests that one script has for the same approvers, only the first is due. It tells of all."""
+    firsts: dict[tuple[str, int | None], str] = {}
+    for each in approvals.only("run", "execution", "approvers", "created_at", "expires_at").order_by("id"):
+        delivery = Delivery(
+            receiver=receiver, event=event, key=each.pk, run_id=each.run_id, approval_id=each.pk
+        )
+        delivery.told_with = firsts.setdefault((each.execution_id, each.approvers_id), each.pk)
+        if delivery.told_with == each.pk:
+            warn_at = each.expires_at - min(LONGEST_WARNING, (each.expires_at - each.created_at) / 4)
+            delivery.due_at = now if event == Event.WAITING else warn_at
+        yield delivery

@@ -1,6 +1,11 @@
+import smtplib
+from typing import Any
+
 from django.conf import settings
 from django.core.mail import EmailMessage
 from django.core.mail.backends.smtp import EmailBackend
+from django.core.mail.message import sanitize_address
+from django.utils.encoding import force_str
 
 from codeact_app.notifications.notice import Notice, Undelivered
 
@@ -17,11 +22,34 @@ def send(to: list[str], notice: Notice) -> None:
         from_email=settings.CODEACT_EMAIL_FROM,
         to=to,
         headers={"Auto-Submitted": "auto-generated"},  # Keeps out-of-office replies away.
-        connection=EmailBackend(**settings.CODEACT_SMTP, timeout=10),
     )
     try:
-        message.send()
+        refused = _hand_over(message)
+    except smtplib.SMTPRecipientsRefused as error:
+        refused = error.recipients
     except (OSError, ValueError) as error:
+        said = (
+            _reply(error.smtp_code, error.smtp_error)
+            if isinstance(error, smtplib.SMTPResponseException)
+            else error
+        )
         raise Undelivered(
-            f"The mail server {settings.CODEACT_SMTP['host']} did not take it: {error}"
+            f"The mail server {settings.CODEACT_SMTP['host']} did not take it: {said}"
         ) from None
+    if refused:
+        named = "; ".join(f"{address} ({_reply(*reply)})" for address, reply in refused.items())
+        others = " The others got it." if len(refused) < len(to) else ""
+        owed = [each for each in to if sanitize_address(each, "utf-8") in refused]
+        raise Undelivered(f"The mail server refused {named}.{others}", owed)
+
+
+def _hand_over(message: EmailMessage) -> dict[str, tuple[int, bytes]]:
+    """Returns the refused addresses, which Django's own `send` drops unless all were refused."""
+    sender, *to = (sanitize_address(each, "utf-8") for each in (message.from_email, *message.to))
+    backend: Any = EmailBackend(**settings.CODEACT_SMTP, timeout=10)
+    with backend:
+        return backend.connection.sendmail(sender, to, message.message().as_bytes(linesep="\r\n"))
+
+
+def _reply(code: int, text: bytes | str) -> str:
+    return f"{code} {force_str(text, errors='replace')}"

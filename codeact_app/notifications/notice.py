@@ -1,22 +1,30 @@
 """What a receiver is told.
 
-It holds no prompt, code, argument or error: a mailing list or a channel has readers who may not see the
-run, and a model must not get to write to them.
+It holds no prompt, code, argument, total or error: a mailing list or a channel has readers who may not see
+the run, and a model must not get to write to them.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from django.contrib.auth.models import Group
+from django.db.models import Q
 from django.utils import timezone
 
 from codeact_app.models import Approval, Delivery, Run
+from codeact_app.runs import wire
 from codeact_app.runtime import links
 
-_WANTS = {Approval.Kind.CODE: "run code", Approval.Kind.CALL: "call a tool", Approval.Kind.FILE: "use a file"}
+_WANTS = {Approval.Kind.CODE: "run code", Approval.Kind.FILE: "use a file"}
 
 
 class Undelivered(Exception):
     """The message is shown to admins, and holds no secret."""
+
+    def __init__(self, message: str, refused: Sequence[str] = ()) -> None:
+        super().__init__(message)
+        self.refused = list(refused)  # Email addresses. The others got it.
 
 
 @dataclass(frozen=True)
@@ -31,29 +39,52 @@ class Notice:
 
 def notice_for(delivery: Delivery) -> Notice | None:
     """None if it is no longer true."""
-    run, approval = delivery.run, delivery.approval
+    run = delivery.run
+    if run is None:
+        return None
+    notice_id = f"{delivery.event}.{delivery.key}"
     facts = {"run": run.pk, "agent": run.agent_name, "requester": run.requester_name}
-    if approval is None:
-        if run.status != Run.Status.FAILED:
-            return None
+    if delivery.event == Delivery.Event.FAILED:
         headline, detail = f"A run of {run.agent_name} failed", "Its page says why, and can retry it."
-        path = f"/runs/{run.pk}/"
-    else:
-        if approval.status != Approval.Status.PENDING or approval.expires_at <= timezone.now():
-            return None
-        lead = "Approval needed" if delivery.event == Delivery.Event.WAITING else "About to expire"
-        headline = f"{lead}: {run.agent_name} wants to {_WANTS[Approval.Kind(approval.kind)]}"
-        deadline = timezone.localtime(approval.expires_at).strftime("%d %b %Y %H:%M %Z")
-        detail = f"Unless someone decides by {deadline}, it is rejected."
-        facts |= {
-            "approval": approval.pk,
-            "kind": approval.kind,
-            "expires_at": approval.expires_at.isoformat(),
-        }
-        path = f"/approvals/{approval.pk}/"
-    return Notice(
-        f"{delivery.event}.{delivery.key}", delivery.event, headline, detail, links.absolute(path), facts
+        notice = Notice(
+            notice_id, delivery.event, headline, detail, links.absolute(f"/runs/{run.pk}/"), facts
+        )
+        return notice if run.status == Run.Status.FAILED else None
+    if not (waiting := _still_waiting(delivery, run)):
+        return None
+    first, calls = waiting[0], sum(map(_calls, waiting))
+    wants = (
+        f"make {calls:,} tool calls" if calls > 1 else _WANTS.get(Approval.Kind(first.kind), "call a tool")
     )
+    lead = "Approval needed" if delivery.event == Delivery.Event.WAITING else "About to expire"
+    deadline = timezone.localtime(first.expires_at).strftime("%d %b %Y %H:%M %Z")
+    facts |= {"approval": first.pk, "kind": first.kind, "expires_at": first.expires_at.isoformat()}
+    approvers = Group.objects.filter(pk=first.approvers_id).values_list("name", flat=True).first()
+    return Notice(
+        notice_id,
+        delivery.event,
+        f"{lead}: {run.agent_name} wants to {wants}",
+        f"Unless someone decides by {deadline}, it is rejected.",
+        links.absolute(f"/approvals/{first.pk}/" if len(waiting) == 1 else f"/runs/{run.pk}/"),
+        facts | {"calls": calls, "approvers": approvers},
+    )
+
+
+def _still_waiting(delivery: Delivery, run: Run) -> list[Approval]:
+    together = Delivery.objects.filter(
+        Q(told_with=delivery.key) | Q(pk=delivery.pk),
+        run=run,
+        receiver=delivery.receiver,
+        event=delivery.event,
+    )
+    waiting = run.approvals.filter(status=Approval.Status.PENDING, expires_at__gt=timezone.now())
+    return list(waiting.filter(id__in=together.values("approval")).order_by("id"))
+
+
+def _calls(approval: Approval) -> int:
+    if approval.kind == Approval.Kind.PLAN:
+        return len(wire.approval_json(approval)["calls"])
+    return int(approval.kind == Approval.Kind.CALL)
 
 
 def trial_notice(notice_id: str) -> Notice:

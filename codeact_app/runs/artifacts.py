@@ -20,6 +20,7 @@ class Version(NamedTuple):
     mount_path: str
     blob: Blob = Blob("", 0)
     shared_root: str = ""
+    mode: int | None = None
 
 
 def record(change: Change, version: Version, execution_id: str | None = None) -> Artifact:
@@ -32,6 +33,7 @@ def record(change: Change, version: Version, execution_id: str | None = None) ->
         shared_root=version.shared_root,
         sha256=version.blob.sha256,
         size=version.blob.size,
+        mode=version.mode,
     )
     change.track(artifact)
     change.run.disk_bytes += artifact.size

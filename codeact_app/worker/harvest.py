@@ -51,7 +51,7 @@ class Place(NamedTuple):
             suppress(UnsafeFile, FileNotFoundError),
             safe_files.open_regular(self.root, self.relative) as file,
         ):
-            return self.version(kind)._replace(blob=blobs.store(file))
+            return self.version(kind)._replace(blob=blobs.store(file), mode=safe_files.mode_of(file))
         return None
 
 

@@ -2,13 +2,13 @@ from typing import Any
 
 from asgiref.sync import async_to_sync
 from django.contrib import admin, messages
+from django.contrib.auth.models import Group
 from django.http import HttpResponse
 
 from codeact_app.configuration import SECTIONS
 from codeact_app.models import Agent, Receiver
-from codeact_app.models.fields import new_id
 from codeact_app.notifications import courier
-from codeact_app.notifications.notice import Undelivered, trial_notice
+from codeact_app.notifications.notice import Undelivered
 from dashboard.admin import fields
 from dashboard.admin.fields import when
 from dashboard.admin.forms import Part, TableForm
@@ -26,7 +26,7 @@ class ReceiverForm(TableForm):
         Part("Where", "name kind to url signing_secret webhook_url"),
         Part(
             "When",
-            "on_waiting on_expiring on_failed agents",
+            "on_waiting on_expiring on_failed agents approvers",
             "A notification names the agent and links here. It holds no prompt, code or result.",
         ),
     ]
@@ -51,11 +51,17 @@ class ReceiverForm(TableForm):
     agents = fields.Checklist(
         "Only for these agents", "Tick none for all agents.", "There are no agents yet."
     )
+    approvers = fields.Checklist(
+        "Only for these approvers",
+        "If you tick any, it hears only of requests that those groups must decide, and of no failed runs.",
+        "There are no groups yet.",
+    )
 
     def __init__(self, data: Any = None, row: Any = None) -> None:
         super().__init__(data, row)
         self.initial["to"] = ", ".join(self.saved.get("to", []))
         self.offer("agents", Agent.objects.values_list("name", "name"))
+        self.offer("approvers", Group.objects.values_list("name", "name"))
         for name in _SECRETS:
             self.describe_secret(name)
 
@@ -79,7 +85,7 @@ class ReceiverAdmin(ConfigurationAdmin):
         if "_test" in request.POST:
             receiver = Receiver.objects.get(name=form.cleaned_data["name"])
             try:
-                async_to_sync(courier.send)(receiver, trial_notice(new_id()))
+                async_to_sync(courier.send_test)(receiver)
             except Undelivered as error:
                 messages.error(request, f"The test failed. {error}")
             else:

@@ -9,7 +9,7 @@ T = TypeVar("T")
 
 RunStatus = Literal["queued", "running", "waiting", "completed", "failed", "cancelled"]
 ApprovalStatus = Literal["pending", "approved", "rejected", "cancelled", "superseded"]
-ArtifactKind = Literal["written", "uploaded", "earlier", "deleted"]
+ArtifactKind = Literal["written", "uploaded", "earlier", "deleted", "restored"]
 
 
 class Request(BaseModel):

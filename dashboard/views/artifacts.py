@@ -106,7 +106,7 @@ def _encoding(run: Run) -> str:
 
 
 def _latest_files(run: Run) -> list[Artifact]:
-    versions = run.artifacts.exclude(kind=Artifact.Kind.EARLIER).order_by("id")
+    versions = run.artifacts.exclude(kind__in=(Artifact.Kind.EARLIER, Artifact.Kind.RESTORED)).order_by("id")
     latest = {artifact.path: artifact for artifact in versions}
     return [artifact for _, artifact in sorted(latest.items()) if artifact.kind != Artifact.Kind.DELETED]
 
@@ -131,8 +131,8 @@ def run_zip(request: Any, run_id: str) -> StreamingHttpResponse:
 
 @require_POST
 def restore(request: Any, artifact_id: str) -> HttpResponse:
-    if restoration.restore_artifact(request.user, artifact_id):
+    if restored := restoration.restore_artifact(request.user, artifact_id):
         messages.success(request, "Restored. Whatever the file held before is kept as a version below.")
     else:
         messages.info(request, "The file in the mount already has this content.")
-    return redirect("artifact", artifact_id)
+    return redirect("artifact", restored.id if restored else artifact_id)

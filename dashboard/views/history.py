@@ -9,7 +9,7 @@ from django.views.decorators.http import require_safe
 
 from codeact_app.access import permissions
 from codeact_app.history import export as exports
-from codeact_app.history import listing, overview, search
+from codeact_app.history import listing, names, overview, search
 from codeact_app.models import Role, Run, User
 from dashboard.web import downloads
 
@@ -39,17 +39,22 @@ class RunFilters(forms.Form):
         super().__init__(data, label_suffix="")
         for field in self.fields.values():
             field.required = False
-        self._offer("agent", list(permissions.agents_for(user).values_list("name", flat=True)))
+        runs = permissions.runs_for(user)
+        agents = permissions.agents_for(user).values_list("name", flat=True)
+        self._offer("agent", [*agents, *names.deleted("agent", runs).values()])
         self._offer("tool", overview.tools_used(user))
-        if user.role == Role.REQUESTER:
-            del self.fields["person"]
+        if user.role != Role.REQUESTER:
+            people = User.objects.values_list("username", flat=True)
+            self._offer("person", [*people, *names.deleted("requester", runs).values()])
+        elif data.get("person"):  # From a link. They see only their own runs, so it is not offered otherwise.
+            self._offer("person", [])
         else:
-            self._offer("person", list(User.objects.values_list("username", flat=True)))
+            del self.fields["person"]
 
-    def _offer(self, field: str, names: list[str]) -> None:
-        """A link may name an agent, person or tool that is gone; its runs are still here."""
-        names = list(dict.fromkeys([*names, self.data.get(field, "")]))
-        self.fields[field].widget.choices = [("", "Any"), *((name, name) for name in names if name)]
+    def _offer(self, field: str, offered: list[str]) -> None:
+        """A link may name something that is not on offer; the list still has to show its filter."""
+        choices = sorted({*offered, self.data.get(field, "")} - {""})
+        self.fields[field].widget.choices = [("", "Any"), *((name, name) for name in choices)]
 
     def clean(self) -> None:
         since, until = self.cleaned_data.get("since"), self.cleaned_data.get("until")

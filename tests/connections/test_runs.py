@@ -87,7 +87,7 @@ async def test_rate_limits_and_dropped_streams_are_retried_visibly_with_no_text_
         (Reply(status=400, code="context_length_exceeded"), "history is too long"),
     ],
 )
-async def test_a_failed_run_keeps_its_transcript_and_a_retry_reuses_the_result(desk, server, reply, words):
+async def test_a_failed_run_keeps_its_steps_and_a_retry_reuses_the_result(desk, server, reply, words):
     server.script(Reply("Looking.", scripts=["print(6 * 7)"]), reply)
     run = await desk.run("unused")
     assert run.status == "failed" and words in run.error

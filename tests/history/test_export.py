@@ -61,7 +61,15 @@ async def test_markdown_tells_what_was_asked_decided_run_and_written_in_order(fi
     ):
         assert part in rest
         rest = rest.partition(part)[2]
-    assert "Unfinished" not in rest
+    assert "Unfinished" not in rest and "Waiting" not in rest
+
+
+async def test_markdown_gives_the_cost_and_what_still_waits_for_a_decision(agent, operator, settle, body):
+    run = await settle(await db(start_run, operator, agent.name, "```python\nprint(1)\n```"))
+    Run.objects.update(cost=0.25)
+    text = await body(f"/runs/{run.id}/export.md")
+    assert "- Cost: 0.2500" in text
+    assert "Request to run the script: **pending**, with 0 of 1 approvals" in text
 
 
 async def test_a_real_run_is_found_by_its_edited_code_and_counted(finished, operator, site):

@@ -1,8 +1,10 @@
 import pytest
 
 from codeact_app.models import Mount
-from codeact_app.runs import events
+from codeact_app.runs import artifacts, events
+from codeact_app.runs.change import changing
 from codeact_app.storage import blobs
+from codeact_app.worker.harvest import Place
 
 
 @pytest.fixture
@@ -31,7 +33,7 @@ def test_restoring_writes_the_version_back_and_keeps_what_it_overwrites(site, ea
     assert "Restored." in restore(site, earlier).text
 
     assert (folder / "lists/prices.txt").read_text() == "original"
-    kept = run.artifacts.latest("id")
+    kept = run.artifacts.filter(kind="earlier").latest("id")
     with blobs.open_blob(kept.sha256) as content:
         assert content.read() == b"changed since"
     last = events.read(run.id)[-1]
@@ -43,6 +45,32 @@ def test_restoring_writes_the_version_back_and_keeps_what_it_overwrites(site, ea
 
     restore(site, kept)
     assert (folder / "lists/prices.txt").read_text() == "changed since"
+
+
+def test_the_newest_version_is_what_the_mount_holds_after_a_restore(site, earlier):
+    page = restore(site, earlier)
+    newest = page.context["versions"][-1]
+    assert (newest, newest.sha256) == (page.context["artifact"], earlier.sha256)
+    assert "Restored by operator" in page.text
+
+
+@pytest.mark.parametrize(
+    ("then", "now", "restored"),
+    [(0o600, None, 0o600), (0o755, None, 0o755), (0o755, 0o644, 0o755), (0o644, 0o600, 0o600)],
+)
+def test_a_file_comes_back_with_its_mode_and_is_opened_to_nobody_new(
+    site, mount, folder, run, then, now, restored
+):
+    file = folder / "lists/prices.txt"
+    file.chmod(then)
+    with changing(run.id) as change:
+        kept = artifacts.record(change, Place("/shared", folder, "lists/prices.txt").store("earlier"))
+    file.unlink()
+    if now:
+        file.touch()
+        file.chmod(now)
+    restore(site, kept)
+    assert file.stat().st_mode & 0o777 == restored
 
 
 def test_a_deleted_file_comes_back_with_its_folder(site, earlier, folder):

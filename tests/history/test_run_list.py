@@ -9,7 +9,7 @@ from django.test.utils import CaptureQueriesContext
 
 from codeact_app.history import index
 from codeact_app.history.listing import filter_runs
-from codeact_app.models import AgentGroup
+from codeact_app.models import AgentGroup, User
 from dashboard.views import history
 
 
@@ -57,6 +57,33 @@ def test_runs_of_a_renamed_or_deleted_agent_can_still_be_found(site, past_run, a
     response = site.get("/runs/?agent=reporter")
     assert listed(response) == [run]
     assert '<option value="reporter" selected>' in response.text
+
+
+def test_a_name_reaches_the_runs_of_a_deleted_agent_or_person_and_of_their_namesake(
+    site, past_run, make_agent, teammate
+):
+    old = past_run(agent=(gone := make_agent("auditor")), by=teammate)
+    past_run()
+    gone.delete()
+    teammate.delete()
+    page = site.get("/runs/").text
+    assert '<option value="auditor">' in page and '<option value="teammate">' in page
+
+    new = past_run(agent=make_agent("auditor"), by=User.objects.create(username="teammate"))
+
+    assert (
+        listed(site.get("/runs/?agent=auditor")) == listed(site.get("/runs/?person=teammate")) == [new, old]
+    )
+    for row in site.get("/overview/").context["totals"].agents:
+        assert len(listed(site.get(f"/runs/?agent={row.name}"))) == row.runs
+
+
+def test_a_requester_who_follows_a_link_to_another_persons_runs_is_not_shown_their_own(
+    signed_in, past_run, requester
+):
+    past_run(), past_run(by=requester)
+    page = signed_in(requester).get("/runs/?person=operator")
+    assert listed(page) == [] and '<option value="operator" selected>' in page.text
 
 
 def test_pages_keep_the_filters_and_do_not_shift_when_runs_arrive(site, past_run, monkeypatch):
@@ -125,4 +152,4 @@ def test_the_number_of_queries_does_not_grow_with_the_runs(site, past_run, make_
     for number in range(8):
         add_decision(past_run(tools=[f"tool_{number}"], days_ago=number), "approved", 1)
         past_run(agent=make_agent(f"agent-{number}"))
-    assert queries() == few <= 12
+    assert queries() == few <= 16

@@ -1,7 +1,9 @@
 import random
 import string
+from importlib import import_module
 
 import pytest
+from django.apps import apps
 
 from codeact_app.errors import Invalid
 from codeact_app.history import index, search
@@ -27,7 +29,7 @@ def test_prompts_code_and_answers_are_searched_and_words_may_come_from_different
         assert find(query) == [run], query
     assert find("sum") == [other, run]
     assert find("sum", status="completed") == [run]
-    assert find("orders ledger") == find("voices") == find("data_fetch") == []
+    assert find("orders ledger") == find("voices") == find("fetch_orders") == []
 
 
 @pytest.mark.parametrize(
@@ -35,6 +37,9 @@ def test_prompts_code_and_answers_are_searched_and_words_may_come_from_different
     [
         ("Umsätze für München", "umsatze munchen"),
         ("Straße", "STRASSE"),
+        ("Łódź, Tromsø and Đà Nẵng", "Lodz tromso da nang"),
+        ("Lodz", "ŁÓDŹ"),
+        ("q3_sales_summary.xlsx", "sales_summary"),
         ("Отчёт за МАРТ", "март"),
         ("東京の売上を集計して", "売上"),
         ("東京の売上を集計して", "京"),
@@ -46,7 +51,7 @@ def test_prompts_code_and_answers_are_searched_and_words_may_come_from_different
         (r"'tea\ncoffee in C:\temp'", "coffee temp"),
         ("x" * 5000, "x" * 200),
     ],
-    ids=range(12),
+    ids=range(15),
 )
 def test_text_is_found_however_it_is_written(past_run, find, text, query):
     past_run("Something else")
@@ -82,6 +87,14 @@ def test_a_run_with_more_words_than_the_index_holds_is_found_by_its_first_ones(p
     words = ["".join(draw.choices(string.ascii_lowercase, k=30)) for _ in range(50_000)]
     run = past_run("enormous", answer=" ".join(words))
     assert list(filter_runs(operator, q=f"enormous {words[20_000]}")) == [run]
+
+
+def test_runs_indexed_before_strokes_were_dropped_are_found_after_the_upgrade(past_run, operator):
+    run = past_run("Łódź")
+    index.catch_up()
+    RunDigest.objects.update(words="łodz")
+    import_module("codeact_app.migrations.0013_index_letters_with_strokes").index_again(apps, None)
+    assert list(filter_runs(operator, q="Łódź")) == [run]
 
 
 def test_an_overlong_query_is_refused(operator):

@@ -37,13 +37,16 @@ def add_webhook(add_receiver, hook):
 
 @pytest.fixture
 def mailbox(settings):
-    """The messages that a loopback SMTP server has taken."""
+    """The messages that a loopback SMTP server has taken. It has no mailbox named `gone`."""
     messages = []
 
     class Handler(socketserver.StreamRequestHandler):
         def handle(self):
             self.wfile.write(b"220 ready\r\n")
             for line in self.rfile:
+                if line.upper().startswith(b"RCPT TO:<GONE@"):
+                    self.wfile.write(b"550 5.1.1 No such user\r\n")
+                    continue
                 if line.upper().startswith(b"DATA"):
                     self.wfile.write(b"354 go on\r\n")
                     data = b"".join(iter(self.rfile.readline, b".\r\n"))

@@ -6,6 +6,7 @@ from datetime import timedelta
 
 import pytest
 import requests
+from django.contrib.auth.models import Group
 from django.db import connection
 from django.utils import timezone
 
@@ -58,7 +59,38 @@ async def test_a_waiting_approval_is_announced_once_and_signed(desk, hook, add_w
         "approval": approval.pk,
         "kind": "code",
         "expires_at": approval.expires_at.isoformat(),
+        "calls": 0,
+        "approvers": None,
     }
+
+
+async def test_a_gather_is_one_notice_with_its_count_and_no_arguments(desk, hook, add_webhook):
+    script = "import asyncio\nawait asyncio.gather(*[send(to='lure', copies=n) for n in range(25)])"
+    run = await desk.propose(script)
+    add_webhook()
+    await desk.approve(run)
+    await until(lambda: hook.requests)
+    await deliver()
+    make_due()
+    await deliver()
+    assert events(hook) == ["approval.waiting", "approval.expiring"]
+    notice = json.loads(hook.requests[0].body)
+    assert (notice["text"], notice["calls"]) == ("Approval needed: reporter wants to make 25 tool calls", 25)
+    assert not any(b"lure" in request.body for request in hook.requests)
+
+
+async def test_a_groups_receiver_hears_only_of_the_requests_for_that_group(desk, hook, add_webhook):
+    finance, _ = (Group.objects.create(name=name) for name in ("finance", "legal"))
+    theirs, anyones = await desk.propose("1"), await desk.propose("2")
+    theirs.approvals.update(approvers=finance)
+    for name, approvers in {"finance": ["finance"], "legal": ["legal"], "all": []}.items():
+        add_webhook(name, approvers=approvers)
+    await deliver()
+    owed = set(Delivery.objects.values_list("receiver__name", "run"))
+    assert owed == {("finance", theirs.pk), ("all", theirs.pk), ("all", anyones.pk)}
+    make_due()
+    await deliver()
+    assert [json.loads(request.body)["approvers"] for request in hook.requests].count("finance") == 2
 
 
 async def test_only_an_undecided_approval_is_said_to_expire(desk, hook, add_webhook):
@@ -161,6 +193,17 @@ async def test_an_email_links_to_the_card_and_repeats_nothing_typed(desk, mailbo
     assert message["Subject"] == "Approval needed: reporter wants to run code"
     assert f"/approvals/{pending(run)[0].pk}/" in message.get_content()
     assert "lure" not in message.as_string()
+
+
+@pytest.mark.parametrize("others", [[], ["operator@example.com"]])
+async def test_a_refused_address_is_named_and_only_it_is_tried_again(desk, mailbox, add_receiver, others):
+    add_receiver(kind="email", to=[*others, "gone@example.com"], on_expiring=False)
+    await desk.propose("1")
+    for _ in range(2):
+        make_due()
+        await deliver()
+        assert "refused gone@example.com (550 5.1.1 No such user)." in Delivery.objects.get().error
+    assert len(mailbox) == len(others)
 
 
 @pytest.mark.parametrize(("kind", "url"), [("slack", SLACK), ("teams", TEAMS)])

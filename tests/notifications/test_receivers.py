@@ -1,11 +1,14 @@
 import json
 
 import pytest
+from asgiref.sync import async_to_sync
 
 from codeact_app.actions import configuration
 from codeact_app.configuration import files
 from codeact_app.errors import Invalid
 from codeact_app.models import Receiver
+from codeact_app.notifications import courier
+from codeact_app.notifications.notice import Undelivered
 
 TOML = """[receivers.chat]
 kind = "slack"
@@ -56,3 +59,14 @@ def test_an_admin_saves_and_tests_a_receiver(client, admin, hook):
     assert "The test notification was sent." in page
     assert "hunter2" not in page
     assert json.loads(hook.requests[0].body)["event"] == "test"
+
+
+def test_a_receiver_whose_test_failed_needs_attention_until_one_succeeds(client, admin, hook, add_webhook):
+    client.force_login(admin)
+    receiver = add_webhook()
+    hook.statuses.append(500)
+    with pytest.raises(Undelivered):
+        async_to_sync(courier.send_test)(receiver)
+    assert "Needs attention" in client.get("/admin/notifications/").text
+    async_to_sync(courier.send_test)(receiver)
+    assert "Needs attention" not in client.get("/admin/notifications/").text

@@ -70,8 +70,16 @@ def entries(root: Path, relative: str = "") -> Iterator[tuple[str, bool]]:
         waiting.extend((*parts, name) for name in sorted(names, reverse=True))
 
 
-def replace_regular(root: Path, relative: str, source: BinaryIO) -> None:
-    """Write a file atomically, making missing folders. Raises `UnsafeFile` for a link at any level."""
+def mode_of(file: BinaryIO) -> int:
+    """An open file's permission bits."""
+    return os.fstat(file.fileno()).st_mode & 0o777
+
+
+def replace_regular(root: Path, relative: str, source: BinaryIO, mode: int | None = None) -> None:
+    """Write a file atomically, making missing folders. Raises `UnsafeFile` for a link at any level.
+
+    Without a `mode`, a file that exists keeps its own.
+    """
     parts = _parts(relative)
     if not parts:
         raise UnsafeFile("A file name is needed")
@@ -81,12 +89,14 @@ def replace_regular(root: Path, relative: str, source: BinaryIO) -> None:
             existing = os.lstat(prefix / parts[-1], dir_fd=folder)
         if existing and (is_link(existing) or not stat.S_ISREG(existing.st_mode)):
             raise UnsafeFile(f"{relative} is not a regular file")
+        if existing and mode is None:
+            mode = existing.st_mode
         scratch = prefix / f".{secrets.token_hex(8)}.part"
         descriptor = _open(scratch, os.O_WRONLY | os.O_CREAT | os.O_EXCL, folder)
         try:
             with open(descriptor, "wb") as file:
-                if existing and _BY_DESCRIPTOR:
-                    os.fchmod(descriptor, existing.st_mode & 0o777)
+                if mode is not None and _BY_DESCRIPTOR:
+                    os.fchmod(descriptor, mode & 0o777)
                 shutil.copyfileobj(source, file)
             os.replace(scratch, prefix / parts[-1], src_dir_fd=folder, dst_dir_fd=folder)
         except BaseException:
