@@ -145,8 +145,9 @@ class AgentForm(TableForm):
         return super().field_for("detailed_tools" if key == FORMAT_KEY else key)
 
 
-def _page_of(row: Any) -> str:
-    return site.get_model_admin(type(row)).url("change", row.pk)  # type: ignore[attr-defined]
+def _link_to(row: Any) -> str:
+    page: Any = site.get_model_admin(type(row))
+    return format_html('<a class="small" href="{}">{} {}</a>', page.url("change", row.pk), page.noun, row)
 
 
 @admin.register(Agent, site=site)
@@ -169,7 +170,7 @@ class AgentAdmin(ConfigurationAdmin):
     def summary(self, request: Any, pk: int) -> HttpResponse:
         agent = self.row(pk)
         sections = {
-            heading: [(sentence, source, source and _page_of(source)) for sentence, source in lines]
+            heading: [(sentence, source and _link_to(source)) for sentence, source in lines]
             for heading, lines in sentences.of_agent(agent).items()
         }
         title = f"What {agent} runs unasked"

@@ -69,7 +69,7 @@ def _clause_of(part: ast.expr) -> Clause | None:
     names = [node.id for node in ast.walk(part) if isinstance(node, ast.Name)]
     for node in ast.walk(part) if len(names) == 1 else ():
         try:
-            value = ast.literal_eval(node)  # type: ignore[arg-type]
+            value = ast.literal_eval(node)
         except (ValueError, TypeError):
             continue
         candidates = (Clause(names[0], test, value) for test in TESTS)
@@ -81,6 +81,15 @@ def in_words(when: str) -> str:
     if clauses := clauses_of(when):
         return " and ".join(clause.words() for clause in clauses)
     return when
+
+
+def unbounded_below(when: str) -> list[str]:
+    """The arguments that a condition limits only from above, which lets any negative number through."""
+    clauses = (when and clauses_of(when)) or []
+    from_above = {each.argument for each in clauses if each.test in ("is less than", "is at most")}
+    return sorted(
+        from_above - {each.argument for each in clauses if each.test in ("is more than", "is at least")}
+    )
 
 
 class Conditions(fields.Rows):

@@ -176,8 +176,9 @@ class ReviewedAdmin(ConfigurationAdmin):
         reviewed = salted_hmac("review", repr(entry.table)).hexdigest()
         if request.POST.get("reviewed") == reviewed:
             return super().submit(request, form)
-        row = configuration.save(request.user, entry, dry_run=True).row
-        return self.show_form(request, form, reviewed=reviewed, **self.review(row, entry.table))
+        trial = configuration.save(request.user, entry, dry_run=True)
+        review = self.review(trial.row, entry.table)
+        return self.show_form(request, form, reviewed=reviewed, warnings=trial.warnings, **review)
 
     def review(self, row: Any, table: Any) -> dict[str, Any]:
         """What the row would have done in the past. It is not saved, so its relations are in the table."""

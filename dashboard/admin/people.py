@@ -129,7 +129,7 @@ class GroupForm(TableForm):
 @admin.register(Group, site=site)
 class GroupAdmin(ConfigurationAdmin):
     slug, title, noun, position = "groups", "Groups", "group", 80
-    about = "Limit an agent, and its runs, to some people."
+    about = "Limit an agent and its runs to some people, or name who approves under a policy."
     form_class = GroupForm
     list_display = ["name", "its_members", "its_agents"]
 

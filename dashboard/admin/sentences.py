@@ -40,7 +40,7 @@ def of_policy(policy: Policy, agent: Agent | None = None) -> str:
 def of_rule(rule: Rule) -> str:
     """Names only what the agent still has, as nothing else counts."""
     tools, mounts = set(rule.agent.tools.all()), set(rule.agent.mounts.all())
-    allowed = {
+    allowed: dict[str, list[Any]] = {
         "calls": [tool for tool in rule.tools.all() if tool in tools],
         **{
             verb: [mount.mount_path for mount in listed.all() if mount in mounts]
@@ -94,7 +94,7 @@ def of_agent(agent: Agent) -> dict[str, list[tuple[str, Any]]]:
         others = "Any other script" if scripts else "Every script"
         scripts += [
             (f"{others} waits for {_people(agent.required_approvals)}.", None),
-            ("They may also allow scripts with the same effects, for the rest of that prompt.", None),
+            ("An approver can also allow scripts with the same effects, for the rest of a prompt.", None),
         ]
     calls: list[tuple[str, Any]] = []
     deciders: list[tuple[str, Any]] = [(sentence, None) for sentence in _of_deciders(agent)]
@@ -104,7 +104,7 @@ def of_agent(agent: Agent) -> dict[str, list[tuple[str, Any]]]:
         calls += [(of_policy(policy, agent), policy) for policy in policies]
         calls += [(rest, tool)] if (rest := _of_tool(tool, policies, agent)) else []
     for group in sorted({row.approvers for _, row in calls if getattr(row, "approvers", None)}, key=str):
-        members = _all(permissions.approvers_of(agent, group), "or") or "nobody"
+        members = _all(permissions.approvers_of(agent, group), "or") or "nobody, so it expires"
         deciders.append((f"What waits for {group} can be approved by {members}.", group))
     return {
         "Scripts": scripts,

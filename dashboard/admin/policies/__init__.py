@@ -7,6 +7,7 @@ from codeact_app.configuration.tools import function_names
 from codeact_app.models import Policy, Tool
 from codeact_app.models.fields import storable
 from dashboard.admin import sentences
+from dashboard.admin.clauses import unbounded_below
 from dashboard.admin.pages import ReviewedAdmin
 from dashboard.admin.panel import site
 from dashboard.admin.policies import past
@@ -46,7 +47,12 @@ class PolicyAdmin(ReviewedAdmin):
 
     def review(self, row: Policy, table: Any) -> dict[str, Any]:
         others = row.tool.policies.exclude(pk=row.pk)
-        return past.review(row) | {"sentence": sentences.of_policy(row), "others": list(others)}
+        negative = unbounded_below(row.when) if row.then == Policy.Then.ALLOW else []
+        return past.review(row) | {
+            "sentence": sentences.of_policy(row),
+            "others": list(others),
+            "negative": negative,
+        }
 
 
 def _chosen_tool(request: Any) -> Tool | None:

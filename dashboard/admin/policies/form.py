@@ -70,7 +70,8 @@ class PolicyForm(TableForm):
 
     def __init__(self, data: Any = None, row: Any = None, tool: Any = None, function: str = "") -> None:
         super().__init__(data, row)
-        self.tool, self.function = (row.tool, row.function) if row else (tool, function)
+        self.tool: Tool = row.tool if row else tool
+        self.function: str = row.function if row else function
         arguments = _common_arguments(self.tool, self.function)
         self.conditions = self.fields["conditions"] = fields.when(
             "shape", "simple", field=Conditions(arguments)
@@ -82,7 +83,7 @@ class PolicyForm(TableForm):
         self.offer("cap__sum", [("", "Calls"), *((name, f"{name}, added up") for name in summable)])
         self.offer("cap__by", [("", "All calls together"), *((name, f"Each {name}") for name in arguments)])
         self.offer("approvers", [("", "Any operator or admin"), *name_choices(Group)])
-        self.initial = {"cap__per": "day"} | self.initial | self._shape()
+        self.initial = {"cap__per": "day", **self.initial, **self._shape()}
         self.initial["capped"] = "yes" if row and row.cap else "no"
 
     def _shape(self) -> dict[str, Any]:

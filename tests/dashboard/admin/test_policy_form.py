@@ -124,3 +124,13 @@ def test_an_agents_page_says_what_runs_unasked_and_who_decides(shop, panel, oper
     assert "Its requests can be decided by admin, operator or teammate." in said["Who decides"]
     assert "What waits for finance can be approved by operator." in said["Who decides"]
     assert page_of(Rule.objects.get()) in page.text and page_of(Tool.objects.get(name="refund")) in page.text
+
+
+def test_the_review_points_out_negative_amounts_and_an_empty_group(shop, panel):
+    small = ("amount", "is less than", "50")
+    assert "negative amount" in submit(panel, ADD, name="p", then="allow", **conditions(small)).text
+    bounded = conditions(small, ("amount", "is more than", "0"))
+    assert "negative" not in submit(panel, ADD, name="p", then="allow", **bounded).text
+    assert (
+        "nobody can decide" in submit(panel, ADD, name="p", then="ask", approvers="finance", **bounded).text
+    )
