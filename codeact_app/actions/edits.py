@@ -1,6 +1,5 @@
 """Checking a reviewer's edit of code or arguments, before it counts as a decision."""
 
-import asyncio
 from typing import Any
 
 from django.utils import timezone
@@ -15,9 +14,9 @@ from codeact_app.models import Approval, Policy, User
 from codeact_app.models.fields import storable
 from codeact_app.models.subjects import CallsSubject, CallSubject, CodeSubject, Edit, PlannedCall, Subject
 from codeact_app.monty.analysis.checker import CheckResult
-from codeact_app.monty.analysis.effects import EffectSummary
 from codeact_app.monty.schema.rendering import to_json
 from codeact_app.monty.schema.validation import validate_arguments
+from codeact_app.runs.proposals import examine
 from codeact_app.runtime.database import db
 
 
@@ -53,19 +52,6 @@ def too_late(approval: Approval) -> Conflict:
 async def check_edit(user: User, approval_id: str, code: str) -> tuple[CheckResult, dict[str, Any]]:
     _, _, sandbox = await db(open_for_review, user, approval_id)
     return await examine(sandbox, storable(code))
-
-
-async def examine(sandbox: Sandbox, code: str) -> tuple[CheckResult, dict[str, Any]]:
-    """Check and summarise a script, whoever wrote it."""
-
-    async def summarise() -> EffectSummary:
-        if len(code) > 4000:  # Parsing a long script would hold up every other run.
-            return await asyncio.to_thread(sandbox.tool.summarise, code)
-        return sandbox.tool.summarise(code)
-
-    # The check spends most of its time in other processes.
-    result, summary = await asyncio.gather(sandbox.tool.check(code), summarise())
-    return result, summary.to_dict()
 
 
 async def edited_subject(

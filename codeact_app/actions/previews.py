@@ -12,6 +12,7 @@ from codeact_app.monty.supervision import Preview
 from codeact_app.runs.calls import shortened
 from codeact_app.runs.change import changing
 from codeact_app.runs.event_types import PreviewedCall, PreviewRan
+from codeact_app.runs.proposals import examine
 from codeact_app.runtime import context
 from codeact_app.runtime.database import db
 
@@ -26,7 +27,7 @@ async def preview_approval(
     if approval.kind != Approval.Kind.CODE:
         raise Invalid("Only a script can be previewed.")
     code = approval.subject.code if code is None else storable(code)
-    result, _ = await edits.examine(sandbox, code)
+    result, _ = await examine(sandbox, code)
     if not result.ok:
         raise Invalid(f"This code cannot run.\n{result.text}")
     harmless = harmless_tools(setup) - (frozenset() if go_on else setup.remote)

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from contextlib import ExitStack
+from typing import NamedTuple
 
 from agent_framework import Message
 from django.conf import settings
@@ -15,6 +16,7 @@ from codeact_app.digests import digest
 from codeact_app.errors import Conflict, Invalid, TooLarge
 from codeact_app.models import Agent, Run, User
 from codeact_app.models.fields import storable
+from codeact_app.models.runs import Supplied
 from codeact_app.runs import artifacts, budgets, endings, event_types, events, model_history, reports, wire
 from codeact_app.runs.artifacts import Version
 from codeact_app.runs.change import Change, changing
@@ -26,13 +28,25 @@ _ANCESTORS = 50  # How many runs back a run that is started again looks for repe
 _FENCED = re.compile(r"```\w*[ \t\r]*\n(.*?)(?:```|\Z)", re.DOTALL)
 
 
+class _Prompt(NamedTuple):
+    text: str
+    files: list[Version]
+    supplied: Supplied | None
+
+
 def start_run(
-    user: User, agent_name: str, prompt: str, files: Sequence[File] = (), idempotency_key: str | None = None
+    user: User,
+    agent_name: str,
+    prompt: str,
+    files: Sequence[File] = (),
+    idempotency_key: str | None = None,
+    supplied: Supplied | None = None,
 ) -> Run:
     permissions.require(permissions.can_start(user), "start runs")
     _validate(prompt)
     agent = permissions.get_agent(user, agent_name)
-    return _start(user, agent, prompt, uploads.store_uploads(files, agent.max_disk_bytes), idempotency_key)
+    stored = uploads.store_uploads(files, agent.max_disk_bytes)
+    return _start(user, agent, _Prompt(prompt, stored, supplied), idempotency_key)
 
 
 def run_again(user: User, run_id: str, idempotency_key: str | None = None) -> Run:
@@ -46,9 +60,9 @@ def run_again(user: User, run_id: str, idempotency_key: str | None = None) -> Ru
             for each in prompt["files"]
         ]
         stored = uploads.store_uploads(files, agent.max_disk_bytes)
-    return _start(
-        user, agent, prompt["text"], stored, idempotency_key, [*earlier.again_of, earlier.pk][-_ANCESTORS:]
-    )
+    supplied = Supplied(**prompt["supplied"]) if prompt.get("supplied") else None
+    again_of = [*earlier.again_of, earlier.pk][-_ANCESTORS:]
+    return _start(user, agent, _Prompt(prompt["text"], stored, supplied), idempotency_key, again_of)
 
 
 def _title(prompt: str) -> str:
@@ -61,32 +75,35 @@ def _title(prompt: str) -> str:
 
 
 def _start(
-    user: User,
-    agent: Agent,
-    prompt: str,
-    files: list[Version],
-    idempotency_key: str | None,
-    again_of: Sequence[str] = (),
+    user: User, agent: Agent, prompt: _Prompt, idempotency_key: str | None, again_of: Sequence[str] = ()
 ) -> Run:
+    _require_driver(agent, prompt)
     run = Run(
         again_of=list(again_of),
         agent_id=agent.pk,
         agent_name=agent.name,
         requester_id=user.pk,
         requester_name=user.username,
-        title=_title(prompt),
+        title=_title(prompt.text),
     )
     if idempotency_key:
         run.idempotency_key = digest(idempotency_key)
-        run.request_digest = digest([agent.pk, prompt, [(file.path, file.blob) for file in files]])
+        run.request_digest = digest(
+            [
+                agent.pk,
+                prompt.text,
+                [(file.path, file.blob) for file in prompt.files],
+                *([prompt.supplied.code] if prompt.supplied else []),
+            ]
+        )
         if repeated := _already_started(run):
             return repeated
-    with uploads.staged(run.pk, files) as move_in:
+    with uploads.staged(run.pk, prompt.files) as move_in:
         move_in()
     try:
         with transaction.atomic():
             change = Change(run)
-            _prompt(change, user, prompt, files)
+            _prompt(change, user, prompt)
             change.save()
     except IntegrityError:  # The same request, at the same moment.
         if idempotency_key and (repeated := _already_started(run)):
@@ -103,14 +120,21 @@ def _already_started(run: Run) -> Run | None:
 
 
 def continue_run(
-    user: User, run_id: str, prompt: str, files: Sequence[File] = (), first_sent_at: int | None = None
+    user: User,
+    run_id: str,
+    prompt: str,
+    files: Sequence[File] = (),
+    first_sent_at: int | None = None,
+    supplied: Supplied | None = None,
 ) -> Run:
     """`first_sent_at` is the last event that the sender had seen when they first sent this prompt.
     If it has arrived since, sending it again changes nothing."""
     run = _controlled(user, run_id)
     _validate(prompt)
-    disk_left = _agent_of(run).max_disk_bytes - run.disk_bytes
+    agent = _agent_of(run)
+    disk_left = agent.max_disk_bytes - run.disk_bytes
     stored = uploads.store_uploads(files, disk_left, taken=uploads.names_in_use(run.pk))
+    _require_driver(agent, sent := _Prompt(prompt, stored, supplied))
     with uploads.staged(run.pk, stored) as move_in, changing(run.pk) as change:
         if first_sent_at is not None and _arrived_since(first_sent_at, run, user, prompt, stored):
             return change.run
@@ -119,7 +143,7 @@ def continue_run(
         move_in()
         endings.abandon_open(change, "the user sent a new message instead.")
         model_history.report_results(change)
-        _prompt(change, user, prompt, stored)
+        _prompt(change, user, sent)
     return change.run
 
 
@@ -173,12 +197,24 @@ def _validate(prompt: str) -> None:
         raise Invalid("The prompt is empty.")
 
 
-def _prompt(change: Change, user: User, text: str, files: list[Version]) -> None:
-    run = change.run
-    text = storable(text)
-    uploaded = [artifacts.record(change, file) for file in files]
+def _require_driver(agent: Agent, prompt: _Prompt) -> None:
+    if agent.connection_id is None and prompt.supplied is None:
+        raise Conflict(
+            f"{agent.name} has no model to answer a prompt. It runs routines and outside clients' scripts."
+        )
+
+
+def _prompt(change: Change, user: User, prompt: _Prompt) -> None:
+    run, text = change.run, storable(prompt.text)
+    uploaded = [artifacts.record(change, file) for file in prompt.files]
     change.end_grants()
-    change.emit(event_types.Prompt(text=text, by=user.username, files=[*map(wire.artifact, uploaded)]))
+    run.supplied = prompt.supplied
+    shown = prompt.supplied.model_copy(update={"execution": ""}) if prompt.supplied else None
+    change.emit(
+        event_types.Prompt(text=text, by=user.username, files=[*map(wire.artifact, uploaded)], supplied=shown)
+    )
+    if prompt.supplied:
+        text += f"\n\nThis script was run, without a model:\n```python\n{prompt.supplied.code}\n```"
     if uploaded:
         text += f"\n\nFiles uploaded with this message:\n{reports.file_list(uploaded)}"
     model_history.remember(change, Message("user", [text]))

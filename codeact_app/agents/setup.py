@@ -35,6 +35,14 @@ class AgentSetup:
     remote: frozenset[str]  # The functions that send their arguments off the server.
 
     @property
+    def connection(self) -> Connection:
+        if self.agent.connection is None:
+            raise SetupError(
+                f"The agent {self.agent} has no connection to a model. An admin can give it one."
+            )
+        return self.agent.connection
+
+    @property
     def asks_before_running(self) -> bool:
         return self.agent.approval_mode == ApprovalMode.ALWAYS
 

@@ -30,7 +30,7 @@ class Agents(Section):
     always_shown = ("approval_mode",)
 
     def dump(self, row: Agent) -> Table:
-        return {"connection": row.connection.name} | super().dump(row)
+        return ({"connection": row.connection.name} if row.connection else {}) | super().dump(row)
 
     def dump_others(self, row: Any) -> Table:
         detailed = row.tool_links.exclude(description_format=AgentTool.Format.COMPACT)
@@ -47,7 +47,8 @@ class Agents(Section):
         from codeact_app.monty import MontyExecuteCodeTool  # Slow to import.
         from codeact_app.monty.execution import limits  # Slow to import.
 
-        row.connection = values.one_named("connection", Connection, table.get("connection"))
+        named = table.get("connection")
+        row.connection = values.one_named("connection", Connection, named) if named else None
         row.example_prompts = values.texts("example_prompts", table.get("example_prompts", []))
         try:
             row.resource_limits = limits.validate(table.get("resource_limits"))

@@ -96,7 +96,10 @@ class Mount(Named):
 
 class Agent(Named):
     description = models.CharField(max_length=300, blank=True)
-    connection = models.ForeignKey(Connection, on_delete=models.PROTECT, related_name="agents")
+    # None for an agent that only runs routines, or scripts from outside clients.
+    connection = models.ForeignKey(
+        Connection, on_delete=models.PROTECT, null=True, blank=True, related_name="agents"
+    )
     instructions = models.TextField(blank=True)
     example_prompts = models.JSONField(default=list, blank=True)
     tools = models.ManyToManyField(Tool, through="AgentTool", blank=True, related_name="agents")

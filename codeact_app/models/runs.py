@@ -1,18 +1,33 @@
 """A run and its two records: what the model was told, and what people saw."""
 
 from datetime import timedelta
+from typing import Literal
 
 from django.db import models
 from django.utils import timezone
 
 from codeact_app.models.capabilities import Grant
 from codeact_app.models.fields import AnyText, JsonText, id_field, remembered
-from codeact_app.models.records import RecordField
+from codeact_app.models.records import Record, RecordField
 
 _SILENCE = timedelta(seconds=5)
 
 
+class Supplied(Record):
+    """A script that comes with a prompt, in place of a model."""
+
+    driver: Literal["routine", "client"]
+    name: str  # The routine's, or the client's.
+    code: str
+    execution: str = ""  # The id that it will have, for a caller who must know that before it is checked.
+
+
 class Run(models.Model):
+    class Driver(models.TextChoices):
+        MODEL = "model"
+        ROUTINE = "routine"
+        CLIENT = "client"  # An outside agent, over MCP.
+
     class Status(models.TextChoices):
         QUEUED = "queued"
         RUNNING = "running"
@@ -30,6 +45,7 @@ class Run(models.Model):
     requester_name = models.CharField(max_length=150)
     prompter_ids = JsonText(default=list)  # Everyone who asked for something here, follow-ups included.
     scripted = models.BooleanField(default=False)  # The offline connection answered, not a model.
+    supplied = RecordField(Supplied, null=True)  # With the latest prompt.
     title = AnyText()
     status = models.CharField(max_length=10, choices=Status.choices, default=Status.QUEUED)
     answer = AnyText(default="")
@@ -80,6 +96,11 @@ class Run(models.Model):
                 name="one_run_per_idempotency_key",
             )
         ]
+
+    @property
+    def driver(self) -> str:
+        """What proposes its next script."""
+        return self.supplied.driver if self.supplied else self.Driver.MODEL
 
     @property
     def ended(self) -> bool:

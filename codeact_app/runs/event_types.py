@@ -9,6 +9,7 @@ from pydantic import ConfigDict, RootModel
 
 from codeact_app.models.capabilities import Scope
 from codeact_app.models.records import Record, omitted_if_empty
+from codeact_app.models.runs import Supplied
 from codeact_app.runs import wire
 
 
@@ -17,6 +18,7 @@ class Prompt(Record):
     text: str
     by: str
     files: list[wire.Artifact]
+    supplied: Supplied | None = omitted_if_empty()
 
 
 class RunStatus(Record):

@@ -3,7 +3,7 @@
 import agent_framework
 from agent_framework import Content
 
-from codeact_app.models import Message
+from codeact_app.models import Message, Run
 from codeact_app.runs import reports
 from codeact_app.runs.change import Change
 
@@ -16,11 +16,14 @@ def report_results(change: Change) -> None:
     """Answer the latest turn's calls. Every one of them must have ended."""
     if not change.executions:
         return
-    results = [
-        Content.from_function_result(each.call_id, result=reports.for_model(each))
-        for each in change.executions
-    ]
-    remember(change, agent_framework.Message("tool", results))
+    if change.run.driver == Run.Driver.MODEL:
+        results = [
+            Content.from_function_result(each.call_id, result=reports.for_model(each))
+            for each in change.executions
+        ]
+        remember(change, agent_framework.Message("tool", results))
+    else:  # For a model that takes the run over later. No model made this call, so it is told as text.
+        remember(change, agent_framework.Message("assistant", [*map(reports.for_model, change.executions)]))
     for execution in change.executions:
         execution.reported = True
     change.executions.clear()

@@ -31,6 +31,8 @@ class Run(Record):
     title: str
     requester: str
     scripted: bool = Field(description="The offline connection answered, not a model.")
+    driver: Literal["model", "routine", "client"] = Field(description="What proposes its scripts.")
+    driver_name: str | None = Field(description="The routine's name, or the client's.")
     created_at: Moment
     status_at: Moment
     input_tokens: int
@@ -106,6 +108,8 @@ def moment(when: datetime | None) -> str | None:
 def run_json(run: models.Run) -> dict[str, Any]:
     renamed = {
         "agent": run.agent_name,
+        "driver": str(run.driver),
+        "driver_name": run.supplied.name if run.supplied else None,
         "requester": run.requester_name,
         "answer": run.answer if run.status == models.Run.Status.COMPLETED else None,
         "error": run.error or None,

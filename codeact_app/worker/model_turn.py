@@ -10,17 +10,16 @@ from agent_framework import Message as ChatMessage
 from django.db.models import QuerySet
 
 from codeact_app import connections
-from codeact_app.actions.edits import examine
 from codeact_app.agents.setup import Sandbox
 from codeact_app.errors import RunFailure, SetupError
 from codeact_app.models import Message, Run, rows
 from codeact_app.models.fields import storable
 from codeact_app.monty.analysis.diagnostics import Diagnostic
 from codeact_app.runs import event_types, events
+from codeact_app.runs.proposals import Proposal, checked
 from codeact_app.runtime.database import db
+from codeact_app.worker.drivers import AskModel
 from codeact_app.worker.journal import Journal
-from codeact_app.worker.progress import Proposal
-from codeact_app.worker.steps import AskModel
 
 logger = logging.getLogger(__name__)
 
@@ -87,7 +86,7 @@ def _load(run: Run) -> tuple[list[ChatMessage], str]:
 async def ask_model(step: AskModel, journal: Journal) -> tuple[AgentResponse, list[Proposal]]:
     history, shown = await db(_load, step.run)
     narrator = _Narrator(journal, step.run.turn, shown)
-    connection = step.setup.agent.connection
+    connection = step.setup.connection
     attempt = 0
     while True:
         try:
@@ -116,7 +115,7 @@ async def ask_model(step: AskModel, journal: Journal) -> tuple[AgentResponse, li
 
 
 async def _stream(step: AskModel, history: list[ChatMessage], narrator: _Narrator) -> AgentResponse:
-    connection = step.setup.agent.connection
+    connection = step.setup.connection
     async with connections.client_for(connection) as client:
         agent = Agent(
             client=client,
@@ -140,8 +139,4 @@ async def _examine(call: Content, sandbox: Sandbox) -> Proposal:
         # These may be cut-off JSON, for which some servers refuse the whole history from then on.
         call.arguments = json.dumps({"unusable_arguments": call.arguments})
         return Proposal(call_id, shown, None, [Diagnostic(1, 1, complaint)], complaint)
-    code = storable(code)
-    result, summary = await examine(sandbox, code)
-    if result.ok:
-        return Proposal(call_id, code, summary)
-    return Proposal(call_id, code, None, result.diagnostics, result.text)
+    return await checked(sandbox, storable(code), call_id)

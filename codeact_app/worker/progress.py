@@ -1,33 +1,20 @@
 """What a worker records as it drives a run. Each function joins the caller's fenced transaction."""
 
-from collections.abc import Sequence
-from dataclasses import asdict, dataclass, field
-from typing import Any, NamedTuple
+from dataclasses import dataclass, field
 
 from codeact_app.agents.setup import AgentSetup
 from codeact_app.approvals import requests
 from codeact_app.approvals.authority import Used
 from codeact_app.approvals.requests import Request
 from codeact_app.models import Execution, Run
-from codeact_app.monty.analysis.diagnostics import Diagnostic
-from codeact_app.monty.supervision import Outcome, ScriptError
-from codeact_app.runs import artifacts, budgets, endings, event_types, reports, states
+from codeact_app.monty.supervision import Outcome
+from codeact_app.runs import artifacts, endings, event_types, reports, states
 from codeact_app.runs.artifacts import Version
 from codeact_app.runs.change import Change
 from codeact_app.runtime import dispatch
 from codeact_app.worker import pause_signing
 
 Status = Execution.Status
-
-
-class Proposal(NamedTuple):
-    """One call of the model's, checked."""
-
-    call_id: str
-    code: str
-    summary: dict[str, Any] | None
-    diagnostics: Sequence[Diagnostic] = ()
-    complaint: str = ""  # For the model, if the check failed.
 
 
 @dataclass
@@ -56,34 +43,6 @@ def release(change: Change) -> None:
     if change.run.status == Run.Status.RUNNING:
         change.run.epoch += 1
         change.set_status(Run.Status.QUEUED)
-
-
-def propose(change: Change, setup: AgentSetup, proposal: Proposal) -> None:
-    run = change.run
-    executions = change.executions
-    run.execution_count += 1
-    execution = Execution(
-        run_id=run.pk,
-        number=run.execution_count,
-        call_id=proposal.call_id,
-        code=proposal.code,
-        summary=proposal.summary,
-    )
-    executions.append(change.track(execution))
-    change.emit(
-        event_types.ExecutionProposed(
-            execution=execution.pk,
-            number=execution.number,
-            code=execution.code,
-            summary=execution.summary,
-            diagnostics=[asdict(diagnostic) for diagnostic in proposal.diagnostics],
-        )
-    )
-    if proposal.diagnostics:
-        error = ScriptError(proposal.diagnostics[0].message, proposal.diagnostics[0].line)
-        endings.end_execution(change, execution, Status.INVALID, proposal.complaint, error=error)
-    elif budgets.spent(run, "executions") > setup.agent.max_executions:
-        endings.abandon(change, execution, Status.CANCELLED, "the budget of executions is used up.")
 
 
 def current(change: Change, execution_id: str) -> Execution:

@@ -16,9 +16,10 @@ from codeact_app.models import Execution
 from codeact_app.runs import budgets, endings
 from codeact_app.runs.change import Change, Superseded, changing
 from codeact_app.runtime.database import db, slow_db
-from codeact_app.worker import harvest, model_turn, progress, scripts, steps, turn_record
+from codeact_app.worker import drivers, harvest, model_turn, progress, scripts, steps, turn_record
+from codeact_app.worker.drivers import AskModel, CheckSupplied
 from codeact_app.worker.lease import Lease
-from codeact_app.worker.steps import AskModel, RunScript, Salvage, Step
+from codeact_app.worker.steps import RunScript, Salvage, Step
 
 SALVAGE_GRACE_SECONDS = 5
 
@@ -64,14 +65,24 @@ class Segment:
             return await lease.commit(partial(self._advance, save, steps.first_step))
         try:
             async with asyncio.timeout(budgets.seconds_left(step.run, step.setup.agent)) as deadline:
-                work = await (
-                    self._ask(step, lease) if isinstance(step, AskModel) else self._run(step, lease)
-                )
+                work = await self._work(step, lease)
         except TimeoutError:
             if deadline.expired():
                 raise RunFailure(budgets.out_of_time(step.setup.agent)) from None
             raise
         return await lease.commit(partial(self._advance, work, steps.next_step))
+
+    async def _work(
+        self, step: AskModel | CheckSupplied | RunScript, lease: Lease
+    ) -> Callable[[Change], None]:
+        """Takes a step, and returns what to commit."""
+        match step:
+            case AskModel():
+                return await self._ask(step, lease)
+            case CheckSupplied():
+                return await drivers.check_supplied(step)
+        made, outcome = await scripts.run_script(step, lease)
+        return lambda change: progress.save_script(change, step.execution.pk, step.setup, made, outcome)
 
     async def _ask(self, step: AskModel, lease: Lease) -> Callable[[Change], None]:
         self.asking_model = True
@@ -80,10 +91,6 @@ class Segment:
         finally:
             self.asking_model = False
         return lambda change: turn_record.save_turn(change, step.setup, response, proposals)
-
-    async def _run(self, step: RunScript, lease: Lease) -> Callable[[Change], None]:
-        made, outcome = await scripts.run_script(step, lease)
-        return lambda change: progress.save_script(change, step.execution.pk, step.setup, made, outcome)
 
     def _advance(
         self, save: Callable[[Change], None], choose_next: Callable[[Change], Step | None], change: Change

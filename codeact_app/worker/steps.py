@@ -11,21 +11,16 @@ from codeact_app.approvals import requests, upkeep
 from codeact_app.effects import repeats
 from codeact_app.effects.repeats import Earlier
 from codeact_app.models import Approval, Execution, Run, rows
-from codeact_app.runs import budgets, endings, model_history, states
+from codeact_app.runs import budgets, endings, states
 from codeact_app.runs.change import Change
 from codeact_app.runs.event_types import ExecutionStarted
+from codeact_app.worker import drivers
+from codeact_app.worker.drivers import AskModel, CheckSupplied
 
 Status = Execution.Status
 
 # A script is still proposed after `_ask_if_needed` only if its agent does not ask.
 _READY = (Status.APPROVED, Status.PROPOSED)
-
-
-@dataclass(frozen=True)
-class AskModel:
-    run: Run
-    setup: AgentSetup
-    sandbox: Sandbox
 
 
 @dataclass(frozen=True)
@@ -45,7 +40,7 @@ class Salvage:
     execution: Execution
 
 
-Step = AskModel | RunScript | Salvage
+Step = AskModel | CheckSupplied | RunScript | Salvage
 
 
 @rows.prepared
@@ -94,12 +89,7 @@ def _next_step(change: Change, setup: AgentSetup) -> Step | None:
         change.emit(ExecutionStarted(execution=ready.pk, resumed=ready.started_at is not None))
         ready.started_at = ready.started_at or timezone.now()
         return RunScript(run, setup, sandbox, ready, change.approvals(ready), repeats.left_behind(run, ready))
-    model_history.report_results(change)
-    if error := budgets.blocks_model_call(run, setup.agent):
-        endings.fail_run(change, error)
-        return None
-    run.scripted = run.scripted or setup.agent.connection.scripted
-    return AskModel(run, setup, sandbox)
+    return drivers.next_step(change, setup, sandbox)
 
 
 def _ask_if_needed(change: Change, execution: Execution, setup: AgentSetup) -> None:

@@ -6,13 +6,13 @@ from codeact_app.agents.setup import AgentSetup
 from codeact_app.models import Run
 from codeact_app.runs import endings, event_types, model_history
 from codeact_app.runs.change import Change
-from codeact_app.worker.progress import Proposal, propose
+from codeact_app.runs.proposals import Proposal, propose
 
 _CUT_SHORT = "The model's answer was cut off at its output limit. Retry to let it go on, or raise the limit."
 
 
 def save_turn(change: Change, setup: AgentSetup, response: AgentResponse, proposals: list[Proposal]) -> None:
-    run, connection = change.run, setup.agent.connection
+    run, connection = change.run, setup.connection
     usage = response.usage_details or {}
     tokens_in, tokens_out = usage.get("input_token_count") or 0, usage.get("output_token_count") or 0
     run.input_tokens += tokens_in

@@ -52,7 +52,11 @@ _IDEMPOTENCY_KEY = {
 async def list_agents(request: Any) -> HttpResponse:
     agents = await slow_db(lambda: list(permissions.agents_for(request.auth).select_related("connection")))
     items = [
-        {"name": each.name, "description": each.description, "scripted": each.connection.scripted}
+        {
+            "name": each.name,
+            "description": each.description,
+            "scripted": bool(each.connection and each.connection.scripted),
+        }
         for each in agents
     ]
     return answer({"items": items, "next": None})

@@ -26,15 +26,22 @@ def audit(job, effects, client):
     cards = _check_decisions(job, of.get("approval.requested", []), of.get("approval.decided", []))
     endings = {each["execution"]: each["status"] for each in of.get("execution.finished", [])}
     proposed = of.get("execution.proposed", [])
-    assert len(proposed) == len(endings) == len(of.get("execution.finished", [])) <= len(job.scripts)
+    assert len(proposed) == len(endings) == len(of.get("execution.finished", []))
+    assert len(proposed) <= len(job.scripts) * len(of["prompt"])
     made = {effect["step"]: effect for effect in effects}
     assert len(made) == len(effects), f"an effect was repeated: {effects}"
     assert made.keys() <= {each["arguments"]["step"] for each in of.get("call.started", [])}, (
         "unrecorded effect"
     )
     for execution in proposed:
-        own = [card for card in cards if card["execution"] == execution["execution"]]
+        own = [card for card in cards if card["execution"] == execution["execution"] or job.kind == "resent"]
         status, steps = endings[execution["execution"]], job.scripts[execution["code"]]
+        assert status in (
+            "failed" if job.kind == "resent" else "succeeded",
+            "rejected",
+            "interrupted",
+            "cancelled",
+        )
         _check_effects(steps, made, own, status)
         if status == "succeeded" and "/output/" in execution["code"]:
             [artifact] = client.artifacts(job.run)
@@ -43,6 +50,10 @@ def audit(job, effects, client):
 
     return Counter(endings.values()) + Counter(
         effects=len(effects),
+        plans=sum(card["kind"] == "plan" for card in cards),
+        skipped_repeats=len(of.get("call.skipped", [])),
+        unasked_tips=sum(step.startswith("tip") for step in made.keys() - _approved(cards).keys()),
+        asked_tips=sum(step.startswith("tip") for step in _approved(cards)),
         pauses=len(of.get("execution.paused", [])),
         decisions=len(cards),
         lost_races=sum(attempt.status == 409 for attempt in job.attempts),
@@ -67,21 +78,27 @@ def _check_decisions(job, requested, decided):
     return decided
 
 
-def _check_effects(steps, made, cards, status):
-    approved = {
-        card["arguments"]["step"] if card["kind"] == "call" else "code": card["decided_at"]
-        for card in cards
+def _approved(cards):
+    """When each step, and "code", was first approved."""
+    return {
+        call["arguments"]["step"] if "arguments" in call else "code": card["decided_at"]
+        for card in reversed(cards)
         if card["status"] == "approved"
+        for call in card.get("calls", [card])
     }
+
+
+def _check_effects(steps, made, cards, status):
+    approved = _approved(cards)
     needs = {step: {"code", step} if step.startswith("pay") else {"code"} for step in steps}
     allowed = {step for step in steps if needs[step] <= approved.keys()}
     assert steps & made.keys() <= allowed, f"an effect was not approved: {made}"
     for step in steps & made.keys():
         for need in needs[step]:
             assert datetime.fromisoformat(approved[need]).timestamp() <= made[step]["at"], "it came too early"
-    assert status in ("succeeded", "rejected", "interrupted", "cancelled")
     if status == "succeeded":
-        assert allowed <= made.keys(), f"an approved effect is missing: {made}"
+        sure = {step for step in allowed if step in approved or not step.startswith("tip")}
+        assert sure <= made.keys(), f"an approved effect is missing: {made}"
 
 
 def _last_text(events):
@@ -89,6 +106,6 @@ def _last_text(events):
     for event in events:
         if event["type"] == "message.delta":
             text += event["data"]["text"]
-        elif event["type"] == "message.discarded":
+        elif event["type"] in ("message.discarded", "prompt"):
             text = ""
     return text

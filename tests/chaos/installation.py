@@ -8,6 +8,8 @@ from tests.support.model_server import ModelServer
 from tests.support.rest import wait_for
 from tests.support.site import Site
 
+TIP_CAP = 7
+
 _TOOL = """
 [tools.{name}]
 kind = "python"
@@ -34,8 +36,13 @@ mode = "read-write"
 
 [agents.clerk]
 connection = "scripted"
-tools = ["record", "pay", "stall"]
+tools = ["record", "pay", "tip", "stall"]
 mounts = ["scratch", "shared"]
+
+[policies.tips]
+tool = "tip"
+then = "allow"
+cap = {{ max = {cap}, per = "month" }}
 """
 
 
@@ -58,9 +65,16 @@ class Installation(Site):
         self.ledger.touch()
         self.webs = [self.serve() for _ in range(webs)]
         self.workers = [self.worker() for _ in range(workers)]
-        modes = {"record": "never_require", "stall": "never_require", "pay": "always_require"}
+        modes = {
+            "record": "never_require",
+            "stall": "never_require",
+            "pay": "always_require",
+            "tip": "always_require",
+        }
         tools = "".join(_TOOL.format(name=name, mode=mode) for name, mode in modes.items())
-        self.apply(_CONFIGURATION.format(endpoint=self.model.endpoint(), mounts=self.mounts) + tools)
+        self.apply(
+            _CONFIGURATION.format(endpoint=self.model.endpoint(), mounts=self.mounts, cap=TIP_CAP) + tools
+        )
         self.operator = self.person("operator")
 
     def effects(self, job=None):

@@ -20,6 +20,15 @@ async def try_pay(step):
     except PermissionError:
         print("refused", step)
 """
+_LOOP = """
+paid = []
+for n in range(3):
+    try:
+        paid.append(await pay(job=JOB, step=f"pay{n}"))
+    except PermissionError:
+        print("refused", n)
+    await asyncio.sleep(0.1)
+"""
 _SAVE = 'with open("/output/job.txt", "w") as file:\n    file.write(JOB)\n'
 
 
@@ -39,6 +48,11 @@ KINDS = {
             {"pay1", "a", "pay2", "b"},
         )
     ],
+    "plan": [(f"{_LOOP}{_record('b')}", {"pay0", "pay1", "pay2", "b"})],
+    # It always fails in the end, and is sent again: no step may be paid a second time.
+    "resent": [(f"{_record('a')}{_LOOP}raise ValueError", {"a", "pay0", "pay1", "pay2"})],
+    # A policy allows tips up to a cap that all jobs share.
+    "capped": [(_LOOP.replace("pay", "tip"), {"tip0", "tip1", "tip2"})],
     "overlay": [
         (
             f'{_PAY}from pathlib import Path\nnote = Path("/scratch/note.txt")\nassert not note.exists()\n'
@@ -79,7 +93,11 @@ class Job:
         with ThreadPoolExecutor(4) as self._threads:
             watching = self._threads.submit(self._watch, random.Random(self.random.random()))
             try:
-                self._see_through()
+                run = self._see_through()
+                if self.kind == "resent":
+                    self._insist("POST", f"/runs/{self.run}/messages", json={"prompt": prompt}, also=409)
+                    run = self._see_through()
+                self.last_seq = run["last_seq"]
                 watching.result(PATIENCE)
             finally:
                 self._abandoned.set()
@@ -98,7 +116,7 @@ class Job:
                 self._race(self.random.choice(cards))
             polls += 1
             time.sleep(self.random.uniform(0, 0.3))
-        self.last_seq = run["last_seq"]
+        return run
 
     def _race(self, card):
         def decide(name, client, decision):

@@ -31,3 +31,9 @@ async def stall(job: str, step: str) -> str:
     while not Path(os.environ["LEDGER"]).with_name(job).exists():
         await asyncio.sleep(0.05)
     return step
+
+
+async def tip(job: str, step: str) -> str:
+    """Append to the ledger, unasked up to a policy's cap."""
+    _append(job, step)
+    return step

@@ -15,7 +15,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from tests.chaos.audit import audit
-from tests.chaos.installation import installed
+from tests.chaos.installation import TIP_CAP, installed
 from tests.chaos.jobs import PATIENCE, Job
 from tests.support.rest import wait_for
 
@@ -51,6 +51,8 @@ def test_nothing_is_lost_and_nothing_happens_twice(tmp_path, webs, workers):
         assert list((site.mounts / "scratch").iterdir()) == [], "an overlay write reached the host"
         assert "Traceback" not in site.logs
         assert all(tally[kind] for kind in ("succeeded", "pauses", "lost_races", "socket_cuts"))
+        assert all(tally[kind] for kind in ("plans", "skipped_repeats", "asked_tips"))
+        assert 0 < tally["unasked_tips"] <= TIP_CAP
     print(f"\nSeed {SEED}: {RUNS} runs and {KILLS} kills in {seconds:.0f} s. {dict(sorted(tally.items()))}")
 
 
