@@ -9,6 +9,7 @@ from codeact_app.monty.errors import UnsafeFile
 from codeact_app.monty.fs import safe_files
 from codeact_app.runs import artifacts, wire
 from codeact_app.runs.change import changing
+from codeact_app.runs.event_types import ArtifactRestored
 from codeact_app.storage import blobs, mounts
 
 
@@ -42,7 +43,7 @@ def restore_artifact(user: User, artifact_id: str) -> Artifact | None:
     with changing(artifact.run_id) as change:
         restored = artifacts.record(change, version)
         restored.restored_by = user.username
-        change.emit("artifact.restored", {**wire.artifact_json(artifact), "by": user.username})
+        change.emit(ArtifactRestored(**vars(wire.artifact(artifact)), by=user.username))
     return restored
 
 

@@ -5,12 +5,13 @@ from typing import NamedTuple
 from codeact_app.models import Artifact
 from codeact_app.runs import wire
 from codeact_app.runs.change import Change
+from codeact_app.runs.event_types import ArtifactCreated, ArtifactDeleted, ArtifactPreserved
 from codeact_app.storage.blobs import Blob
 
-_EVENTS = {
-    Artifact.Kind.WRITTEN: "artifact.created",
-    Artifact.Kind.EARLIER: "artifact.preserved",
-    Artifact.Kind.DELETED: "artifact.deleted",
+_EVENTS: dict[str, type[ArtifactCreated | ArtifactPreserved | ArtifactDeleted]] = {
+    Artifact.Kind.WRITTEN: ArtifactCreated,
+    Artifact.Kind.EARLIER: ArtifactPreserved,
+    Artifact.Kind.DELETED: ArtifactDeleted,
 }
 
 
@@ -38,5 +39,5 @@ def record(change: Change, version: Version, execution_id: str | None = None) ->
     change.track(artifact)
     change.run.disk_bytes += artifact.size
     if event := _EVENTS.get(version.kind):
-        change.emit(event, wire.artifact_json(artifact))
+        change.emit(event(**vars(wire.artifact(artifact))))
     return artifact

@@ -63,8 +63,8 @@ class Change:
         self._rows.append((row, {} if row._state.adding else _snapshot(row)))
         return row
 
-    def emit(self, event: event_types.EventData | str, data: Any = None) -> None:
-        self.drafts.append(events.Draft(event, data) if isinstance(event, str) else events.Draft.of(event))
+    def emit(self, event: event_types.EventData) -> None:
+        self.drafts.append(events.Draft.of(event))
 
     def set_status(self, status: str, **details: str) -> None:
         if seconds := self.run.running_seconds:

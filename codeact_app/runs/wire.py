@@ -19,7 +19,7 @@ from codeact_app.models.subjects import (
 
 RunStatus = Literal["queued", "running", "waiting", "completed", "failed", "cancelled"]
 ApprovalStatus = Literal["pending", "approved", "rejected", "cancelled", "superseded"]
-ArtifactKind = Literal["written", "uploaded", "earlier", "deleted"]
+ArtifactKind = Literal["written", "uploaded", "earlier", "deleted", "restored"]
 
 
 class Run(Record):

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from codeact_app.agents.setup import load_setup
 from codeact_app.errors import SetupError
 from codeact_app.models import Artifact, Execution
-from codeact_app.monty import UnsafeFile
+from codeact_app.monty import UnsafeFile, holding_mount
 from codeact_app.monty.fs import safe_files
 from codeact_app.monty.supervision import FileChange
 from codeact_app.runs import reports
@@ -25,7 +25,7 @@ class Place(NamedTuple):
 
     @classmethod
     def of(cls, path: str, roots: dict[str, Path]) -> "Place":
-        mount_path = max((mount for mount in roots if f"{path}/".startswith(f"{mount}/")), key=len)
+        mount_path = holding_mount(roots, path) or ""
         return cls(mount_path, roots[mount_path], path[len(mount_path) + 1 :])
 
     @property

@@ -4,7 +4,7 @@ from django.http import HttpResponse
 from ninja import Router
 
 from codeact_app.access import permissions
-from codeact_app.actions.decisions import Decision, decide_approval
+from codeact_app.actions.decisions import Decision, decide_approval, withdraw_grant
 from codeact_app.models import Approval
 from codeact_app.models.fields import storable
 from codeact_app.runs import wire
@@ -18,7 +18,7 @@ router = Router(tags=["approvals"])
 @router.get("/approvals", response=gives(schemas.Page[schemas.Approval]))
 async def list_approvals(
     request: Any,
-    status: schemas.ApprovalStatus | None = None,
+    status: wire.ApprovalStatus | None = None,
     run: str = "",
     after: str = "",
     limit: Limit = 100,
@@ -51,5 +51,17 @@ async def decide(request: Any, approval_id: str, body: schemas.DecisionBody) -> 
         arguments=body.arguments,
         allow_next=body.allow_next,
         grant=body.grant,
+        edits=body.edits,
+        exclude=body.exclude,
+        repeat=body.repeat,
+        happened=body.happened,
     )
     return answer(wire.approval_json(await decide_approval(request.auth, approval_id, decision)))
+
+
+@router.post("/approvals/{approval_id}/withdraw-grant", response=gives(schemas.Approval))
+async def withdraw(request: Any, approval_id: str) -> HttpResponse:
+    """Ends the grant that was given with this approval, if it still stands."""
+    approval = await db(permissions.get_approval, request.auth, approval_id)
+    await db(withdraw_grant, request.auth, approval.run_id, approval.pk)
+    return answer(wire.approval_json(approval))

@@ -17,9 +17,9 @@ router = Router(tags=["files"])
 _BYTES = {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}}
 
 
-@router.get("/runs/{run_id}/artifacts", response=gives(schemas.Page[schemas.Artifact]))
+@router.get("/runs/{run_id}/artifacts", response=gives(schemas.Page[wire.Artifact]))
 async def list_artifacts(
-    request: Any, run_id: str, kind: schemas.ArtifactKind = "written", after: str = "", limit: Limit = 1000
+    request: Any, run_id: str, kind: wire.ArtifactKind = "written", after: str = "", limit: Limit = 1000
 ) -> HttpResponse:
     """One for each version, oldest first."""
 

@@ -64,7 +64,7 @@ async def list_agents(request: Any) -> HttpResponse:
 
 @router.post(
     "/runs",
-    response=gives(schemas.Run, 201),
+    response=gives(wire.Run, 201),
     openapi_extra=_json_or_form(schemas.NewRun) | {"parameters": [_IDEMPOTENCY_KEY]},
 )
 async def start_run(request: Any) -> HttpResponse:
@@ -74,11 +74,11 @@ async def start_run(request: Any) -> HttpResponse:
     return answer(wire.run_json(run), 201)
 
 
-@router.get("/runs", response=gives(schemas.Page[schemas.Run]))
+@router.get("/runs", response=gives(schemas.Page[wire.Run]))
 async def list_runs(
     request: Any,
     agent: str = "",
-    status: schemas.RunStatus | None = None,
+    status: wire.RunStatus | None = None,
     person: str = "",
     tool: str = "",
     since: date | None = None,
@@ -105,13 +105,13 @@ async def list_runs(
     return paged(request, await slow_db(find), limit, wire.run_json, "before")
 
 
-@router.get("/runs/{run_id}", response=gives(schemas.Run))
+@router.get("/runs/{run_id}", response=gives(wire.Run))
 async def get_run(request: Any, run_id: str) -> HttpResponse:
     return answer(wire.run_json(await db(permissions.get_run, request.auth, run_id)))
 
 
 @router.post(
-    "/runs/{run_id}/messages", response=gives(schemas.Run), openapi_extra=_json_or_form(schemas.FollowUp)
+    "/runs/{run_id}/messages", response=gives(wire.Run), openapi_extra=_json_or_form(schemas.FollowUp)
 )
 async def continue_run(request: Any, run_id: str) -> HttpResponse:
     """Continues a run that has ended, in any status."""
@@ -120,12 +120,12 @@ async def continue_run(request: Any, run_id: str) -> HttpResponse:
     return answer(wire.run_json(run))
 
 
-@router.post("/runs/{run_id}/cancel", response=gives(schemas.Run))
+@router.post("/runs/{run_id}/cancel", response=gives(wire.Run))
 async def cancel_run(request: Any, run_id: str) -> HttpResponse:
     return answer(wire.run_json(await db(runs.cancel_run, request.auth, run_id)))
 
 
-@router.post("/runs/{run_id}/retry", response=gives(schemas.Run))
+@router.post("/runs/{run_id}/retry", response=gives(wire.Run))
 async def retry_run(request: Any, run_id: str) -> HttpResponse:
     """Continues a failed run from its last saved point."""
     return answer(wire.run_json(await db(runs.retry_run, request.auth, run_id)))

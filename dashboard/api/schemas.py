@@ -1,15 +1,16 @@
-"""The API's bodies. Answers are built by codeact_app.runs.wire; these describe them."""
+"""The API's bodies. Runs, approvals, artifacts and events are described by the models that build them."""
 
 from datetime import datetime
+from functools import reduce
+from itertools import starmap
+from operator import or_
 from typing import Any, Generic, Literal, TypeVar
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, RootModel, create_model
+
+from codeact_app.runs import event_types, wire
 
 T = TypeVar("T")
-
-RunStatus = Literal["queued", "running", "waiting", "completed", "failed", "cancelled"]
-ApprovalStatus = Literal["pending", "approved", "rejected", "cancelled", "superseded"]
-ArtifactKind = Literal["written", "uploaded", "earlier", "deleted", "restored"]
 
 
 class Request(BaseModel):
@@ -39,7 +40,15 @@ class DecisionBody(Request):
     allow_next: int = Field(
         0, description="Further calls of this tool, in this execution, that need not ask."
     )
-    grant: bool = Field(False, description="Approve scripts with the same effects for the rest of the run.")
+    grant: bool = Field(
+        False, description="Approve scripts with the same effects until the prompt is answered."
+    )
+    exclude: list[int] = Field([], description="The indexes of calls to refuse.")
+    repeat: list[int] = Field([], description="The indexes of repeats to make again.")
+    happened: list[int] = Field(
+        [], description="The indexes of `unknown` repeats that did happen. They are skipped."
+    )
+    edits: dict[int, dict[str, Any]] = Field({}, description="Other arguments for calls of a plan, by index.")
 
 
 class Problem(BaseModel):
@@ -57,66 +66,19 @@ class Agent(BaseModel):
     scripted: bool
 
 
-class Run(BaseModel):
-    id: str
-    agent: str
-    status: RunStatus
-    answer: str | None
-    error: str | None
-    title: str
-    requester: str
-    scripted: bool = Field(description="The offline connection answered, not a model.")
-    created_at: datetime
-    status_at: datetime
-    input_tokens: int
-    output_tokens: int
-    cost: float
-    last_seq: int
+def _event(kind: str, data: type[BaseModel]) -> type[BaseModel]:
+    fields: Any = {"seq": int, "type": Literal[kind], "at": datetime, "data": data}
+    return create_model(f"{data.__name__}Event", **fields)
 
 
-class Event(BaseModel):
-    seq: int
-    type: str
-    at: datetime
-    data: dict[str, Any]
+class Event(RootModel):
+    root: reduce(or_, starmap(_event, event_types.BY_TYPE.items())) = Field(discriminator="type")  # type: ignore[valid-type]
 
 
-class Approval(BaseModel):
-    id: str
-    run: str
-    execution: str
-    kind: Literal["code", "call", "file"]
-    status: ApprovalStatus
-    digest: str
-    code: str | None = None
-    summary: dict[str, Any] | None = None
-    tool: str | None = None
-    arguments: dict[str, Any] | None = None
-    path: str | None = None
-    operation: str | None = None
-    changes: list[str] | None = None
-    capabilities: dict[str, Any]
-    required: int
-    votes: list[dict[str, str]]
-    created_at: datetime
-    expires_at: datetime
-    decided_at: datetime | None
-    decided_by: str | None
-    decided_via: str | None
-    reason: str
-
-
-class Artifact(BaseModel):
-    id: str
-    run: str
-    execution: str | None
-    kind: ArtifactKind
-    path: str
-    size: int
-    sha256: str
-    created_at: datetime
+class Approval(RootModel[wire.Approval]):
+    pass
 
 
 class Receipt(BaseModel):
-    run: Run
+    run: wire.Run
     executions: list[dict[str, Any]]

@@ -13,6 +13,7 @@ from codeact_app.history.listing import filter_runs
 from codeact_app.models import Run
 from codeact_app.runs import events
 from codeact_app.runs.change import changing
+from codeact_app.runs.events import Draft
 from codeact_app.runtime.database import db
 
 EDIT = "print('edited in review')\nopen('/output/total.txt', 'w').write('42')"
@@ -92,10 +93,10 @@ def test_nothing_in_a_run_becomes_markup_in_its_markdown(site, past_run, add_fil
     run = past_run(text, code=text + "\ud800", answer=text)
     add_file("/output/`a`\n# Forged <b>", "x", run=run)
     with changing(run.id) as change:
-        change.emit("call.finished", {"index": 0, "result": None, "error": text})
-        change.emit("message.delta", {"text": "discarded"})
-        change.emit("message.discarded", {})
-        change.emit("message.delta", {"text": f"cut off {text}"})
+        change.drafts.append(Draft("call.finished", {"index": 0, "result": None, "error": text}))
+        change.drafts.append(Draft("message.delta", {"text": "discarded"}))
+        change.drafts.append(Draft("message.discarded", {}))
+        change.drafts.append(Draft("message.delta", {"text": f"cut off {text}"}))
 
     html = MarkdownIt().render(b"".join(chunks(site.get(f"/runs/{run.id}/export.md"))).decode())
 

@@ -10,6 +10,7 @@ from codeact_app.history import index, search
 from codeact_app.history.listing import filter_runs
 from codeact_app.models import RunDigest
 from codeact_app.runs.change import changing
+from codeact_app.runs.events import Draft
 
 
 @pytest.fixture(params=["rare", "common"])
@@ -77,8 +78,8 @@ def test_a_follow_up_and_a_reviewers_edit_become_searchable(past_run, find):
     run = past_run("first")
     assert find("second") == []
     with changing(run.id) as change:
-        change.emit("prompt", {"text": "second"})
-        change.emit("approval.decided", {"code": "edited = 1"})
+        change.drafts.append(Draft("prompt", {"text": "second"}))
+        change.drafts.append(Draft("approval.decided", {"code": "edited = 1"}))
     assert find("first second edited") == [run]
 
 
@@ -122,7 +123,7 @@ async def test_the_background_pass_ends_even_while_every_run_keeps_changing(
         write(batch)
         for run in runs:
             with changing(run.id) as change:
-                change.emit("message.delta", {"text": "more"})
+                change.drafts.append(Draft("message.delta", {"text": "more"}))
 
     monkeypatch.setattr(index, "BATCH_RUNS", 2)
     monkeypatch.setattr(index, "_write", write_and_change)

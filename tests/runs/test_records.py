@@ -29,6 +29,11 @@ async def test_stored_events_fit_their_types(desk, bank):
         event_types.BY_TYPE[event["type"]].model_validate(event["data"], extra="forbid")
 
 
+def test_the_manual_lists_every_type_of_event():
+    manual = (ROOT / "docs" / "api.md").read_text()
+    assert [name for name in event_types.BY_TYPE if f"`{name}`" not in manual] == []
+
+
 @pytest.mark.filterwarnings("ignore:Pydantic serializer")  # The other values need not fit their fields.
 async def test_the_digest_covers_every_field_of_a_subject(desk, bank):
     for run in (await desk.propose("print(1)"), await desk.run(batch(1)), await desk.run(batch(1, 2))):

@@ -122,6 +122,7 @@ ENDPOINTS = {
     "api/v1/approvals": get(MEMBERS),
     "api/v1/approvals/<approval_id>": get(READERS),
     "api/v1/approvals/<approval_id>/decision": post(DECIDERS, **STALE),
+    "api/v1/approvals/<approval_id>/withdraw-grant": post(DECIDERS),
     "api/v1/artifacts/<artifact_id>/download": get(READERS),
 }
 SOCKETS = {"ws/runs/<run_id>/": READERS, "ws/inbox/": MEMBERS}
