@@ -3,12 +3,14 @@
 import json
 from collections.abc import Callable
 from contextlib import ExitStack
+from functools import partial
 from typing import Any
 
 from pydantic_monty import (
     Monty,
     MontyCrashedError,
     MontyError,
+    MontyFileHandle,
     MontyRuntimeError,
     MontySession,
     MontySyntaxError,
@@ -16,6 +18,7 @@ from pydantic_monty import (
 )
 
 from codeact_app.monty.analysis.diagnostics import Diagnostic, with_hint
+from codeact_app.monty.compat.translation import Translation
 from codeact_app.monty.isolation import jail
 
 COMPILE_TIMEOUT_SECS = 30
@@ -42,33 +45,38 @@ class CheckWorker:
         if compiler is not None:
             compiler.__exit__(None, None, None)
 
-    def syntax_fault(self, code: str) -> Diagnostic | None:
+    def syntax_fault(self, script: Translation) -> Diagnostic | None:
         """Compile the script as Monty would to run it."""
         # No statement may come before a real import from __future__.
-        error = _attempt(self._compile, _STOP + code.replace("__future__", "__futura__"))
+        error = _attempt(self._compile, _STOP + script.source.replace("__future__", "__futura__"))
         if not isinstance(error, MontySyntaxError | MontyRuntimeError):
             return Diagnostic(1, 1, "The script is too complex to compile. Split it into smaller ones.")
         if isinstance(error.exception(), IndexError):
             return None
         frames = error.traceback()
         line, column = (max(frames[-1].line - 1, 1), frames[-1].column) if frames else (1, 1)
-        return Diagnostic(line, column, with_hint(error.display("type-msg")[:500]))
+        return Diagnostic(
+            script.line_at(line, column),
+            1 if script.starts else column,
+            with_hint(error.display("type-msg")[:500]),
+        )
 
-    def lacks(self, module: str, member: str) -> bool:
-        error = _attempt(self._compile, f"from {module} import {member} as _member_\nNone")
-        return error is not None and isinstance(error.exception(), ImportError)
+    def error_of(self, probe: str) -> str:
+        """Run code of the check's own. Gives its error's text, which is empty if it has none."""
+        error = _attempt(partial(self._compile, file=MontyFileHandle("/probe", "r")), f"{probe}\nNone")
+        return error.display("type-msg") if isinstance(error, MontyRuntimeError | MontySyntaxError) else ""
 
     def type_findings(self, source: str) -> list[dict[str, Any]]:
         """Everything that the type checker says, or nothing if it gives up."""
         error = _attempt(self._check_types, _STOP + source)
         return json.loads(error.display()) if isinstance(error, MontyTypingError) else []
 
-    def _compile(self, source: str) -> None:
+    def _compile(self, source: str, **inputs: Any) -> None:
         if self._compiler is None:
             self._compiler = _one_process(COMPILE_TIMEOUT_SECS).__enter__()
         # A kept session would gather every script's names, up to Monty's limit on them.
         with self._compiler.checkout() as session:
-            session.feed_run(source)
+            session.feed_run(source, inputs=inputs, print_callback=lambda *_: None)
 
     def _check_types(self, source: str) -> None:
         if self._inferences >= INFERENCES_PER_PROCESS:

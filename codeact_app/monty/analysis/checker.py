@@ -6,7 +6,6 @@ import atexit
 import threading
 from collections.abc import Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from functools import partial
 from itertools import chain, islice
 from queue import LifoQueue
 
@@ -18,6 +17,9 @@ from codeact_app.monty.analysis.check_worker import CheckWorker
 from codeact_app.monty.analysis.diagnostics import CheckResult, Diagnostic
 from codeact_app.monty.analysis.guesses import guess
 from codeact_app.monty.analysis.inference import infer
+from codeact_app.monty.analysis.surface import Surface
+from codeact_app.monty.compat.rewrite.plan import Unsupported
+from codeact_app.monty.compat.translation import Translation, translate
 from codeact_app.monty.prompt.instructions import Mount
 from codeact_app.monty.schema.shapes import Shape
 from codeact_app.monty.source import syntax
@@ -27,7 +29,6 @@ __all__ = ["CheckResult", "Diagnostic", "check", "close"]
 
 WORKERS = 2  # So that one huge script does not hold up the others.
 MAX_DIAGNOSTICS = 50
-MAX_REMEMBERED_MEMBERS = 10_000
 
 # Threads serve every event loop, and a cancelled check just finishes unheard, leaving its worker sound.
 _threads = ThreadPoolExecutor(WORKERS, thread_name_prefix="codeact-check")
@@ -35,7 +36,6 @@ _threads = ThreadPoolExecutor(WORKERS, thread_name_prefix="codeact-check")
 _workers: LifoQueue[CheckWorker] = LifoQueue()
 for _ in range(WORKERS):
     _workers.put(CheckWorker())
-_missing_members: dict[tuple[str, str], bool] = {}
 _closing = threading.Lock()
 
 
@@ -76,21 +76,24 @@ def _check(code: str, tools: dict[str, FunctionTool], mounts: Sequence[Mount]) -
 def _faults(
     worker: CheckWorker, code: str, tools: dict[str, FunctionTool], mounts: Sequence[Mount]
 ) -> Iterable[Diagnostic]:
-    if fault := worker.syntax_fault(code):
-        return [fault]
     try:
         script = Script(code)
-    except (
-        SyntaxError
-    ):  # Monty's grammar is newer than the host's. The script's calls are validated as it runs.
-        return []
+        translated = translate(script)
+    except SyntaxError as error:
+        unread = Diagnostic(error.lineno or 1, error.offset or 1, f"SyntaxError: {error.msg}")
+        return [worker.syntax_fault(Translation(code)) or unread]
+    except Unsupported as error:
+        return [Diagnostic(error.line, error.column, str(error))]
+    if fault := worker.syntax_fault(translated):
+        return [fault]
+    surface = Surface(worker.error_of)
     calls = find_calls(script, tools)
     literals = CallChecker(tools, {})
     found = chain(
-        unsupported.import_faults(script, mounts, partial(_lacks, worker)),
-        unsupported.member_faults(script, partial(_lacks, worker)),
-        unsupported.name_faults(script, tools),
-        unsupported.feature_faults(script),
+        unsupported.import_faults(script, mounts, surface),
+        unsupported.member_faults(script, surface),
+        unsupported.name_faults(script, tools, surface),
+        unsupported.feature_faults(script, surface),
         *map(literals.faults, calls),
     )
     if (certain := list(islice(found, MAX_DIAGNOSTICS))) or not literals.opaque:
@@ -104,11 +107,3 @@ def _faults(
     if guessed.keys() == set(literals.opaque) and not faults_given(guessed):
         return []
     return faults_given(infer(worker, script, calls, tools, literals.opaque))
-
-
-def _lacks(worker: CheckWorker, module: str, member: str) -> bool:
-    if (lacks := _missing_members.get((module, member))) is None:
-        lacks = worker.lacks(module, member)
-        if len(_missing_members) < MAX_REMEMBERED_MEMBERS:
-            _missing_members[module, member] = lacks
-    return lacks

@@ -33,5 +33,5 @@ class CheckResult:
 
 
 def with_hint(error: str) -> str:
-    hint = hint_for(error, "")
+    hint = hint_for(error)
     return f"{error}. {hint}" if hint else error

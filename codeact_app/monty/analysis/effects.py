@@ -25,19 +25,21 @@ __all__ = ["EffectSummary", "summarise"]
 
 _FUNCTIONS: dict[str, FileEffect] = {
     **dict.fromkeys(("os.listdir", "os.scandir", "os.walk", "os.stat", "os.path.getsize"), "read"),
+    **dict.fromkeys(("glob.glob", "glob.iglob", "xml.etree.ElementTree.parse"), "read"),
+    **dict.fromkeys(("shutil.copy", "shutil.copy2", "shutil.copyfile", "shutil.copytree"), "write"),
     **dict.fromkeys(("os.mkdir", "os.makedirs"), "write"),
-    **dict.fromkeys(("os.remove", "os.unlink", "os.rmdir"), "delete"),
-    **dict.fromkeys(("os.rename", "os.replace"), "move"),
+    **dict.fromkeys(("os.remove", "os.unlink", "os.rmdir", "shutil.rmtree"), "delete"),
+    **dict.fromkeys(("os.rename", "os.replace", "shutil.move"), "move"),
 }
 _METHODS: dict[str, FileEffect] = {
     **dict.fromkeys(("read_text", "read_bytes", "iterdir", "glob", "rglob"), "read"),
-    **dict.fromkeys(("write_text", "write_bytes", "append_text", "append_bytes", "mkdir"), "write"),
+    **dict.fromkeys(("write_text", "write_bytes", "append_text", "append_bytes", "mkdir", "touch"), "write"),
     **dict.fromkeys(("rmdir", "unlink"), "delete"),
     "rename": "move",
 }
 _RUNS_TEXT = "It uses `{}`, which runs code that cannot be read here."
 _COMPUTED_TOOL = "It calls a tool whose name is worked out while it runs."
-_ALL_OF_OS = "It imports all of `os`, so what it {}s cannot be followed."
+_ALL_OF_A_MODULE = "It imports all of a module for files, so what it {}s cannot be followed."
 _PASSED_ON = "It passes `{}` on, so its paths cannot be read here."
 _COMPUTED_PATH = "It {}s a path that is worked out while it runs."
 
@@ -146,12 +148,27 @@ class _Reader:
                 self.unknown(effect, _PASSED_ON.format(origin), node)
         elif origin == "open":
             self.opened(self.tracer.values(argument(call, 0, "file")), argument(call, 1, "mode"), node)
+        elif origin.startswith("shutil."):
+            self.shutil(origin, node, call)
         elif origin in ("os.rename", "os.replace"):
             self.record("move", self.tracer.values(argument(call, 0, "src")), node)
             self.record("move", self.tracer.values(argument(call, 1, "dst")), node)
         else:
             path = argument(call, 0, {"os.makedirs": "name", "os.walk": "top"}.get(origin, "path"))
             self.record(_FUNCTIONS[origin], self.tracer.values(path) if path else (".",), node)
+
+    def shutil(self, origin: str, node: ast.expr, call: ast.Call) -> None:
+        effect = _FUNCTIONS[origin]
+        sources = self.tracer.values(argument(call, 0, "path" if effect == "delete" else "src"))
+        targets = () if effect == "delete" else self.tracer.values(argument(call, 1, "dst"))
+        self.record("read" if effect == "write" else effect, sources, node)
+        self.record(effect, targets, node)
+        if origin.endswith("tree"):
+            self.record(effect, tuple(f"{folder}/*" for folder in targets or sources), node)
+        elif origin != "shutil.copyfile":  # A target with no extension is likely a folder to put it in.
+            folders = [target for target in targets if "." not in posixpath.basename(target)]
+            inside = (posixpath.join(f, posixpath.basename(source)) for f in folders for source in sources)
+            self.record(effect, tuple(inside), node)
 
     def method(self, node: ast.Attribute, call: ast.Call | None) -> None:
         # Text and dates have a `replace` too, but not with one argument alone.
@@ -194,11 +211,11 @@ class _Reader:
             self.imported([alias.name for alias in node.names], node)
         for source in self.script.all(ast.ImportFrom):
             self.imported([source.module or "."], source)
-            if source.module == "os" and source.names[0].name == "*":
+            if source.module in ("os", "shutil") and source.names[0].name == "*":
                 for effect in ("write", "delete", "move"):
-                    self.unknown(effect, _ALL_OF_OS.format(effect), source)
+                    self.unknown(effect, _ALL_OF_A_MODULE.format(effect), source)
 
     def imported(self, modules: list[str], node: ast.stmt) -> None:
         for module in modules:
-            if module not in MODULES and module != "__future__":
+            if module not in MODULES and module not in ("__future__", "urllib", "xml.etree"):
                 self.unknown("code", f"It imports `{module}` from a mount, and that code is not shown.", node)

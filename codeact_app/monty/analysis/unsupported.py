@@ -1,21 +1,22 @@
-"""Imports, names and features that are certain to fail in Monty."""
+"""Imports, names and features that are certain to fail in Monty, or that it would ignore."""
 
 import ast
 import os
-from collections.abc import Callable, Collection, Iterator, Sequence
+import re
+from collections import Counter
+from collections.abc import Collection, Iterator, Sequence
 from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
 
 from codeact_app.monty.analysis.diagnostics import Diagnostic, with_hint
-from codeact_app.monty.compat.language import BUILTINS, GAPS, MODULES, PROVIDED_NAMES
+from codeact_app.monty.analysis.surface import Surface
+from codeact_app.monty.compat import library
+from codeact_app.monty.compat.language import GAPS, MODULES, PROVIDED_NAMES
 from codeact_app.monty.schema.stubs import callable_name
 from codeact_app.monty.source.script import Script, argument
 
 _MODULE_NAMES = {"__annotations__", "__debug__", "__doc__", "__file__", "__name__", "__package__", "__spec__"}
-_BUILTIN_TYPES = {"bytes": bytes, "dict": dict, "list": list, "set": set, "str": str}
-_CONTAINERS = (ast.Dict, ast.DictComp, ast.List, ast.ListComp, ast.Set, ast.SetComp)
-_CONTAINER_CALLS = {"dict", "list", "set", "collections.Counter", "collections.defaultdict"}
 
 
 def at(node: Any, message: str) -> Diagnostic:
@@ -23,45 +24,62 @@ def at(node: Any, message: str) -> Diagnostic:
 
 
 def _is_handled(script: Script, node: ast.AST, *errors: str) -> bool:
-    """A script that catches the failure may work all the same."""
-    return not script.place[node].caught.isdisjoint((*errors, "Exception", "BaseException"))
+    """Whether a script expects this very failure. Under `except Exception`, it would only go unnoticed."""
+    return not script.place[node].caught.isdisjoint(errors)
 
 
-def import_faults(
-    script: Script, mounts: Sequence[Any], lacks: Callable[[str, str], bool]
-) -> Iterator[Diagnostic]:
-    statements: list[Any] = script.all(ast.Import, ast.ImportFrom)
-    for node in statements:
-        if _is_handled(script, node, "ImportError", "ModuleNotFoundError") or _is_for_type_checkers(
-            script, node
-        ):
+def _imports(script: Script) -> list[tuple[Any, str]]:
+    plain = [(node, alias.name) for node in script.all(ast.Import) for alias in node.names]
+    return plain + [(node, node.module) for node in script.all(ast.ImportFrom) if node.module != "__future__"]
+
+
+def import_faults(script: Script, mounts: Sequence[Any], surface: Surface) -> Iterator[Diagnostic]:
+    for node, module in _imports(script):
+        expected = _is_handled(
+            script, node, "ImportError", "ModuleNotFoundError", "Exception", "BaseException"
+        )
+        if expected or _is_for_type_checkers(script, node):
             continue
-        if isinstance(node, ast.Import):
-            modules = [alias.name for alias in node.names]
-        else:
-            modules = [] if node.module == "__future__" else [node.module]
-            for alias in node.names if node.module in MODULES else ():
-                if alias.name != "*" and lacks(node.module, alias.name):
-                    yield at(
-                        node,
-                        with_hint(f"ImportError: cannot import name {alias.name!r} from {node.module!r}"),
-                    )
-        for module in modules:
-            if module not in MODULES and not _may_be_mounted(module.partition(".")[0], script.code, mounts):
+        if getattr(node, "level", 0):
+            yield at(node, "ImportError: a script cannot make a relative import")
+        elif not surface.has_module(module):
+            if not _may_be_mounted(module.partition(".")[0], script.code, mounts):
                 yield at(node, with_hint(f"ModuleNotFoundError: No module named {module!r}"))
+        elif isinstance(node, ast.ImportFrom):
+            for alias in node.names:
+                if alias.name != "*" and not surface.has_member(module, alias.name):
+                    yield at(
+                        node, with_hint(f"ImportError: cannot import name {alias.name!r} from {module!r}")
+                    )
 
 
-def member_faults(script: Script, lacks: Callable[[str, str], bool]) -> Iterator[Diagnostic]:
+def member_faults(script: Script, surface: Surface) -> Iterator[Diagnostic]:
+    modules = frozenset({"asyncio", *(module for _, module in _imports(script) if module)})
+    packages = MODULES | {"urllib", "xml", "xml.etree"}
+    # What a mounted module's objects have cannot be known.
+    all_known = modules <= packages and "*" not in script.bound
     for node in script.all(ast.Attribute):
+        if not isinstance(node.ctx, ast.Load) or _is_handled(script, node, "AttributeError"):
+            continue
         module = script.origin(node.value) or ""
-        if (
-            module in MODULES
-            and (module == "asyncio" or not _is_free(script, node.value))
-            and isinstance(node.ctx, ast.Load)
-            and not (_is_handled(script, node, "AttributeError") or _may_not_run(script, node))
-            and lacks(module, node.attr)
+        if module in packages and (module == "asyncio" or not _is_free(script, node.value)):
+            if not _is_guarded(script, node) and not surface.has_member(module, node.attr):
+                yield at(node, with_hint(f"AttributeError: module {module!r} has no attribute {node.attr!r}"))
+            elif f"{module}.{node.attr}" in ("os.environ", "os.getenv"):
+                yield at(node, with_hint(f"RuntimeError: 'os.{node.attr}' is not supported"))
+        elif (
+            all_known
+            and node.attr not in script.bound
+            and surface.lacks_attribute(node.attr, modules)
+            and _is_only_read(script, node.attr)
         ):
-            yield at(node, with_hint(f"AttributeError: module {module!r} has no attribute {node.attr!r}"))
+            yield at(node, f"AttributeError: Monty has no `.{node.attr}`. Do without it.")
+
+
+def _is_only_read(script: Script, name: str) -> bool:
+    """Any other mention, such as in a named tuple's fields, may be what gives an object the attribute."""
+    uses = Counter(type(node.ctx) for node in script.all(ast.Attribute) if node.attr == name)
+    return len(re.findall(rf"\b{name}\b", script.code)) <= uses[ast.Load] and not uses[ast.Store]
 
 
 def _is_free(script: Script, node: ast.AST) -> bool:
@@ -69,18 +87,17 @@ def _is_free(script: Script, node: ast.AST) -> bool:
 
 
 def _conditions(script: Script, node: ast.AST) -> Iterator[ast.AST]:
-    """The tests, handlers and cases that decide whether this runs."""
+    """The tests that decide whether this runs."""
     child, parent = node, script.parent[node]
     while parent is not None:
         if isinstance(parent, ast.If | ast.IfExp) and child is not parent.test:
             yield parent.test
-        elif isinstance(parent, ast.ExceptHandler | ast.match_case):
-            yield parent
         child, parent = parent, script.parent[parent]
 
 
-def _may_not_run(script: Script, node: ast.AST) -> bool:
-    return any(_conditions(script, node))
+def _is_guarded(script: Script, node: ast.AST) -> bool:
+    """Whether the script first asks what this Python has."""
+    return any(re.search(r"hasattr|version|platform", ast.dump(test)) for test in _conditions(script, node))
 
 
 def _is_for_type_checkers(script: Script, node: ast.AST) -> bool:
@@ -98,27 +115,19 @@ def _may_be_mounted(name: str, code: str, mounts: Sequence[Any]) -> bool:
     )
 
 
-def name_faults(script: Script, tool_names: Collection[str]) -> Iterator[Diagnostic]:
+def name_faults(script: Script, tool_names: Collection[str], surface: Surface) -> Iterator[Diagnostic]:
     names = script.all(ast.Name)
     if "*" in script.bound or any(name.id in ("exec", "eval") for name in names):
         return
     for name in names:
-        if (
-            name.id in script.bound
-            or name.id in BUILTINS
-            or name.id in PROVIDED_NAMES
-            or name.id in _MODULE_NAMES
-        ):
+        if name.id in script.bound or name.id in PROVIDED_NAMES or name.id in _MODULE_NAMES:
             continue
-        if name.id in tool_names and callable_name(name.id):
+        if (name.id in tool_names and callable_name(name.id)) or surface.has_builtin(name.id):
             continue
         call = script.called_at(name)
-        if "NameError" in script.place[name].caught:
-            continue
-        # A misspelt tool is a fault even in a branch, or under an `except Exception` that would hide it.
-        if call and isinstance(script.parent[call], ast.Await):
+        if call and isinstance(script.parent[call], ast.Await) and not _is_handled(script, name, "NameError"):
             yield at(name, f"NameError: name {name.id!r} is not defined. {tool_advice(name.id, tool_names)}")
-        elif not _is_handled(script, name) and not _may_not_run(script, name):
+        elif not _is_handled(script, name, "NameError") and not _is_guarded(script, name):
             yield at(name, with_hint(f"NameError: name {name.id!r} is not defined"))
 
 
@@ -128,71 +137,23 @@ def tool_advice(name: str, tool_names: Collection[str]) -> str:
     return f"The tools are: {', '.join(list(tool_names)[:50])}." if tool_names else "There are no tools."
 
 
-def feature_faults(script: Script) -> Iterator[Diagnostic]:
-    for node, gap in _gaps(script):
-        if not _is_handled(script, node, "AttributeError", "NotImplementedError", "TypeError", "ValueError"):
-            yield at(node, GAPS[gap].hint)
-
-
-def _gaps(script: Script) -> Iterator[tuple[ast.AST, str]]:
-    for definition in script.all(ast.ClassDef):
-        if any(script.origin(base) in BUILTINS - {"object"} for base in definition.bases):
-            yield definition, "subclass"
+def feature_faults(script: Script, surface: Surface) -> Iterator[Diagnostic]:
+    for method in script.all(ast.FunctionDef):
+        if isinstance(script.parent[method], ast.ClassDef) and surface.ignores_special_method(method.name):
+            yield at(method, f"Monty never calls `{method.name}`. Use a method with an ordinary name.")
     for call in script.all(ast.Call):
-        origin = script.origin(call.func)
-        named = {keyword.arg: keyword.value for keyword in call.keywords}
-        if origin == "next" and isinstance(argument(call, 0), ast.GeneratorExp):
-            yield call, "next"
-        elif origin == "asyncio.gather" and "return_exceptions" in named:
-            yield call, "gather keywords"
-        elif origin == "open" and (gap := _open_gap(call)) and not _may_not_run(script, call):
-            yield call, gap
-        elif origin == "re.sub" and isinstance(argument(call, 1, "repl"), ast.Lambda):
-            yield call, "replacement"
-        elif _has_text_options(script, call):
-            yield call, "text options"
-        elif origin == "print" and "file" in named and _is_opened(script, named["file"]):
-            yield call, "print file"
-    for attribute in script.all(ast.Attribute):
-        if not script.called_at(attribute) and _is_builtin_method(script, attribute):
-            yield attribute, "method value"
+        origin = script.origin(call.func) or ""
+        if origin == "open" and "+" in str(getattr(argument(call, 1, "mode"), "value", "")):
+            yield at(call, GAPS["file mode"].hint)
+        elif origin.startswith("re.") and isinstance(getattr(argument(call, 0), "value", None), bytes):
+            yield at(call, "Monty has no patterns on bytes. Decode them first, as `latin-1` if need be.")
+        elif call.keywords and (origin.rpartition(".")[0] in MODULES or surface.has_builtin(origin)):
+            for keyword in _refused_keywords(origin, call, surface):
+                yield at(call, f"TypeError: `{origin}` takes no `{keyword}=` here.")
 
 
-def _open_gap(call: ast.Call) -> str | None:
-    mode, encoding, errors = (
-        given.value if isinstance(given := argument(call, position, name), ast.Constant) else None
-        for position, name in ((1, "mode"), (3, "encoding"), (4, "errors"))
-    )
-    if set(str(mode)) & set("x+"):
-        return "file mode"
-    if encoding is not None and str(encoding).lower() not in ("utf-8", "utf8"):
-        return "encoding"
-    return None if errors is None else "text options"
-
-
-def _has_text_options(script: Script, call: ast.Call) -> bool:
-    match call.func:
-        case ast.Attribute(_, "read_text" | "write_text" as method) if method not in script.bound:
-            return any(keyword.arg in ("encoding", "errors", "newline") for keyword in call.keywords)
-    return False
-
-
-def _certain_value(script: Script, node: ast.AST) -> ast.AST | None:
-    bindings = script.bindings(node) if isinstance(node, ast.Name) else None
-    return bindings[0].source if bindings and len(bindings) == 1 and bindings[0].kind == "value" else None
-
-
-def _is_opened(script: Script, node: ast.AST) -> bool:
-    value = _certain_value(script, node) or node
-    return isinstance(value, ast.Call) and script.origin(value.func) == "open"
-
-
-def _is_builtin_method(script: Script, node: ast.Attribute) -> bool:
-    if node.attr.startswith("_") or not any(hasattr(kind, node.attr) for kind in _BUILTIN_TYPES.values()):
-        return False
-    value = _certain_value(script, node.value)
-    return (
-        isinstance(value, _CONTAINERS)
-        or (isinstance(value, ast.Call) and script.origin(value.func) in _CONTAINER_CALLS)
-        or script.origin(node.value) == "str"
-    )
+def _refused_keywords(origin: str, call: ast.Call, surface: Surface) -> list[str]:
+    given = [keyword.arg for keyword in call.keywords if keyword.arg]
+    if member := library.find(origin):
+        return [keyword for keyword in given if not library.takes_keyword(member, keyword)]
+    return [keyword for keyword in given if surface.refuses_keyword(origin, len(call.args), keyword)]

@@ -2,9 +2,7 @@
 
 import asyncio
 import logging
-import re
 import time
-from bisect import bisect_right
 from collections.abc import Mapping
 from contextlib import ExitStack
 from dataclasses import dataclass
@@ -25,13 +23,15 @@ from pydantic_monty import (
     MountDir,
 )
 
-from codeact_app.monty.compat import language
+from codeact_app.monty.compat.loading import HOST_FUNCTION
 from codeact_app.monty.errors import NoWorker, UnreadablePause
 from codeact_app.monty.execution import limits, pool, saved_state
 from codeact_app.monty.execution.calls import Calls
+from codeact_app.monty.execution.library_calls import LibraryCalls
 from codeact_app.monty.execution.limits import LimitExceeded, ceiling
 from codeact_app.monty.execution.memory_waits import MemoryWaits
 from codeact_app.monty.execution.middleware import Invoker, Middleware
+from codeact_app.monty.execution.program import Program, Refused
 from codeact_app.monty.execution.sleeps import Sleeps
 from codeact_app.monty.fs.files import Files, MountUnavailable
 from codeact_app.monty.fs.mounts import FileMount
@@ -44,7 +44,6 @@ from codeact_app.monty.supervision import FileAccess, HostCall, Outcome, Pause, 
 
 logger = logging.getLogger(__package__)
 
-_SCRIPT_FILE = "<python-input-"  # Unlike `eval` strings and modules from a mount.
 _GRACE_AFTER_FAILURE_SECS = 2  # For calls in flight, which may be halfway through an effect.
 _SLEEP_BEFORE_PAUSE_SECS = 1  # A longer sleep is carried across the pause, and does not delay it.
 
@@ -91,10 +90,11 @@ class ScriptRunner:
             detailed_errors=setup.detailed_errors,
         )
         self._sleeps = Sleeps(ceiling(self._limits, "max_total_sleep_secs"), skip=skip_sleeps)
+        self._library = LibraryCalls(self._sleeps, ceiling(self._limits, "max_feed_duration_secs"))
         self._tool_names = {"call_tool", *filter(stubs.callable_name, setup.tools)}
         self.code = ""
         self.calls_before_pause = 0
-        self._line_starts: list[int] = []
+        self._noted_line: int | None = None  # Where the script called into the library.
         self._line: int | None = None
         self._clock = pool.CLOCK
         self._suspensions = 0
@@ -105,12 +105,18 @@ class ScriptRunner:
 
     async def start(self, code: str) -> Outcome:
         self.code = code
+        try:
+            self._program = await Program.of(code)
+        except Refused as refused:
+            return self._outcome(None, refused.error, None)
         return await self._run(None)
 
     async def resume(self, state: bytes) -> Outcome:
         dump, carried, self._clock = await saved_state.unpack(state)
         try:
             self.code, self._suspensions, self._seconds_before, self.output.kept = carried["script"]
+            self._program = Program.restored(self.code, carried.get("program"))
+            self._noted_line = carried.get("noted_line")
             self.invoker.restore(carried["label"])
             self._calls.restore(carried["calls"])
             self.calls_before_pause = carried["calls"]["count"]
@@ -173,10 +179,9 @@ class ScriptRunner:
                 return snapshot
 
     async def _feed(self, session: AsyncMontySession, mounts: list[MountDir]) -> AsyncSnapshot:
-        if "asyncio" in self.code:  # In a feed of its own, so that the script's lines keep their numbers.
-            await session.feed_run("import asyncio")
+        await self._program.prepare(session)
         return await session.feed_start(
-            self.code,
+            self._program.source,
             mount=mounts,
             cwd=self.files.mounts[0].mount_path if self.files.mounts else "/",
             print_callback=self._print,
@@ -218,6 +223,8 @@ class ScriptRunner:
         except ValueError as error:  # Monty refuses to rebuild a set or dict that is too costly to hash.
             return failure(TypeError, f"Invalid arguments: {error}")
         if not snapshot.is_os_function:
+            if name == HOST_FUNCTION:
+                return await self._library.answer(snapshot.call_id, args, kwargs)
             if name not in self._tool_names:
                 return None
             invalid = await self._calls.request(snapshot.call_id, name, args, kwargs, self._line)
@@ -267,6 +274,8 @@ class ScriptRunner:
     async def _pause(self, held: _Held, seconds: float) -> Pause:
         carried = {
             "script": (self.code, self._suspensions - 1, self._seconds_before + seconds, self.output.kept),
+            "program": self._program.save(),
+            "noted_line": self._noted_line,
             "label": self.invoker.label,
             "calls": self._calls.save(),
             "sleeps": self._sleeps.save(),
@@ -287,17 +296,12 @@ class ScriptRunner:
     def _line_of(self, snapshot: Any) -> int | None:
         if self._output_error:
             raise self._output_error
-        position = snapshot.position
-        if not position.filename.startswith(_SCRIPT_FILE):
-            return None
-        if not self._line_starts:
-            self._line_starts = [
-                0,
-                *(match.end() for match in re.finditer(rb"\r\n?|\n", self.code.encode())),
-            ]
-        return bisect_right(self._line_starts, position.start)
+        line = self._program.line_at(snapshot.position)
+        if line is not None:
+            self._noted_line = line if getattr(snapshot, "function_name", "") == HOST_FUNCTION else None
+        return line or self._noted_line
 
-    def _explain(self, error: Exception) -> ScriptError:
+    def _explain(self, error: Exception) -> ScriptError | None:
         if isinstance(error, LimitExceeded):
             return ScriptError(str(error), self._line)
         if isinstance(error, MountUnavailable):
@@ -305,10 +309,7 @@ class ScriptRunner:
                 f"OSError: the script cannot run, because {error}. The host must fix its mounts."
             )
         if isinstance(error, MontyRuntimeError | MontySyntaxError):
-            lines = [frame.line for frame in error.traceback() if frame.filename.startswith(_SCRIPT_FILE)]
-            message = results.shorten(error.display("type-msg"))
-            hint = language.hint_for(message, self.code)
-            return ScriptError(f"{message}\n{hint}" if hint else message, lines[-1] if lines else None)
+            return self._program.error_of(error)
         if isinstance(error, MontyCrashedError) and error.timed_out:
             return ScriptError("TimeoutError: the script ran over its time limit")
         logger.warning("The sandbox failed.", exc_info=error)

@@ -1,4 +1,4 @@
-"""One execution's sleeps."""
+"""One execution's sleeps, and its waits for other tasks."""
 
 import asyncio
 import time
@@ -17,6 +17,7 @@ class Sleeps:
         self._slept = 0.0
         self._charged_until = 0.0
         self._wake_times: dict[int, float] = {}
+        self._blocked: dict[str, int] = {}  # Tasks that wait for a semaphore, by the key that wakes each.
 
     def charge(self, seconds: float) -> None:
         """Sleeps that overlap count once."""
@@ -35,6 +36,13 @@ class Sleeps:
         self.charge(seconds)
         self._wake_times[future] = time.monotonic() + seconds
 
+    def block(self, key: str, future: int) -> None:
+        self._blocked[key] = future
+
+    def wake(self, key: str) -> None:
+        if key in self._blocked:
+            self._wake_times[self._blocked.pop(key)] = time.monotonic()
+
     def next_in(self, futures: Collection[int]) -> float | None:
         times = [self._wake_times[future] for future in futures if future in self._wake_times]
         return max(0.0, min(times) - time.monotonic()) if times else None
@@ -48,9 +56,11 @@ class Sleeps:
 
     def save(self) -> dict[str, Any]:
         now = time.monotonic()
-        return {"slept": self._slept, "left": {future: at - now for future, at in self._wake_times.items()}}
+        left = {future: at - now for future, at in self._wake_times.items()}
+        return {"slept": self._slept, "left": left, "blocked": self._blocked}
 
     def restore(self, saved: dict[str, Any]) -> None:
         now = time.monotonic()
         self._slept = saved["slept"]
+        self._blocked = saved.get("blocked", {})
         self._wake_times = {future: now + left * self._scale for future, left in saved["left"].items()}

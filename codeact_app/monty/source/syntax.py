@@ -13,6 +13,8 @@ MAX_LINES = 50_000
 
 _PIECE = 20_000  # Characters parsed at a time: the parser keeps every other thread waiting while it runs.
 _STATEMENT_START = re.compile(r"\n(?!else\b|elif\b|except\b|finally\b)(?=[A-Za-z_])")
+# `def first[T](...)`, which came with Python 3.12 and means nothing while a script runs.
+_TYPE_PARAMETERS = re.compile(r"(?m)^([ \t]*(?:async def|def|class) \w+)\[[^\n()]{1,200}?\](?=[(:])")
 _FILENAME = "<codeact script>"
 _parsing = threading.Lock()  # Before Python 3.11.8, two threads in the parser can corrupt its depth count.
 
@@ -37,7 +39,7 @@ def parse(code: str) -> list[ast.stmt]:
         except SyntaxError:
             if sys.version_info >= (3, 12):
                 raise
-            return fstrings.parse(code, _parse_in_pieces)
+            return fstrings.parse(_TYPE_PARAMETERS.sub(r"\1", code), _parse_in_pieces)
     except (ValueError, MemoryError, RecursionError) as error:
         raise SyntaxError("The script cannot be parsed.") from error
 

@@ -8,6 +8,7 @@ import pytest
 from codeact_app.monty import FileMount
 from codeact_app.monty.analysis import checker
 from codeact_app.monty.analysis.check_worker import CheckWorker
+from codeact_app.monty.compat.translation import Translation
 from codeact_app.monty.source import syntax
 from tests.monty.sample_tools import TOOLS
 
@@ -22,24 +23,24 @@ async def check(code, mounts=()):
         ("x = = 1", "SyntaxError"),
         ("break", "'break' outside loop"),
         ("x = '\ud800'", "SyntaxError"),
-        ("def f(): yield 1", "build a list"),
-        ("del rows", "`.pop(key)`"),
-        ("class Stop(Exception): pass", "raise `ValueError`"),
-        ("next(r for r in rows)", "next(iter("),
-        ("d = {}; max(d, key=d.get)", "lambda"),
-        ("await asyncio.gather(users(), return_exceptions=True)", "catches the error"),
-        ("with open('/a', 'w') as f: print(1, file=f)", "f.write"),
+        ("def f(): print((yield 1))", "statement of its own"),
+        ("del rows.size", "Set it to None"),
+        ("class Rows(list): pass", "cannot derive from `list`"),
         ("open('/a', 'r+')", "file modes"),
-        ("open('/a', encoding='utf-8-sig')", "decoded for you"),
-        ("open('/a', errors='replace')", "leave them out"),
-        ("import pathlib; pathlib.Path('/a').write_text('', encoding='utf-8')", "leave them out"),
-        ("import re; re.sub('a', lambda m: 'b', 'a')", "re.finditer"),
+        ("import re; re.match(b'a', b'a')", "no patterns on bytes"),
+        ("import os; os.getenv('A')", "no environment"),
+        ("import json; json.dumps(rows, cls=None)", "takes no `cls=`"),
+        ("import dataclasses; dataclasses.dataclass(kw_only=True)", "takes no `kw_only=`"),
+        ("import pathlib; pathlib.Path('a').as_uri()", "no `.as_uri`"),
+        ("import io; io.StringIO().detach()", "no `.detach`"),
+        ("rows[0].__dict__", "no `.__dict__`"),
+        ("bytearray(1) if rows else None", "Use `bytes`"),
         ("import pandas as pd", "csv.DictReader"),
-        ("if rows: import io", "No module named 'io'"),
+        ("if rows: import zipfile", "No module named 'zipfile'"),
         ("from collections import OrderedDict", "cannot import name 'OrderedDict'"),
         ("from . import helper", "relative import"),
-        ("import datetime as dt; dt.UTC", "timezone.utc"),
-        ("asyncio.Semaphore(2)", "in batches"),
+        ("import datetime as dt; dt.tzinfo", "no attribute 'tzinfo'"),
+        ("asyncio.TaskGroup()", "asyncio.gather"),
         ("json.dumps(rows)", "Add `import json`"),
         ("await ad(a=1)", "Did you mean the tool 'add'"),
         ("await call_tool('ad', a=1)", "no tool named 'ad'"),
@@ -77,7 +78,7 @@ async def test_a_certain_fault_is_reported_on_its_line(line, expected):
 
 
 async def test_faults_come_in_line_order_whatever_the_line_ends():
-    result = await check("await add()\r\nx = 1\r\nif x:\r\n    import io\r\n")
+    result = await check("await add()\r\nx = 1\r\nif x:\r\n    import ssl\r\n")
     assert [(found.line, found.column) for found in result.diagnostics] == [(1, 7), (4, 5)]
 
 
@@ -136,7 +137,7 @@ def test_a_worker_whose_processes_died_recovers():
     others = set(psutil.Process().children())
     worker = CheckWorker()
     for _ in range(2):
-        assert worker.syntax_fault("x = 1") is None
+        assert worker.syntax_fault(Translation("x = 1")) is None
         assert worker.type_findings("1 + ''")
         started = set(psutil.Process().children()) - others
         assert started

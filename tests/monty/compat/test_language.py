@@ -1,5 +1,4 @@
 import builtins
-import importlib
 import sys
 
 import pytest
@@ -7,56 +6,24 @@ from pydantic_monty import MountDir
 
 from codeact_app.monty.compat import language
 from codeact_app.monty.prompt.instructions import build_instructions
+from tests.monty.compat.like_python import in_sandbox
 from tests.monty.plain_monty import failure
 
-# For each gap: code that fails, and code that follows the advice.
-EXAMPLES = {
-    "yield": ("def f():\n    yield 1", "def f():\n    return [1]"),
-    "del": ("d = {1: 2}\ndel d[1]", "d = {1: 2}\nd.pop(1)"),
-    "async blocks": ("async def f(x):\n    async with x: pass", "for n in [0]:\n    await asyncio.sleep(n)"),
-    "except*": ("try: 1\nexcept* ValueError: 2", "try: 1\nexcept ValueError: 2"),
-    "type alias": ("type X = int", "X = int"),
-    "t-string": ("t'{1}'", "f'{1}'"),
-    "method decorator": ("class A:\n    @property\n    def x(self): pass", "class A:\n    def x(self): pass"),
-    "class body": ("class A:\n    class B: pass", "class B: pass\nclass A:\n    b = B"),
-    "subclass": ("class E(Exception): pass", "try: raise RuntimeError('x')\nexcept RuntimeError: pass"),
-    "super": (
-        "class A:\n    def f(self): pass\nclass B(A):\n    def f(self): super().f()\nB().f()",
-        "class A:\n    def f(self): pass\nclass B(A):\n    def f(self): A.f(self)\nB().f()",
-    ),
-    "operator method": (
-        "class A:\n    def __len__(self): return 1\nlen(A())",
-        "class A:\n    def size(self): return 1\nA().size()",
-    ),
-    "next": ("next(x for x in [1])", "next(iter(x for x in []), None)"),
-    "method value": ("d = {1: 2}\nmax(d, key=d.get)", "d = {1: 2}\nmax(d, key=lambda k: d[k])"),
-    "print file": ("print(1, file=open('/m/a', 'w'))", "open('/m/a', 'w').write('1')"),
-    "gather keywords": (
-        "await asyncio.gather(return_exceptions=True)",
-        "async def f():\n    try: 1 / 0\n    except Exception as e: return e\nawait asyncio.gather(f(), f())",
-    ),
-    "file mode": ("open('/m/a', 'x')", "open('/m/a', 'a')"),
-    "encoding": ("'é'.encode('cp1252')", "'é'.encode('utf-8')"),
-    "text options": ("Path('/m/a').write_text('é', encoding='utf-8')", "Path('/m/a').write_text('é')"),
-    "replacement": ("re.sub('a', lambda m: 'b', 'a')", "[m.span() for m in re.finditer('a', 'a')]"),
-    "exception arguments": ("ValueError('bad', 1)", "ValueError(f'bad {1}')"),
-    "class attribute": ("KeyError('a').__class__", "type(KeyError('a'))"),
-    "date method": (
-        "datetime.utcnow()",
-        "datetime.now(timezone.utc)\nassert datetime(2021, 1, 3).strftime('%G-%V') == '2020-53'",
-    ),
-    "environment": ("os.getenv('HOME')", "os.getcwd()"),
-    "path method": ("Path('/m/a').relative_to('/m')", "os.path.relpath(Path('/m/a').parent, '/m')"),
-    "translate": ("'a'.translate({})", "'a'.replace('a', 'b')"),
+LACKING = {
+    "subclass": ["class A(dict): pass", "class A(str): pass"],
+    "class body": ["class A:\n    class B: pass", "class A(metaclass=type): pass"],
+    "new syntax": ["try: 1\nexcept* ValueError: 2", "type X = int", "t'{1}'"],
+    "file mode": ["open('a', 'w+')"],
+    "waiting": [
+        "class A:\n    def __str__(self): return open('a').read()\nstr(A())",
+        "import itertools\nlist(itertools.groupby([1], lambda a: open('a', 'w')))",
+    ],
 }
-IMPORTS = "import asyncio, os, re\nfrom datetime import datetime, timezone\nfrom pathlib import Path\n"
 
 
 def test_the_listed_modules_are_exactly_those_that_import(monty):
-    candidates = (
-        sys.stdlib_module_names | language.MODULES | {"collections.abc", "typing_extensions", "pydantic"}
-    )
-    assert {name for name in candidates if failure(monty, f"import {name}") is None} == language.MODULES
+    candidates = sys.stdlib_module_names | language.MODULES | {"typing_extensions", "pydantic"}
+    assert {name for name in candidates if not failure(monty, f"import {name}")} == language.MONTY_MODULES
 
 
 def test_the_listed_builtins_are_exactly_those_that_exist(monty):
@@ -64,19 +31,16 @@ def test_the_listed_builtins_are_exactly_those_that_exist(monty):
     assert {name for name in names if failure(monty, name) is None} == language.BUILTINS
 
 
-@pytest.mark.parametrize("module", language.PARTIAL_MODULES)
-def test_a_partial_module_has_exactly_the_listed_names(monty, module):
-    names = importlib.import_module(module).__all__
-    present = {name for name in names if failure(monty, f"from {module} import {name}") is None}
-    assert present == language.PARTIAL_MODULES[module]
+async def test_every_module_that_the_model_is_told_of_imports():
+    assert await in_sandbox("\n".join(f"import {name}" for name in language.MODULES)) == ("", None)
 
 
-@pytest.mark.parametrize("gap", language.GAPS)
-def test_each_gap_is_real_and_its_hint_works(monty, tmp_path, gap):
-    lacking, instead = (IMPORTS + code for code in EXAMPLES[gap])
+@pytest.mark.parametrize(("gap", "code"), [(gap, code) for gap in language.GAPS for code in LACKING[gap]])
+async def test_each_limit_that_the_model_is_told_of_is_real(monty, tmp_path, gap, code):
     with MountDir(host_path=tmp_path, virtual_path="/m") as mount:
-        assert language.hint_for(failure(monty, lacking, mount=mount), lacking) == language.GAPS[gap].hint
-        assert failure(monty, instead, mount=mount) is None
+        assert language.hint_for(failure(monty, code, mount=mount)) == language.GAPS[gap].hint
+    assert (await in_sandbox(code))[1]
+    assert language.GAPS[gap].feature in build_instructions([], [], "compact", tools_visible_to_model=False)
 
 
 @pytest.mark.parametrize(
@@ -84,25 +48,21 @@ def test_each_gap_is_real_and_its_hint_works(monty, tmp_path, gap):
     [
         ("import pandas as pd", "csv.DictReader"),
         ("import urllib.request", "no network"),
-        ("import zipfile", "only these modules: asyncio"),
-        ("from collections.abc import Mapping", "from `typing`"),
+        ("import zipfile", "modules that your instructions list"),
         ("from collections import OrderedDict", "plain `dict`"),
-        ("import datetime\ndatetime.UTC", "timezone.utc"),
         ("json.dumps(1)", "import json"),
-        ("list(map(str.strip, ['a']))", "lambda"),
-        ("raise IOError()", "OSError"),
+        ("from enum import Enum\nclass A(str, Enum): pass", "`.value`"),
+        ("class A:\n    def __getattr__(self, name): pass", "never calls `__getattr__`"),
+        ("class A:\n    def __iadd__(self, other): pass", "never calls `__iadd__`"),
+        ("import heapq\nheapq.missing", "no attribute 'missing'"),
     ],
 )
-def test_a_missing_name_comes_with_what_to_use(monty, code, advice):
-    assert advice in language.hint_for(failure(monty, code), code)
+async def test_what_is_missing_is_refused_before_it_runs_with_what_to_use(code, advice):
+    printed, error = await in_sandbox(code)
+    assert printed is None
+    assert advice in error
 
 
 @pytest.mark.parametrize("code", ["1 / 0", "{}['a']", "totl", "None[0]", "[].get(1)", "d = {}\nd.name"])
 def test_an_ordinary_mistake_is_not_blamed_on_monty(monty, code):
-    assert language.hint_for(failure(monty, code), code) is None
-
-
-def test_the_instructions_state_every_module_and_gap():
-    text = build_instructions([], [], "compact", tools_visible_to_model=False)
-    assert ", ".join(sorted(language.MODULES)) in text
-    assert all(gap.feature in text for gap in language.GAPS.values())
+    assert language.hint_for(failure(monty, code)) is None

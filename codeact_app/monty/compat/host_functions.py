@@ -1,0 +1,153 @@
+"""The parts of Python's own library that `sandbox/` has the host call. All are pure functions."""
+
+import codecs
+import difflib
+import importlib
+import pprint
+import string
+import urllib.parse
+from collections.abc import Callable, Iterator
+from datetime import UTC, datetime, time
+from typing import Any
+from xml.etree import ElementTree
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
+
+# Up to this size, in bytes as `size_of` counts them, a call is quicker than the trip to a helper process.
+_LINEAR, _STEEP, _NEVER = 2000, 500, -1
+_MAX_NAME = 100
+
+
+def encode(text: str, encoding: str, errors: str, is_first: bool) -> bytes:
+    encoder = codecs.getincrementalencoder(codec_name(encoding))(errors)
+    if not is_first:
+        encoder.encode("")  # Uses up the byte order mark.
+    return encoder.encode(text, True)
+
+
+def decode(data: bytes, encoding: str, errors: str) -> str:
+    return data.decode(codec_name(encoding), errors)
+
+
+def codec_name(encoding: str) -> str:
+    "".encode(encoding[:_MAX_NAME])  # Refuses those that are not for text, such as zlib.
+    return codecs.lookup(encoding[:_MAX_NAME]).name
+
+
+def compare_sequences(method: str, a: Any, b: Any, autojunk: bool, *arguments: Any) -> Any:
+    methods = ("ratio", "quick_ratio", "get_opcodes", "get_matching_blocks", "find_longest_match")
+    return getattr(difflib.SequenceMatcher(None, a, b, autojunk), _one_of(methods, method))(*arguments)
+
+
+def fill_template(method: str, template: str, values: dict[str, str]) -> str:
+    return getattr(string.Template(template), _one_of(("substitute", "safe_substitute"), method))(values)
+
+
+def url_detail(netloc: str, name: str) -> Any:
+    address = urllib.parse.SplitResult("", netloc, "", "", "")
+    return getattr(address, _one_of(("hostname", "port", "username", "password"), name))
+
+
+def _one_of(allowed: tuple[str, ...], name: str) -> str:
+    return allowed[allowed.index(name)]
+
+
+class _Shown(str):
+    def __repr__(self) -> str:
+        return str(self)
+
+
+def pretty(layout: Any, *arguments: Any, **options: Any) -> str:
+    def value_of(part: Any) -> Any:
+        if not isinstance(part, dict):
+            return part
+        ((kind, content),) = part.items()
+        if kind == "dict":
+            return {value_of(key): value_of(each) for key, each in content}
+        if kind == "repr":
+            return _Shown(content)
+        return {"list": list, "tuple": tuple, "set": set}[kind](map(value_of, content))
+
+    return pprint.pformat(value_of(layout), *arguments, **options)
+
+
+def parse_xml(text: str | bytes) -> Any:
+    def parts(element: ElementTree.Element) -> Any:
+        return element.tag, element.attrib, element.text, element.tail, [parts(child) for child in element]
+
+    return parts(ElementTree.fromstring(text))
+
+
+def find_in_xml(parsed: Any, path: str, namespaces: dict[str, str] | None) -> list[int]:
+    """The positions of the elements found, in the order of the document."""
+
+    def built(parts: Any) -> ElementTree.Element:
+        element = ElementTree.Element(parts[0], parts[1])
+        element.text, element.tail = parts[2:4]
+        element.extend([built(child) for child in parts[4]])
+        return element
+
+    root = built(parsed)
+    positions = {element: position for position, element in enumerate(root.iter())}
+    return [positions[element] for element in root.findall(path, namespaces)]
+
+
+def zone_exists(key: str) -> bool:
+    try:
+        return bool(ZoneInfo(key[:_MAX_NAME]))
+    except (ZoneInfoNotFoundError, OSError):
+        return False
+
+
+def zone_offset(key: str, moment: datetime, is_utc: bool) -> tuple[tuple[int, str], bool]:
+    """The offset in seconds with its name, and whether that holds all day."""
+
+    def at(clock: time) -> Any:
+        naive, zone = datetime.combine(moment.date(), clock), ZoneInfo(key[:_MAX_NAME])
+        local: Any = naive.replace(tzinfo=UTC).astimezone(zone) if is_utc else naive.replace(tzinfo=zone)
+        return int(local.utcoffset().total_seconds()), local.tzname()
+
+    return at(moment.time()), at(time.min) == at(time.max)
+
+
+_OWN: dict[Callable[..., Any], int] = {
+    **dict.fromkeys(
+        (encode, decode, codec_name, fill_template, url_detail, zone_exists, zone_offset), _LINEAR
+    ),
+    **dict.fromkeys((pretty, parse_xml), _NEVER),  # A few characters can ask for a huge result.
+    compare_sequences: _STEEP,
+    find_in_xml: _NEVER,
+}
+_PYTHONS = {
+    "calendar": {"month": _NEVER, "monthcalendar": _LINEAR, "timegm": _LINEAR},
+    "difflib": dict.fromkeys(("context_diff", "get_close_matches", "ndiff", "unified_diff"), _STEEP),
+    "html": {"unescape": _LINEAR},
+    "statistics": dict.fromkeys(
+        ("correlation", "covariance", "geometric_mean", "harmonic_mean", "linear_regression"), _NEVER
+    ),
+    "textwrap": {"dedent": _LINEAR, "indent": _LINEAR, **dict.fromkeys(("fill", "shorten", "wrap"), _NEVER)},
+    "urllib.parse": dict.fromkeys(
+        """parse_qs parse_qsl quote quote_plus unquote unquote_plus urlencode urljoin urlparse urlsplit
+        urlunparse urlunsplit""".split(),
+        _LINEAR,
+    ),
+}
+QUICK_UP_TO = {function.__name__: size for function, size in _OWN.items()} | {
+    f"{module}.{name}": size for module, names in _PYTHONS.items() for name, size in names.items()
+}
+
+
+def call(name: str, arguments: Any, keywords: dict[str, Any]) -> tuple[Any, list[str], str]:
+    """A function of `QUICK_UP_TO`: its result, or the names of its error's classes and its text."""
+    module, _, member = name.rpartition(".")
+    function = getattr(importlib.import_module(module or __name__), member)
+    try:
+        return _plain(function(*arguments, **keywords)), [], ""
+    except Exception as error:
+        text = str(error.args[0]) if isinstance(error, KeyError) else str(error)
+        return None, [kind.__name__ for kind in type(error).__mro__], text
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, list | Iterator):
+        return [_plain(each) for each in value]
+    return tuple(map(_plain, value)) if isinstance(value, tuple) else value

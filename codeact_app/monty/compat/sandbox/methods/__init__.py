@@ -1,0 +1,1 @@
+"""Methods and attributes that Monty's built-in types lack."""

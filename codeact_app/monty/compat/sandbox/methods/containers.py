@@ -1,0 +1,45 @@
+"""Of lists and sets."""
+
+from typing import Any
+
+from codeact_app.monty.compat.sandbox.attributes import method_of
+from codeact_app.monty.compat.sandbox.bridge import replaces_montys
+from codeact_app.monty.compat.sandbox.ordering import sorted_
+
+
+@replaces_montys
+@method_of(list)
+def sort(items: list[Any], *, key: Any = None, reverse: bool = False) -> None:
+    items[:] = sorted_(items, key, reverse)
+
+
+@method_of(set)
+def difference_update(items: set[Any], *others: Any) -> None:
+    for other in others:
+        items -= set(other)
+
+
+@method_of(set)
+def intersection_update(items: set[Any], *others: Any) -> None:
+    for other in others:
+        items &= set(other)
+
+
+@method_of(set)
+def symmetric_difference_update(items: set[Any], other: Any) -> None:
+    items ^= set(other)
+
+
+@replaces_montys
+@method_of(list, "deque")
+def extend(items: Any, more: Any) -> None:
+    """Monty's takes all of the items before it adds the first."""
+    for item in more:
+        items.append(item)
+
+
+@replaces_montys
+@method_of(set, dict)
+def update(items: Any, more: Any) -> None:
+    for item in more:
+        items.update([item])

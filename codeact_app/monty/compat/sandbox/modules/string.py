@@ -1,0 +1,32 @@
+from typing import Any
+
+from codeact_app.monty.compat.sandbox.bridge import host
+
+ascii_lowercase = "abcdefghijklmnopqrstuvwxyz"
+ascii_uppercase = ascii_lowercase.upper()
+ascii_letters = ascii_lowercase + ascii_uppercase
+digits = "0123456789"
+hexdigits = digits + "abcdefABCDEF"
+octdigits = digits[:8]
+punctuation = "".join([chr(code) for code in range(33, 127) if not chr(code).isalnum()])
+whitespace = " \t\n\r\v\f"
+printable = digits + ascii_letters + punctuation + whitespace
+
+
+def capwords(s: str, sep: str | None = None) -> str:
+    return (sep or " ").join([word.capitalize() for word in s.split(sep)])
+
+
+class Template:
+    def __init__(self, template: str) -> None:
+        self.template = template
+
+    def _fill(self, method: str, values: dict[Any, Any]) -> str:
+        used = {name: str(value) for name, value in values.items() if str(name) in self.template}
+        return host("fill_template", method, self.template, used)
+
+    def substitute(self, mapping: Any = (), **values: Any) -> str:
+        return self._fill("substitute", dict(mapping) | values)
+
+    def safe_substitute(self, mapping: Any = (), **values: Any) -> str:
+        return self._fill("safe_substitute", dict(mapping) | values)

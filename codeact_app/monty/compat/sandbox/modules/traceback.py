@@ -1,0 +1,15 @@
+"""A script cannot see its frames, so a traceback has only its first and last lines."""
+
+from codeact_app.monty.compat.sandbox.errors import being_handled
+
+
+def format_exc() -> str:
+    if (error := being_handled()) is None:
+        return "NoneType: None\n"
+    return (
+        "Traceback (most recent call last):\n" + f"{type(error).__name__}: {error}".removesuffix(": ") + "\n"
+    )
+
+
+def print_exc() -> None:
+    print(format_exc(), end="")
