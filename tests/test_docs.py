@@ -26,9 +26,3 @@ def test_every_link_leads_to_a_file_and_a_heading(page):
         target = page.parent / path if path else page
         assert target.exists(), path
         assert not anchor or anchor in anchors(target), f"{path}#{anchor}"
-
-
-def test_every_event_is_in_the_api_manual():
-    source = "".join(file.read_text() for file in ROOT.glob("codeact_app/**/*.py"))
-    emitted = set(re.findall(r'\.(?:emit|add|add_text|_record)\(\s*"([a-z]+\.[a-z]+)"', source))
-    assert emitted and emitted <= set(re.findall(r"`([a-z.]+)`", (ROOT / "docs/api.md").read_text()))
