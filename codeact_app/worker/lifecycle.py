@@ -3,15 +3,19 @@
 import asyncio
 from collections.abc import Awaitable, Callable
 
+from django.conf import settings
+
 from codeact_app import connections, notifications
 from codeact_app.history import index
 from codeact_app.monty.execution import pool
+from codeact_app.monty.isolation import memory
 from codeact_app.runtime import context, dispatch
 from codeact_app.worker import housekeeping, runner
 
 
 async def start(run_agents: bool) -> None:
     context.loop = asyncio.get_running_loop()
+    memory.set_budget(settings.CODEACT_SANDBOX_MEMORY_BYTES)
     dispatch.current().start(run_agents)
     if not run_agents:
         return

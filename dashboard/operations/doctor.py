@@ -23,10 +23,11 @@ from codeact_app.errors import SetupError
 from codeact_app.examples.installation import foundry_from_environment
 from codeact_app.models import Agent, Artifact, Connection, Mount
 from codeact_app.monty.execution import pool
+from codeact_app.monty.isolation import helpers, jail
 from codeact_app.runtime import dispatch
 from codeact_app.storage import mounts, vault
 from codeact_app.storage.blobs import blob_name
-from dashboard.operations import tracing
+from dashboard.operations import isolation, tracing
 from dashboard.operations.failures import explain
 from dashboard.operations.schema import prepare_database
 
@@ -47,6 +48,7 @@ def examine(probe: bool) -> Iterator[Finding]:
     yield _finding("Data folder", _data_folder)
     yield _finding("Keys", _keys)
     yield _finding("Sandbox", lambda: asyncio.run(_sandbox()))
+    yield _finding("Isolation", _isolation)
     for module in settings.CODEACT_TOOL_MODULES:
         yield _finding(f"Tool module {module}", partial(_tool_module, module))
     if tracing.is_wanted():
@@ -112,6 +114,25 @@ async def _sandbox() -> str:
     finally:
         await pool.close()
     return f"Monty {pydantic_monty.__version__} runs code"
+
+
+def _isolation() -> str:
+    """A helper tries to read the data folder, which shows that helpers start and that the jail holds."""
+    try:
+        exposed = helpers.call(jail.can_list, str(settings.CODEACT_DATA_DIR))
+    except Exception as error:
+        raise SetupError(
+            f"A helper process cannot run ({error}). Built-in tools and previews need one."
+        ) from None
+    finally:
+        helpers.close()
+    if jail.obstacle():
+        raise Note(isolation.describe())
+    if exposed:
+        raise SetupError(
+            "The data folder lies among the libraries that the jail may read. Move it elsewhere."
+        )
+    return isolation.describe()
 
 
 def _tool_module(name: str) -> str:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterable
+from contextlib import suppress
 from functools import cache, lru_cache
 from html import escape
 from typing import Any
@@ -10,11 +11,14 @@ from django.utils.safestring import SafeString
 from pygments.lexers import get_lexer_by_name
 from pygments.token import Token
 
+from codeact_app.monty.isolation.helpers import HelpersBusy
+from dashboard.rendering.bounded import html_from_helper
 from dashboard.rendering.characters import visible
 
 # Longer text, or text with a longer line, is shown whole but uncoloured: lexers can take quadratic time.
 MAX_COLOURED_CHARS = 200_000
 MAX_COLOURED_LINE = 2_000
+_CHEAP_CHARS = 10_000
 # Past the first, a stretch of this many lines is laid out only when it nears the screen. See code.css.
 STRETCH_LINES = 100
 MAX_DEPTH = 4
@@ -79,13 +83,19 @@ def coloured_lines(code: str, filename_or_language: str) -> Iterable[str]:
     """The HTML of each line."""
     lines = source_lines(code)
     language = _LANGUAGES.get(filename_or_language.rpartition(".")[2].lower())
-    if not language or len(code) > MAX_COLOURED_CHARS or max(map(len, lines)) > MAX_COLOURED_LINE:
-        return map(visible, lines)
-    return _colour("\n".join(lines), language)
+    html = None
+    if language and len(code) <= MAX_COLOURED_CHARS and max(map(len, lines)) <= MAX_COLOURED_LINE:
+        with suppress(HelpersBusy):
+            html = _coloured("\n".join(lines), language)
+    return map(visible, lines) if html is None else html.split("\n")[:-1]
 
 
 @lru_cache(maxsize=32)  # A live page draws the same script again at each step of its execution.
-def _colour(code: str, language: str) -> tuple[str, ...]:
+def _coloured(code: str, language: str) -> str | None:
+    return _colour(code, language) if len(code) <= _CHEAP_CHARS else html_from_helper(_colour, code, language)
+
+
+def _colour(code: str, language: str) -> str:
     parts = []
     for _, token, text in get_lexer_by_name(language).get_tokens_unprocessed(code + "\n"):
         name, html = _class_of(token), str(visible(text))
@@ -93,7 +103,7 @@ def _colour(code: str, language: str) -> tuple[str, ...]:
             opening = f'<span class="{name}">'
             html = opening + html.replace("\n", f"</span>\n{opening}") + "</span>"
         parts.append(html)
-    return tuple("".join(parts).split("\n")[:-1])
+    return "".join(parts)
 
 
 @cache

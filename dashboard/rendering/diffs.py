@@ -6,12 +6,15 @@ from collections.abc import Iterator
 from django.utils.safestring import SafeString
 from rapidfuzz.distance import Indel, Postfix, Prefix
 
+from codeact_app.monty.isolation.helpers import HelpersBusy
+from dashboard.rendering.bounded import html_from_helper
 from dashboard.rendering.characters import visible
 from dashboard.rendering.code import source_lines
 
 CONTEXT_LINES = 3
 # From the first difference to the last. Finding the fewest changes takes quadratic time.
 MAX_MATCHED_LINES = 20_000
+_CHEAP_CHARS = 20_000
 _TOO_LONG = (
     f"The differences span over {MAX_MATCHED_LINES:,} lines, too many to match up. "
     "All of those are shown as removed and added, though some may be unchanged."
@@ -20,6 +23,16 @@ _TOO_LONG = (
 
 def diff(before: str, after: str) -> SafeString:
     """The fewest removed and added lines that turn one text into the other."""
+    if len(before) + len(after) <= _CHEAP_CHARS:
+        return _compared(before, after)
+    try:
+        html = html_from_helper(_compared, before, after)
+    except HelpersBusy as busy:
+        return _block([_gap(str(busy))])
+    return _block([_gap("The changes are too many to show here.")]) if html is None else SafeString(html)
+
+
+def _compared(before: str, after: str) -> SafeString:
     old, new = (source_lines(text) if text else [] for text in (before, after))
     if old == new:
         return _block([_gap("No changes" if before == after else "Only line endings differ")])

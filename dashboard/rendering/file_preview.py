@@ -4,21 +4,21 @@ import json
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import PurePosixPath
-from typing import Any
+from typing import Any, BinaryIO
 
 from codeact_app.models import Artifact
 from codeact_app.monty.errors import ToolError
 from codeact_app.monty.fs.text import decode_text
+from codeact_app.monty.isolation import helpers
 from codeact_app.storage import blobs
+from dashboard.rendering.table_cells import first_cells
 
 MAX_TEXT_BYTES = 256 * 1024
 MAX_LINES = 2000
 MAX_DIFF_BYTES = 2 * 1024 * 1024
 MAX_DIFF_LINES = 20_000
 MAX_WORKBOOK_BYTES = 20 * 1024 * 1024
-MAX_ROWS = 200
-MAX_COLUMNS = 50
-MAX_CELL_CHARS = 300
+TABLE_CPU_SECS = 10
 WORKBOOKS = (".xlsx", ".xlsm")
 
 
@@ -74,46 +74,23 @@ def whole_text(artifact: Artifact, legacy_encoding: str) -> str:
 
 
 def first_rows(artifact: Artifact, legacy_encoding: str, sheet: str | None) -> Table:
-    # Slow to import, and only this page needs them.
-    from openpyxl.utils import get_column_letter
-
-    from codeact_app.builtin_tools import tables
-
-    cut = False
-    if suffix(artifact) in WORKBOOKS:
-        if artifact.size > MAX_WORKBOOK_BYTES:
-            raise NoPreview(f"Workbooks over {MAX_WORKBOOK_BYTES >> 20} MB are not shown here. Download it.")
-        with blobs.open_blob(artifact.sha256) as file:
-            data = file.read()
-    else:
+    if suffix(artifact) not in WORKBOOKS:
         start = _start(artifact, legacy_encoding, MAX_TEXT_BYTES)
-        data, cut = start.text.encode("utf-8-sig"), start.partial
+        return _table(start.text.encode("utf-8-sig"), start.partial, sheet)
+    if artifact.size > MAX_WORKBOOK_BYTES:
+        raise NoPreview(f"Workbooks over {MAX_WORKBOOK_BYTES >> 20} MB are not shown here. Download it.")
+    with blobs.open_blob(artifact.sha256) as file:
+        return _table(file, False, sheet)
+
+
+def _table(source: bytes | BinaryIO, cut: bool, sheet: str | None) -> Table:
     try:
-        grid = tables.first_lines(data, MAX_ROWS + 1, sheet)
+        fields = helpers.call(first_cells, source, cut, sheet, seconds=TABLE_CPU_SECS)
+    except helpers.PastLimit:
+        raise NoPreview("This file takes too much time or memory to show here. Download it.") from None
     except ToolError as error:
         raise NoPreview(str(error)) from None
-    lines = (grid.lines[:-1] if cut else grid.lines)[:MAX_ROWS]
-    filled = (at for line in lines for at, cell in enumerate(line.cells, 1) if cell != "")
-    width = max(filled, default=0)
-    shown = min(width, MAX_COLUMNS)
-    rows = []
-    for line in lines:
-        values = (line.cells + [""] * shown)[:shown]
-        cells = [None if value == tables.UNCOMPUTED else _cell(value) for value in values]
-        rows.append(Row(line.number, cells, line.after_gap))
-    return Table(
-        columns=[get_column_letter(number + 1) for number in range(shown)],
-        rows=rows,
-        sheet=grid.sheet,
-        sheets=grid.sheets,
-        more_rows=cut or len(grid.lines) > MAX_ROWS,
-        more_columns=width > shown,
-    )
-
-
-def _cell(value: Any) -> str:
-    text = str(value)
-    return text if len(text) <= MAX_CELL_CHARS else f"{text[:MAX_CELL_CHARS]}…"
+    return Table(**fields | {"rows": [Row(*row) for row in fields["rows"]]})
 
 
 def _start(artifact: Artifact, legacy_encoding: str, limit: int) -> Text:

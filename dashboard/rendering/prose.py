@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping
-from functools import cache
+from functools import cache, lru_cache
 from html import escape
 from typing import Any
 from unicodedata import east_asian_width
@@ -14,8 +14,12 @@ from markdown_it import MarkdownIt
 from markdown_it.rules_inline import StateInline, emphasis
 from markdown_it.token import Token
 
-from dashboard.rendering.code import highlight
+from codeact_app.monty.isolation.helpers import HelpersBusy
+from dashboard.rendering import bounded
+from dashboard.rendering.code import highlight, source_lines
 
+MAX_GROWTH = 30  # Characters of HTML for each one of Markdown. Coloured code comes nearest.
+_UNFORMATTED = "Shown as it was written, because formatting it takes too long or gives too large a page."
 _WEB = re.compile(r"https?://|mailto:", re.IGNORECASE)
 _IN_A_PATH = r"[a-zA-Z0-9_/.+@%=~-]"
 _ATTRIBUTES = {"*": {"class"}, "a": {"href"}, "ol": {"start"}, "div": {"data-line", "tabindex"}}
@@ -23,15 +27,44 @@ _ATTRIBUTES = {"*": {"class"}, "a": {"href"}, "ol": {"start"}, "div": {"data-lin
 
 def markdown(text: str, links: Mapping[str, str] | None = None) -> SafeString:
     """`links` maps sandbox paths to the addresses of their artifacts."""
+    html: str | None
+    if _is_cheap(text):
+        html = _as_html(text, links or {})
+    else:
+        try:
+            html = _from_helper(text, tuple((links or {}).items()))
+        except HelpersBusy:
+            html = None
+    if html is None:
+        html = (
+            f'<p class="muted small">{_UNFORMATTED}</p><div class="output" tabindex="0">{escape(text)}</div>'
+        )
+    return SafeString(f'<div class="prose">{html}</div>')
+
+
+def _is_cheap(text: str) -> bool:
+    """Besides length: brackets are slow to match, each use repeats a reference, and short rows are padded."""
+    if len(text) > 10_000 or text.count("[") > 100 or "]:" in text:
+        return False
+    lines = source_lines(text)
+    return len(lines) * max(line.count("|") for line in lines) <= 2000
+
+
+@lru_cache(maxsize=8)  # A live page draws the same answer again.
+def _from_helper(text: str, links: tuple[tuple[str, str], ...]) -> str | None:
+    most = min(100_000 + MAX_GROWTH * len(text), bounded.MAX_HTML_CHARS)
+    return bounded.html_from_helper(_as_html, text, dict(links), most=most)
+
+
+def _as_html(text: str, links: Mapping[str, str]) -> str:
     parser = _parser()
     tokens = parser.parse(text)
     for token in tokens:
         if token.attrs.pop("style", None) == "text-align:right":
             token.attrs["class"] = "number"
         if token.children:
-            token.children = list(_linked(token.children, links or {}))
-    html = nh3.clean(parser.renderer.render(tokens, parser.options, {}), attributes=_ATTRIBUTES)
-    return SafeString(f'<div class="prose">{html}</div>')
+            token.children = list(_linked(token.children, links))
+    return nh3.clean(parser.renderer.render(tokens, parser.options, {}), attributes=_ATTRIBUTES)
 
 
 @cache

@@ -40,4 +40,6 @@ CODEACT_MAX_PROMPT_CHARS = 200_000
 CODEACT_MAX_UPLOAD_FILES = 20
 CODEACT_MAX_UPLOAD_BYTES = whole_number("CODEACT_MAX_UPLOAD_MB", 100) * 1024 * 1024
 CODEACT_MAX_ACTIVE_RUNS = whole_number("CODEACT_MAX_ACTIVE_RUNS", 256)
+# What sandboxes and helper processes may hold together. 0: half of the machine's or the cgroup's memory.
+CODEACT_SANDBOX_MEMORY_BYTES = whole_number("CODEACT_SANDBOX_MEMORY_MB", 0, least=0) * 1024 * 1024
 CODEACT_RETENTION_DAYS = whole_number("CODEACT_RETENTION_DAYS", 0, least=0)

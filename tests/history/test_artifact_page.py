@@ -7,6 +7,7 @@ import pytest
 from django.utils.html import strip_tags
 
 from dashboard.rendering import file_preview
+from tests.support.greedy import with_many_styles
 
 
 @pytest.fixture
@@ -179,3 +180,9 @@ def test_versions_too_large_to_compare_whole_are_not_compared_in_part(
     monkeypatch.setattr(file_preview, limit, value)
     add_file("/output/a.txt", "the same start, then one end")
     assert "not compared here" in show("a.txt", "the same start, then another", "view=changes").text
+
+
+def test_a_small_workbook_that_is_slow_to_read_costs_the_server_nothing(show, monkeypatch):
+    monkeypatch.setattr(file_preview, "TABLE_CPU_SECS", 1)
+    page = show("styles.xlsx", with_many_styles(workbook(Sales=[["a"], [1]])))
+    assert "takes too much time or memory to show here" in words(page)

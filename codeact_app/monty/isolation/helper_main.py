@@ -21,7 +21,9 @@ def load_packages(origins: dict[str, str]) -> None:
 
 def serve(channel: socket.socket) -> None:
     from codeact_app.monty.errors import ToolError
-    from codeact_app.monty.isolation import messages
+    from codeact_app.monty.isolation import helpers, messages
+
+    helpers.inside = True
 
     def answer() -> tuple[str, Any]:
         try:

@@ -36,6 +36,10 @@ class HelperFailed(CodeActError):
     """The function raised an unexpected exception, whose traceback this holds, or its result is not plain."""
 
 
+class PastLimit(ToolError):
+    """The work took more time or memory than a helper has, or ended its process."""
+
+
 class Helper:
     """For one thread at a time, except for `kill`. It can import `package`, this one and installed ones."""
 
@@ -85,11 +89,11 @@ class Helper:
             case "refused":
                 raise ToolError(content)
             case "out of memory":
-                raise ToolError(
+                raise PastLimit(
                     f"This needs more than {MAX_MEMORY_BYTES >> 20:,} MB of memory. Split the work."
                 )
             case "too large":
-                raise ToolError(
+                raise PastLimit(
                     f"The result is over {messages.MAX_REPLY_BYTES >> 20} MB. Ask for less at a time."
                 )
         raise HelperFailed(content)
@@ -111,7 +115,7 @@ class Helper:
             return HelperFailed(str(error))
         if status == -signal.SIGPROF:
             return _too_slow(seconds)
-        return ToolError(
+        return PastLimit(
             f"The process that did this work ended (status {status}). The input may be damaged, "
             f"or need more than {MAX_MEMORY_BYTES >> 20:,} MB of memory."
         )
@@ -126,7 +130,7 @@ class Helper:
 
 
 def _too_slow(seconds: float) -> ToolError:
-    return ToolError(f"This takes more than {seconds:g} s, so it was stopped. Split the work.")
+    return PastLimit(f"This takes more than {seconds:g} s, so it was stopped. Split the work.")
 
 
 def _command(package: str, scratch: str) -> list[str]:

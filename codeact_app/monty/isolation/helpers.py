@@ -8,7 +8,7 @@ arguments, at any depth, are handed over as descriptors, at their start: the hel
 host. It has a temporary folder, which is emptied after each call. It returns plain values: None, numbers,
 text, bytes, decimals, dates and times, and lists, tuples, sets and dicts of them.
 
-A `ToolError` that it raises is raised again here, and one is raised when it passes a limit. Any other
+A `ToolError` that it raises is raised again here, and `PastLimit` is the one for a limit. Any other
 exception becomes `HelperFailed`.
 
 Neither `multiprocessing` nor the pools built on it would do: they unpickle whatever a worker sends.
@@ -27,10 +27,11 @@ from contextvars import ContextVar
 from functools import partial
 from typing import IO, Any, TypeVar
 
+from codeact_app.monty.errors import ToolError
 from codeact_app.monty.isolation import memory, monitor
-from codeact_app.monty.isolation.helper_process import Helper, HelperFailed
+from codeact_app.monty.isolation.helper_process import Helper, HelperFailed, PastLimit
 
-__all__ = ["HelperFailed", "as_path", "call", "close", "in_helper", "run"]
+__all__ = ["HelperFailed", "HelpersBusy", "PastLimit", "as_path", "call", "close", "in_helper", "run"]
 
 T = TypeVar("T")
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -46,6 +47,11 @@ _on_wait: ContextVar[monitor.OnWait | None] = ContextVar("on_wait", default=None
 _thread_share = threading.Semaphore(SHARE)
 _lock = threading.Lock()
 _idle: list[Helper] = []
+inside = False  # This process is a helper.
+
+
+class HelpersBusy(ToolError):
+    """Nothing was tried."""
 
 
 def in_helper(function: Function) -> Function:
@@ -71,9 +77,15 @@ async def run(function: Callable[..., T], /, *arguments: Any, seconds: float = C
 
 
 def call(function: Callable[..., T], /, *arguments: Any, seconds: float = CPU_SECS) -> T:
-    """`run` for a thread that may block."""
-    with _thread_share:
+    """`run` for a thread that may block. Raises `HelpersBusy` if its turn does not come within `seconds`."""
+    if inside:
+        return function(*arguments)
+    if not _thread_share.acquire(timeout=seconds):
+        raise HelpersBusy("The server is busy with other files. Try again in a moment.")
+    try:
         return _threads.submit(_Job(function, arguments, seconds).work).result()
+    finally:
+        _thread_share.release()
 
 
 def as_path(file: IO[bytes], suffix: str = "") -> str:

@@ -76,6 +76,15 @@ def command(
     ]
 
 
+def can_list(folder: str) -> bool:
+    """For trying a jail from the inside."""
+    try:
+        os.listdir(folder)
+    except PermissionError:
+        return False
+    return True
+
+
 def environment() -> dict[str, str]:
     """All that a jailed process inherits of the host's variables, which may hold keys."""
     return {name: os.environ[name] for name in ("LD_LIBRARY_PATH",) if name in os.environ}

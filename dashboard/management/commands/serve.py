@@ -12,7 +12,7 @@ from codeact_app.errors import SetupError
 from codeact_app.runtime import dispatch, links
 from dashboard.asgi import application
 from dashboard.management.base import PlainCommand
-from dashboard.operations import process
+from dashboard.operations import isolation, process
 from dashboard.server.listener import listen, local_url
 from dashboard.server.web import WebServer
 
@@ -37,6 +37,7 @@ class Command(PlainCommand):
             if settings.CODEACT_PUBLIC_URL:
                 lines[0] += f" (listening on {address})"
             lines.append(f"Data folder: {settings.CODEACT_DATA_DIR}")
+            lines.append(f"Sandboxes: {isolation.describe()}")
             if path := first_admin_link():
                 lines.append(f"Create the first admin with this one-time link: {links.absolute(path)}")
             examples.install()

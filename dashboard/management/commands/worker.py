@@ -6,7 +6,7 @@ from django.conf import settings
 from codeact_app.errors import SetupError
 from codeact_app.runtime import dispatch
 from dashboard.management.base import PlainCommand
-from dashboard.operations import process
+from dashboard.operations import isolation, process
 
 
 class Command(PlainCommand):
@@ -24,5 +24,6 @@ class Command(PlainCommand):
     async def _work(self) -> None:
         async with process.background_work(run_agents=True) as asked_to_stop:
             self.stdout.write(f"The worker is ready for {settings.CODEACT_MAX_ACTIVE_RUNS} runs at once.")
+            self.stdout.write(f"Sandboxes: {isolation.describe()}")
             self.stdout.flush()
             await asked_to_stop.wait()
