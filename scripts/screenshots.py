@@ -7,7 +7,7 @@ import tempfile
 
 from playwright.sync_api import expect
 
-from codeact_app.examples.prompts import SCRIPTS
+from codeact_app.connections.offline.examples import SCRIPTS
 from tests.dashboard.browser.office import press
 from tests.support.browser import Visitors, launched, sessions
 from tests.support.site import ROOT, Site

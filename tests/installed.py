@@ -10,7 +10,7 @@ from pathlib import Path
 
 import httpx2
 
-from codeact_app.examples.prompts import SCRIPTS
+from codeact_app.connections.offline.examples import SCRIPTS
 
 CODEACT = Path(sys.executable).with_name("codeact")
 PASSWORD = "a long enough password"

@@ -9,7 +9,14 @@ class Connections(Section):
     model = Connection
     columns = (
         *("kind", "endpoint", "model", "credential", "tenant_id", "client_id"),
-        *("fenced_code", "input_price", "output_price"),
+        *(
+            "fenced_code",
+            "sees_images",
+            "context_tokens",
+            "input_price",
+            "cached_input_price",
+            "output_price",
+        ),
     )
     other_keys = ("options",)
 
@@ -18,8 +25,7 @@ class Connections(Section):
 
     def load_others(self, row: Connection, table: Table) -> None:
         row.options = values.mapping("options", table.get("options", {}))
-        if row.kind == Connection.Kind.FOUNDRY:
-            row.credential = row.credential or Connection.Credential.AZURE_CLI.value
+        connections.fill_defaults(row)
         connections.validate(row)
 
     def secret_names(self, row: Connection) -> list[str]:

@@ -1,4 +1,4 @@
-"""Making and reading `execute_code` calls, for the clients that do not get them from a service."""
+"""Making, mending and reading `execute_code` calls."""
 
 import json
 import secrets
@@ -6,9 +6,21 @@ from collections.abc import Sequence
 
 from agent_framework import Content, Message
 
+# Sent in the user's place after an answer that hit the output limit. It is not a new prompt.
+GO_ON = "Your answer was cut off at the output limit. Go on from exactly where it stopped, repeating nothing."
+
 
 def new_call_id() -> str:
     return f"call_{secrets.token_hex(12)}"
+
+
+def give_unique_ids(calls: Sequence[Content], history: Sequence[Message]) -> None:
+    """Some servers send no call id, or the same one in every turn."""
+    taken = {content.call_id for message in history for content in message.contents} if calls else set()
+    for call in calls:
+        if not call.call_id or call.call_id in taken:
+            call.call_id = new_call_id()
+        taken.add(call.call_id)
 
 
 def code_call(code: str) -> Content:
@@ -24,7 +36,7 @@ def code_of(call: Content) -> str:
 def latest_exchange(messages: Sequence[Message]) -> tuple[str, list[Content]]:
     """The latest prompt, and all that has followed it."""
     for position in reversed(range(len(messages))):
-        if messages[position].role == "user":
+        if messages[position].role == "user" and messages[position].text != GO_ON:
             since = [content for message in messages[position + 1 :] for content in message.contents]
             return messages[position].text, since
     return "", []

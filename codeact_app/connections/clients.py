@@ -4,22 +4,14 @@ import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
-from importlib import import_module
 from typing import Any
 
 from django.core.exceptions import ValidationError
 
+from codeact_app.connections.kinds import KINDS
 from codeact_app.connections.validation import validate
 from codeact_app.errors import SetupError
 from codeact_app.models import Connection
-
-# Each module has `build(connection)`.
-_MODULES: dict[str, str] = {
-    Connection.Kind.FOUNDRY: "foundry",
-    Connection.Kind.OPENAI: "responses",
-    Connection.Kind.OPENAI_CHAT: "chat_completions",
-    Connection.Kind.OFFLINE: "offline",
-}
 
 
 @dataclass
@@ -68,16 +60,11 @@ async def new_client(connection: Connection) -> Any:
     return await asyncio.to_thread(_build, connection)  # Importing an SDK takes seconds.
 
 
-def load_sdk(kind: str) -> Any:
-    """A kind's module. The first call takes seconds."""
-    return import_module(f"{__package__}.{_MODULES[kind]}")
-
-
 def _build(connection: Connection) -> Any:
     try:
         validate(connection)  # The server's settings may have changed since the row was saved.
     except ValidationError as error:
         raise SetupError(f'The connection "{connection.name}" cannot be used. {error.messages[0]}') from None
-    client = load_sdk(connection.kind).build(connection)
+    client = KINDS[connection.kind].load().build(connection)
     client.function_invocation_configuration["enabled"] = False
     return client

@@ -1,16 +1,31 @@
 """Why a model turn failed, in words that name the cause and the fix."""
 
 from dataclasses import dataclass
+from enum import Enum, auto
 
 from codeact_app.errors import SetupError
 from codeact_app.models import Connection
 
 
+class Remedy(Enum):
+    """A change to the history that may get a refused request through."""
+
+    SHORTEN = auto()
+    DROP_IMAGES = auto()
+    DROP_REASONING = auto()
+
+
 @dataclass(frozen=True)
 class ModelFailure:
-    message: str
-    retryable: bool = False
+    cause: str
+    advice: str = ""  # For a person, once trying again has not helped.
+    retries: int = 0  # How often it is worth sending the same request again.
     retry_after: float | None = None
+    remedy: Remedy | None = None
+
+    @property
+    def message(self) -> str:
+        return f"{self.cause} {self.advice}".strip()
 
 
 class ModelError(Exception):
@@ -28,6 +43,6 @@ def explain_failure(error: BaseException, connection: Connection) -> ModelFailur
         return ModelFailure(str(error))
     # The text of an unforeseen error may hold anything.
     return ModelFailure(
-        f'The connection "{connection.name}" failed unexpectedly ({type(error).__name__}). '
-        "Retry the run; if it fails again, an admin can test the connection under Connections."
+        f'The connection "{connection.name}" failed unexpectedly ({type(error).__name__}).',
+        "Retry the run; if it fails again, an admin can test the connection under Connections.",
     )

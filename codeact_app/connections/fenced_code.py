@@ -26,20 +26,22 @@ def options_without_tools(options: Mapping[str, Any]) -> dict[str, Any]:
 
 def history_as_text(messages: Sequence[Message]) -> list[Message]:
     """Turns alternate strictly, as the chat templates of many local models demand."""
-    turns: list[tuple[str, list[str]]] = []
+    turns: list[tuple[str, list[str], list[Content]]] = []
     for message in messages:
         role = "user" if message.role == "tool" else message.role
         if not turns or turns[-1][0] != role:
-            turns.append((role, []))
-        parts = turns[-1][1]
+            turns.append((role, [], []))
+        _, parts, images = turns[-1]
         for content in message.contents:
             if content.type == "text" and content.text:
                 parts.append(content.text)
+            elif content.type == "data":
+                images.append(content)
             elif content.type == "function_result":
                 parts.append(f"Result of the script:\n{content.result}")
             elif content.type == "function_call" and code_of(content) not in python_blocks("\n".join(parts)):
                 parts.append(fenced(code_of(content), "python"))
-    return [Message(role, ["\n\n".join(parts)]) for role, parts in turns]
+    return [Message(role, ["\n\n".join(parts), *images]) for role, parts, images in turns]
 
 
 def calls_in(answer: str, history: Sequence[Message]) -> list[Content]:

@@ -4,18 +4,29 @@ Passing each token up through Agent Framework's streams would cost more than all
 """
 
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 from agent_framework import ChatResponse, Message
 
-Listener = Callable[[str], None]
+from codeact_app.connections.usage import Usage
 
 
-class ToldTurns:
-    """A mixin for a chat client, which implements `_turn`. Callers pass `on_text` in `client_kwargs`."""
+@dataclass(frozen=True)
+class Listener:
+    on_text: Callable[[str], object] = lambda _: None
+    # Called once for each request that the service began to answer, however it then ended.
+    on_usage: Callable[[Usage], object] = lambda _: None
+
+
+_NOBODY = Listener()
+
+
+class WholeTurns:
+    """A mixin for a chat client, which implements `_turn`. Callers pass a `listener` in `client_kwargs`."""
 
     async def _turn(
-        self, messages: Sequence[Message], options: Mapping[str, Any], on_text: Listener
+        self, messages: Sequence[Message], options: Mapping[str, Any], listener: Listener
     ) -> ChatResponse:
         raise NotImplementedError
 
@@ -24,7 +35,7 @@ class ToldTurns:
         *,
         messages: Sequence[Message],
         options: Mapping[str, Any],
-        on_text: Listener = lambda _: None,
+        listener: Listener = _NOBODY,
         **_: Any,
     ) -> Any:
-        return self._turn(messages, options, on_text)
+        return self._turn(messages, options, listener)

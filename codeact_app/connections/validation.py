@@ -8,25 +8,26 @@ import pydantic
 from django.conf import settings
 from django.core.exceptions import ValidationError
 
+from codeact_app.connections.kinds import API_KEY, KINDS, credential_of
 from codeact_app.connections.options import Options
 from codeact_app.errors import SetupError
 from codeact_app.models import Connection
 from codeact_app.storage import vault
 
-Kind, Credential = Connection.Kind, Connection.Credential
+Credential = Connection.Credential
 
-_EXAMPLES: dict[str, str] = {
-    Kind.FOUNDRY: "https://RESOURCE.services.ai.azure.com/api/projects/PROJECT",
-    Kind.OPENAI: "https://api.openai.com/v1",
-    Kind.OPENAI_CHAT: "https://api.openai.com/v1",
-}
+_SECRETS: dict[str | None, str] = {API_KEY: "api_key", Credential.SERVICE_PRINCIPAL: "client_secret"}
 
 
 def secret_name(connection: Connection) -> str | None:
     """The key in `sealed_secrets` that this connection uses, if it uses one."""
-    if connection.kind == Kind.FOUNDRY:
-        return "client_secret" if connection.credential == Credential.SERVICE_PRINCIPAL else None
-    return None if connection.scripted else "api_key"
+    return _SECRETS.get(credential_of(connection)) if connection.kind in KINDS else None
+
+
+def fill_defaults(connection: Connection) -> None:
+    if connection.kind in KINDS:
+        connection.endpoint = connection.endpoint or KINDS[connection.kind].default_endpoint
+        connection.credential = credential_of(connection) or ""
 
 
 def secret_of(connection: Connection) -> str:
@@ -36,14 +37,14 @@ def secret_of(connection: Connection) -> str:
 
 def validate(connection: Connection) -> None:
     """Raises `ValidationError`, by field. A secret may be absent: exported configuration has none."""
-    if connection.kind not in Kind.values:
-        raise ValidationError({"kind": f"Choose one of {', '.join(Kind.values)}."})
+    if connection.kind not in KINDS:
+        raise ValidationError({"kind": f"Choose one of {', '.join(KINDS)}."})
     if connection.scripted:
         return
     problems = {
         "endpoint": _endpoint_problem(connection),
         "model": None if connection.model.strip() else "Enter the name of the model or its deployment.",
-        "options": _options_problem(connection.options),
+        "options": _options_problem(connection.options, KINDS[connection.kind].unsupported_options),
         **_credential_problems(connection),
     }
     if found := {field: problem for field, problem in problems.items() if problem}:
@@ -66,7 +67,8 @@ def is_loopback(host: str) -> bool:
 
 
 def _endpoint_problem(connection: Connection) -> str | None:
-    malformed = f"Enter a URL such as {_EXAMPLES[connection.kind]}."
+    kind = KINDS[connection.kind]
+    malformed = f"Enter a URL such as {kind.example_endpoint}."
     try:
         url = urlsplit(connection.endpoint)
         host, _ = url.hostname, url.port
@@ -74,6 +76,11 @@ def _endpoint_problem(connection: Connection) -> str | None:
         return malformed
     if url.scheme not in ("http", "https") or not host or re.search(r"[\s\\\x00-\x1f]", connection.endpoint):
         return malformed
+    if "api-version=" in url.query or "/openai/deployments/" in url.path:
+        return (
+            "This is a classic Azure OpenAI address. Choose the kind Azure OpenAI, enter only "
+            f"{url.scheme}://{host} here, and give the deployment's name as the model."
+        )
     if "@" in url.netloc or re.search("[?#]", connection.endpoint):
         return "Leave out the user name, password, query and fragment. A key goes in its own field."
     allowed = [name.lower() for name in settings.CODEACT_PLAIN_HTTP_HOSTS]
@@ -82,17 +89,16 @@ def _endpoint_problem(connection: Connection) -> str | None:
             f"Plain http would send prompts and keys to {host} unencrypted. "
             "Use https, or list the host in CODEACT_PLAIN_HTTP_HOSTS."
         )
-    prefix = (
-        "(/openai/v1(/responses)?)" if connection.kind == Kind.FOUNDRY else "(/responses|/chat/completions)"
-    )
-    if ending := re.search(f"{prefix}/*$", url.path):
+    if ending := re.search(f"({kind.added_path})/*$", url.path):
         return f"Leave {ending[1]} off the end: it is added to each request."
     return None
 
 
-def _options_problem(options: object) -> str | None:
+def _options_problem(options: object, unsupported: tuple[str, ...]) -> str | None:
     if not isinstance(options, dict):
         return 'Enter names and values, such as {"temperature": 0.2}.'
+    if refused := [name for name in unsupported if options.get(name) is not None]:
+        return f"{refused[0]} is not an option of this kind of connection."
     try:
         Options.model_validate(options)
     except pydantic.ValidationError as error:
@@ -105,12 +111,10 @@ def _options_problem(options: object) -> str | None:
 
 
 def _credential_problems(connection: Connection) -> dict[str, str]:
-    if connection.kind != Kind.FOUNDRY:
-        if connection.credential:
-            return {"credential": "Only Foundry connections have a credential. This kind takes an API key."}
-        return {}
-    if connection.credential not in ("", *Credential.values):
-        return {"credential": f"Choose one of {', '.join(Credential.values)}."}
+    offered = KINDS[connection.kind].credentials
+    if credential_of(connection) not in offered:
+        entra = ", ".join(filter(None, offered))
+        return {"credential": f"Choose one of {entra}." if entra else "This kind takes only an API key."}
     problems = {}
     for field in ("tenant_id", "client_id"):
         value = getattr(connection, field)

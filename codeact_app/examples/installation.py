@@ -9,8 +9,8 @@ from django.db import transaction
 from filelock import FileLock
 
 from codeact_app.connections import validate
+from codeact_app.connections.offline.examples import SCRIPTS
 from codeact_app.errors import SetupError
-from codeact_app.examples.prompts import SCRIPTS
 from codeact_app.models import Agent, ApprovalMode, Connection, Mount, Tool
 
 logger = logging.getLogger(__name__)

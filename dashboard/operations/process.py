@@ -14,7 +14,7 @@ from django.conf import settings
 from django.db import connection
 
 from codeact_app import tools
-from codeact_app.connections.clients import load_sdk
+from codeact_app.connections import KINDS
 from codeact_app.maintenance import restored_folder
 from codeact_app.models import Agent
 from codeact_app.runtime import context
@@ -63,7 +63,7 @@ async def _warm_up(run_agents: bool) -> None:
     await asyncio.sleep(0.5)
     kinds = await db(lambda: set(Agent.objects.values_list("connection__kind", flat=True)))
     for kind in kinds if run_agents else ():
-        await asyncio.to_thread(load_sdk, kind)
+        await asyncio.to_thread(KINDS[kind].load)
     # What is loaded by now is never freed, so spare the garbage collector from scanning it again.
     gc.collect()
     gc.freeze()

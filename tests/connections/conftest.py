@@ -29,7 +29,7 @@ def az(tmp_path, monkeypatch):
     return stand_in
 
 
-@pytest.fixture(params=["foundry", "openai", "openai-chat"])
+@pytest.fixture(params=["foundry", "openai", "openai-chat", "anthropic"])
 def kind(request):
     return request.param
 

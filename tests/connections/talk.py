@@ -6,6 +6,7 @@ from agent_framework import Agent, Content, Message
 from codeact_app.connections import explain_failure, options_for
 from codeact_app.connections.clients import new_client
 from codeact_app.connections.failures import ModelError
+from codeact_app.connections.turns import Listener
 from codeact_app.errors import SetupError
 
 
@@ -50,11 +51,13 @@ class Talk:
             self.client, "Be brief.", tools=[execute_code], default_options=options_for(self.connection)
         )
         self.history.append(message)
-        self.told = []
-        self.response = await agent.run(self.history, client_kwargs={"on_text": self.told.append})
+        self.told, self.used = [], []
+        listener = Listener(self.told.append, self.used.append)
+        self.response = await agent.run(self.history, client_kwargs={"listener": listener})
         self.streamed = "".join(self.told)
         stored = [Message.from_dict(json.loads(json.dumps(m.to_dict()))) for m in self.response.messages]
         self.history += stored
         self.calls = [c for m in stored for c in m.contents if c.type == "function_call"]
+        self.reasoning = "".join(c.text for m in stored for c in m.contents if c.type == "text_reasoning")
         self.scripts = [call.parse_arguments()["code"] for call in self.calls]
         return self.response.text

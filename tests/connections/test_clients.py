@@ -20,7 +20,8 @@ async def test_parallel_calls_round_trip_and_the_answer_streams_once(connection,
     assert talk.response.usage_details["output_token_count"] == 3
     kinds = [entry[0] for entry in server.requests[1].history if entry[0] != "system"]
     assert kinds == ["user", "assistant", "call", "call", "output", "output"]
-    assert [request.body["store"] for request in server.requests] == [False, False]
+    if "/responses" in server.requests[0].path:
+        assert [request.body["store"] for request in server.requests] == [False, False]
 
 
 async def test_the_scripted_server_refuses_a_call_without_an_output(connection, server):
@@ -70,6 +71,7 @@ async def test_events_as_sparse_as_llama_cpp_s_are_understood(connection, server
     assert await talk.say("Hello") == talk.streamed == "Hello there"
 
 
+@only("foundry", "openai", "openai-chat")
 async def test_options_reach_the_service_in_its_own_spelling(connection, server, kind):
     connection.options = {
         "temperature": 0.2,
@@ -83,11 +85,25 @@ async def test_options_reach_the_service_in_its_own_spelling(connection, server,
     await Talk(connection).say("Hello")
     expected = {"temperature": 0.2, "top_k": 5, "parallel_tool_calls": False}
     if kind == "openai-chat":
-        expected |= {"max_completion_tokens": 99, "reasoning_effort": "low", "verbosity": "low"}
+        expected |= {"max_tokens": 99, "reasoning_effort": "low", "verbosity": "low"}
     else:
         expected |= {"max_output_tokens": 99, "reasoning": {"effort": "low"}, "text": {"verbosity": "low"}}
         expected |= {"include": ["reasoning.encrypted_content"]}
     assert {name: server.requests[0].body.get(name) for name in expected} == expected
+
+
+@only("anthropic")
+async def test_anthropic_gets_its_options_and_two_cache_marks(connection, server):
+    connection.options = {"reasoning_effort": "max", "parallel_tool_calls": False}
+    server.script(Reply(scripts=["1"]))
+    talk = Talk(connection)
+    await talk.say("Count")
+    await talk.report("1")
+    body = server.requests[1].body
+    assert (body["thinking"]["type"], body["output_config"]) == ("adaptive", {"effort": "max"})
+    assert body["tool_choice"]["disable_parallel_tool_use"] and body["max_tokens"] == 16_000
+    marked = [body["system"][-1], body["messages"][-1]["content"][-1]]
+    assert all("cache_control" in block for block in marked) and str(body).count("cache_control") == 2
 
 
 async def test_nothing_from_the_environment_is_sent_or_followed(connection, server, monkeypatch):
@@ -98,13 +114,22 @@ async def test_nothing_from_the_environment_is_sent_or_followed(connection, serv
             "OPENAI_ORG_ID",
             "OPENAI_PROJECT_ID",
             "OPENAI_MODEL",
+            "ANTHROPIC_API_KEY",
+            "ANTHROPIC_AUTH_TOKEN",
         ):
             monkeypatch.setenv(name, "ambient")
-        for name in ("OPENAI_BASE_URL", "AZURE_OPENAI_ENDPOINT", "FOUNDRY_PROJECT_ENDPOINT", "http_proxy"):
+        for name in (
+            "OPENAI_BASE_URL",
+            "ANTHROPIC_BASE_URL",
+            "AZURE_OPENAI_ENDPOINT",
+            "FOUNDRY_PROJECT_ENDPOINT",
+            "http_proxy",
+        ):
             monkeypatch.setenv(name, elsewhere.url)
         for name in ("no_proxy", "NO_PROXY"):
             monkeypatch.delenv(name, raising=False)
-        monkeypatch.setenv("OPENAI_CUSTOM_HEADERS", "X-Team: ambient\nAuthorization: Bearer ambient")
+        for name in ("OPENAI_CUSTOM_HEADERS", "ANTHROPIC_CUSTOM_HEADERS"):
+            monkeypatch.setenv(name, "X-Team: ambient\nAuthorization: Bearer ambient")
         connection.sealed_secrets, server.api_key = "", None
         assert await Talk(connection).say("Hello") == "Done."
     assert "ambient" not in repr(server.requests)
@@ -144,16 +169,18 @@ async def test_a_client_is_kept_until_its_connection_changes(connection):
         connection.updated_at = timezone.now()
         async with client_for(connection) as later:
             assert later is not first
-        assert not first.client.is_closed()
-    assert first.client.is_closed() and not later.client.is_closed()
+        assert not first.sdk.is_closed()
+    assert first.sdk.is_closed() and not later.sdk.is_closed()
     await close_clients()
-    assert later.client.is_closed()
+    assert later.sdk.is_closed()
 
 
 async def test_the_probe_makes_a_real_request_and_names_a_fault(connection, server):
     result = await probe(connection)
     assert result.ok and "scripted answered" in result.message
-    assert server.requests[0].body["tools"]
+    assert "Monty sandbox" in str(server.requests[0].body) and server.requests[1].texts("output")
+    server.script(Reply("I would rather not."))
+    assert "did not send the script" in (await probe(connection)).message
     server.api_key = "another"
     result = await probe(connection)
     assert not result.ok and "HTTP 401" in result.message
@@ -163,10 +190,10 @@ def test_an_sdk_loads_only_with_the_kind_that_needs_it(tmp_path):
     program = """
 import sys, django
 django.setup()
-import codeact_app.connections, codeact_app.connections.offline
+import codeact_app.connections, codeact_app.connections.offline.client
 assert "openai" not in sys.modules
-import codeact_app.connections.responses, codeact_app.connections.chat_completions
-assert "azure.identity" not in sys.modules
+import codeact_app.connections.apis.responses, codeact_app.connections.apis.chat_completions
+assert not {"azure.identity", "anthropic"} & set(sys.modules)
 """
     env = {**os.environ, "DJANGO_SETTINGS_MODULE": "dashboard.settings", "CODEACT_DATA_DIR": str(tmp_path)}
     subprocess.run([sys.executable, "-c", program], env=env, check=True)

@@ -10,8 +10,8 @@ from django.core.files.base import ContentFile
 
 from codeact_app import examples
 from codeact_app.actions import runs
+from codeact_app.connections.offline.examples import SCRIPTS
 from codeact_app.errors import SetupError
-from codeact_app.examples.prompts import SCRIPTS
 from codeact_app.models import Agent, Connection, Tool
 from codeact_app.runtime.database import db
 from codeact_app.storage import blobs

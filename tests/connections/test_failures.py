@@ -29,6 +29,12 @@ FAULTS = {
     "content filter": (Reply(status=400, code="content_filter"), "content filter", False),
     "no function calling": (Reply("tiny does not support tools", status=400), "fenced code", False),
     "bad option": (Reply("Unsupported: temperature", status=400), "Unsupported: temperature", False),
+    "long description": (
+        Reply("Invalid 'tools[0].description': string too long.", status=400, code="string_above_max_length"),
+        "tools[0].description",
+        False,
+    ),
+    "overloaded": (Reply("Overloaded", code="overloaded_error"), "failed (in its stream)", True),
     "cut connection": (Reply("a b c", drop_after=2), "broke off", True),
     "early end": (Reply("a b c", drop_after=2, clean_drop=True), "broke off", True),
     "empty stream": (Reply("a", drop_after=0, clean_drop=True), "broke off", True),
@@ -42,7 +48,7 @@ async def test_each_fault_of_the_service_is_named_after_one_request(connection, 
         server.script(reply)
         failure = await talk.failure()
         assert words in failure.message, fault
-        assert failure.retryable is retryable, fault
+        assert bool(failure.retries) is retryable, fault
     assert len(server.requests) == len(FAULTS)
 
 
@@ -65,7 +71,7 @@ async def test_a_silent_stream_times_out(connection, server):
     connection.options = {"timeout_seconds": 0.2}
     server.script(Reply("a b", hang_after=1))
     failure = await Talk(connection).failure()
-    assert failure.retryable and "timeout_seconds" in failure.message
+    assert failure.retries and "timeout_seconds" in failure.message
 
 
 async def test_an_error_that_echoes_the_key_is_safe_to_show_and_to_log(connection, server):
@@ -84,7 +90,7 @@ async def test_an_error_that_echoes_the_key_is_safe_to_show_and_to_log(connectio
 async def test_a_wrong_key_is_named(connection, key, words):
     connection.sealed_secrets = vault.seal({"api_key": key} if key else {})
     failure = await Talk(connection).failure()
-    assert words in failure.message and not failure.retryable
+    assert words in failure.message and not failure.retries
 
 
 def test_an_unforeseen_error_is_not_quoted():

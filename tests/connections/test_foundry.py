@@ -3,9 +3,9 @@ import asyncio
 import pytest
 from azure.identity import AzureCliCredential, ClientSecretCredential, ManagedIdentityCredential
 
-from codeact_app.connections.entra import Tokens, credential_for, sign_in_advice
+from codeact_app.connections.apis.entra import Tokens, credential_for, sign_in_advice
 from codeact_app.storage import vault
-from tests.connections.talk import Talk
+from tests.connections.talk import Talk, only
 
 
 @pytest.fixture
@@ -38,7 +38,7 @@ async def test_signing_in_fixes_the_next_turn_with_no_restart(connection, server
     az.sign_out()
     assert "signed out. Run `az login`" in (await talk.failure()).message
     az.sign_in("token-of-another-tenant")
-    assert "Azure AI User role" in (await talk.failure()).message
+    assert "Foundry User role" in (await talk.failure()).message
     az.sign_in(server.api_key)
     assert await talk.say("Hello") == "Done."
 
@@ -69,3 +69,14 @@ async def test_a_service_principal_names_a_missing_secret_and_hides_a_refused_on
     connection.sealed_secrets = vault.seal({"client_secret": "planted-client-secret"})
     advice = sign_in_advice(connection, "AADSTS7000215: invalid secret planted-client-secret")
     assert advice.endswith("client id and client secret. (AADSTS7000215: invalid secret [secret])")
+
+
+@only("azure-openai")
+@pytest.mark.parametrize("path", ["", "/", "/openai/v1/"])
+async def test_azure_openai_takes_a_key_or_an_entra_token(connection, server, az, path):
+    connection.endpoint += path
+    assert await Talk(connection).say("Hello") == "Done."
+    assert server.requests[0].headers["api-key"] == server.api_key and az.calls == []
+    connection.credential, connection.sealed_secrets = "azure-cli", ""
+    assert await Talk(connection).say("Hello") == "Done."
+    assert "api-key" not in server.requests[1].headers and len(az.calls) == 1

@@ -40,7 +40,7 @@ def server(certificate):
 
 async def test_an_untrusted_certificate_is_named_and_gets_no_request(connection, server):
     failure = await Talk(connection).failure()
-    assert "is not trusted" in failure.message and not failure.retryable
+    assert "is not trusted" in failure.message and not failure.retries
     assert server.requests == []
 
 

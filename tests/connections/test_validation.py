@@ -41,7 +41,12 @@ def test_https_and_loopback_endpoints_pass(endpoint):
         ),
         ({"model": " "}, "name of the model"),
         ({"kind": "other"}, "Choose one of"),
-        ({"credential": "azure-cli"}, "Only Foundry"),
+        ({"credential": "azure-cli"}, "only an API key"),
+        (
+            {"endpoint": "https://r.invalid/openai/deployments/d?api-version=2024-10-21"},
+            "only https://r.invalid here",
+        ),
+        ({"options": {"temperature": 1.0}, "kind": "anthropic"}, "not an option of this kind"),
         (
             {"tenant_id": "", "client_id": "c", "kind": "foundry", "credential": "service-principal"},
             "tenant id",

@@ -1,4 +1,4 @@
-"""A scripted loopback server that streams as OpenAI's Responses and Chat Completions APIs do. It is no model.
+"""A scripted loopback server that streams as OpenAI's two APIs and Anthropic's do. It is no model.
 
 In a test:
 
@@ -24,11 +24,13 @@ import threading
 from collections import deque
 from dataclasses import dataclass
 
+from tests.support.model_anthropic import messages_frames
 from tests.support.model_wire import Reply, chat_frames, history, history_fault, responses_frames
 
 __all__ = ["ModelServer", "Reply", "Request"]
 
-_ROUTE = re.compile(r"(?:/api/projects/[^/]+/openai)?/v1/(responses|chat/completions)(?:\?.*)?")
+_ROUTE = re.compile(r"(?:(?:/api/projects/[^/]+)?/openai)?/v1/(responses|chat/completions|messages)(?:\?.*)?")
+_FRAMES = {"responses": responses_frames, "chat/completions": chat_frames, "messages": messages_frames}
 
 
 @dataclass
@@ -62,7 +64,20 @@ class ModelServer:
         return f"{'https' if self.tls else 'http'}://127.0.0.1:{self.port}"
 
     def endpoint(self, kind="openai"):
-        return f"{self.url}/api/projects/test" if kind == "foundry" else f"{self.url}/v1"
+        return self.url + {"foundry": "/api/projects/test", "azure-openai": "", "anthropic": ""}.get(
+            kind, "/v1"
+        )
+
+    def fault_in(self, request):
+        """Why the request is refused, or None."""
+        return history_fault(request.history)
+
+    def frames(self, reply, request):
+        """Yields (is a token, frame)."""
+        if reply.events is not None:
+            return ((False, f"data: {json.dumps(event)}\n\n") for event in reply.events)
+        frames = _FRAMES[_ROUTE.fullmatch(request.path)[1]]
+        return frames(reply, request.body.get("model"), int(request.headers["content-length"]) // 4)
 
     def __enter__(self):
         ready = threading.Event()
@@ -99,23 +114,25 @@ class ModelServer:
                     self.requests.append(request)
                 reply = self._choose(request)
                 if reply.status == 200:
-                    await _stream(reply, request, reader, writer)
+                    await _stream(reply, self.frames(reply, request), reader, writer)
                 else:
-                    error = json.dumps({"error": {"message": reply.text, "code": reply.code}}).encode()
+                    said = {"message": reply.text, "code": reply.code, "param": reply.param}
+                    error = json.dumps({"error": said}).encode()
                     framing = {"content-type": "application/json", "content-length": len(error)}
                     writer.write(_head(reply, framing) + error)
 
     def _choose(self, request):
         if not _ROUTE.fullmatch(request.path):
             return Reply("No such route.", status=404)
-        sent = request.headers.get("authorization", "").removeprefix("Bearer ")
+        sent = request.headers.get("x-api-key", request.headers.get("authorization", "")).removeprefix(
+            "Bearer "
+        )
         if self.api_key and sent != self.api_key:
             return Reply(f"Incorrect API key provided: {sent}", status=401, code="invalid_api_key")
-        entries = request.history
-        if fault := history_fault(entries):
+        if fault := self.fault_in(request):
             self.refusals.append(fault)
             return Reply(fault, status=400)
-        return self._scripted.popleft() if self._scripted else self._by_default(entries)
+        return self._scripted.popleft() if self._scripted else self._by_default(request.history)
 
     def _by_default(self, entries):
         latest = max((place for place, entry in enumerate(entries) if entry[0] == "user"), default=0)
@@ -134,9 +151,7 @@ def _head(reply, framing):
     return f"HTTP/1.1 {reply.status} Scripted\r\n{lines}\r\n".encode()
 
 
-async def _stream(reply, request, reader, writer):
-    frames = chat_frames if "/chat/" in request.path else responses_frames
-    input_tokens = int(request.headers["content-length"]) // 4
+async def _stream(reply, frames, reader, writer):
     loop = asyncio.get_running_loop()
     pending = [_head(reply, {"content-type": "text/event-stream", "transfer-encoding": "chunked"})]
     began, sent = loop.time(), 0
@@ -146,7 +161,7 @@ async def _stream(reply, request, reader, writer):
         pending.clear()
         await writer.drain()
 
-    for is_token, frame in frames(reply, request.body.get("model"), input_tokens):
+    for is_token, frame in frames:
         if sent == reply.hang_after:
             await flush()
             await reader.read()  # Until the client gives up.

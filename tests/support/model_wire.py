@@ -6,6 +6,8 @@ import re
 import secrets
 from dataclasses import dataclass, field
 
+from tests.support.model_anthropic import block_entries
+
 
 @dataclass
 class Reply:
@@ -20,12 +22,20 @@ class Reply:
     drop_after: int | None = None  # Tokens sent before the stream ends early.
     hang_after: int | None = None  # Tokens sent before the stream goes silent.
     clean_drop: bool = False  # An early end is valid HTTP, not a cut connection.
-    reasoning: str | None = None  # "encrypted" or "plain". Responses only.
+    reasoning: str | None = None  # "encrypted" or "plain".
     cut_off: bool = False  # The output limit was reached.
     call_id: str | None = None
     arguments: str | None = None  # Sent as they are, in place of each script's.
     omit: tuple = ()  # Fields that Responses events leave out, as llama.cpp's do.
     piece: int | None = None  # Characters in each token; by default a token is a word.
+    function: str = "execute_code"  # What each of `scripts` calls.
+    finish: str | None = None  # In place of the usual finish reason.
+    usage: dict | None = None  # In place of the usual report.
+    param: str | None = None  # The field that an error names.
+    events: list | None = None  # The whole stream, in place of all the above.
+
+    def output_tokens(self):
+        return len(self.tokens()) + 10 * len(self.scripts)
 
     def tokens(self):
         return re.findall(rf"(?s).{{1,{self.piece}}}" if self.piece else r"\s*\S+|\s+", self.text)
@@ -52,6 +62,8 @@ def history(body):
             entries.append(("output", item["call_id"], _text(item["output"])))
         elif kind == "reasoning":
             entries.append(("reasoning", item["id"], item.get("encrypted_content")))
+        elif "max_tokens" in body and "stream_options" not in body:
+            entries += block_entries(item["role"], item["content"])
         elif item["role"] == "tool":
             entries.append(("output", item["tool_call_id"], _text(item["content"])))
         else:
@@ -143,15 +155,15 @@ def responses_frames(reply, model, input_tokens):
             "type": "function_call",
             "id": f"fc_{tag}{len(output)}",
             "call_id": call_id,
-            "name": "execute_code",
+            "name": reply.function,
         }
         place = {"item_id": item["id"], "output_index": len(output)}
         yield event("output_item.added", output_index=len(output), item={**item, "arguments": ""})
         for half in (arguments[:8], arguments[8:]):
             yield event("function_call_arguments.delta", **place, delta=half)
-        yield event("function_call_arguments.done", **place, arguments=arguments, name="execute_code")
+        yield event("function_call_arguments.done", **place, arguments=arguments, name=reply.function)
         yield done({**item, "arguments": arguments})
-    output_tokens = _output_tokens(reply)
+    output_tokens = reply.output_tokens()
     usage = {
         "input_tokens": input_tokens,
         "output_tokens": output_tokens,
@@ -161,7 +173,12 @@ def responses_frames(reply, model, input_tokens):
     }
     status = "incomplete" if reply.cut_off else "completed"
     details = {"reason": "max_output_tokens"} if reply.cut_off else None
-    ending = {"status": status, "output": output, "usage": usage, "incomplete_details": details}
+    ending = {
+        "status": status,
+        "output": output,
+        "usage": reply.usage or usage,
+        "incomplete_details": details,
+    }
     yield event(status, response={**response, **ending})
 
 
@@ -184,15 +201,14 @@ def chat_frames(reply, model, input_tokens):
     for token in reply.tokens():
         yield chunk(content=token)
     for index, (call_id, arguments) in enumerate(reply.calls()):
-        function = {"name": "execute_code", "arguments": arguments[:8]}
+        function = {"name": reply.function, "arguments": arguments[:8]}
         yield chunk(tool_calls=[{"index": index, "id": call_id, "type": "function", "function": function}])
         yield chunk(tool_calls=[{"index": index, "function": {"arguments": arguments[8:]}}])
-    yield chunk("length" if reply.cut_off else "tool_calls" if reply.scripts else "stop")
-    output_tokens = _output_tokens(reply)
+    yield chunk(reply.finish or ("length" if reply.cut_off else "tool_calls" if reply.scripts else "stop"))
+    output_tokens = reply.output_tokens()
     usage = {"prompt_tokens": input_tokens, "completion_tokens": output_tokens}
-    yield False, frame(choices=[], usage={**usage, "total_tokens": input_tokens + output_tokens})
+    yield (
+        False,
+        frame(choices=[], usage=reply.usage or {**usage, "total_tokens": input_tokens + output_tokens}),
+    )
     yield False, "data: [DONE]\n\n"
-
-
-def _output_tokens(reply):
-    return len(reply.tokens()) + 10 * len(reply.scripts)

@@ -1,4 +1,4 @@
-"""Microsoft Entra tokens for a Foundry connection."""
+"""Microsoft Entra tokens for a Foundry or Azure OpenAI connection."""
 
 import asyncio
 import time

@@ -1,4 +1,4 @@
-"""The embedded default. It is scripted and not a model, and every answer says so."""
+"""Answers from a script, not a model, and says so every time."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -8,31 +8,32 @@ from agent_framework import BaseChatClient, ChatResponse, FunctionInvocationLaye
 
 from codeact_app.connections.calls import code_call, latest_exchange
 from codeact_app.connections.fences import fenced, python_blocks
-from codeact_app.connections.turns import Listener, ToldTurns
-from codeact_app.examples.prompts import script_for
+from codeact_app.connections.offline.examples import script_for
+from codeact_app.connections.turns import Listener, WholeTurns
 from codeact_app.models import Connection
 
 _LABEL = "*Scripted reply from the offline connection, not a model.*"
 _HOW_TO_CONNECT = (
     "It can run the example prompts, and any fenced Python block that you put in a prompt:\n\n"
     "```python\nprint(6 * 7)\n```\n\n"
-    "For anything else, connect a model. An admin adds one under **Admin > Connections** (Microsoft Foundry "
-    "or any OpenAI-compatible server) and chooses it for this agent. Or start the server with "
+    "For anything else, connect a model. An admin adds one under **Admin > Connections** (Microsoft Foundry, "
+    "Anthropic or any OpenAI-compatible server) and chooses it for this agent. "
+    "Or start the server with "
     "`FOUNDRY_PROJECT_ENDPOINT` and `FOUNDRY_MODEL` set, after `az login`."
 )
 _UPLOADS = "Files uploaded with this message:"
 _LISTED_FILE = re.compile(r"(?m)^- (/.+) \([\d,]+ bytes\)$")
 
 
-class OfflineClient(ToldTurns, FunctionInvocationLayer, BaseChatClient):
+class OfflineClient(WholeTurns, FunctionInvocationLayer, BaseChatClient):
     OTEL_PROVIDER_NAME = "offline"
 
     async def _turn(
-        self, messages: Sequence[Message], options: Mapping[str, Any], on_text: Listener
+        self, messages: Sequence[Message], options: Mapping[str, Any], listener: Listener
     ) -> ChatResponse:
         reply, scripts = _reply(messages)
         text = f"{_LABEL}\n\n{reply}"
-        on_text(text)
+        listener.on_text(text)
         return ChatResponse(
             messages=[Message("assistant", [text, *map(code_call, scripts)])],
             finish_reason="tool_calls" if scripts else "stop",

@@ -1,0 +1,77 @@
+"""The Chat Completions API, at OpenAI and at the many services that copy it."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+from urllib.parse import urlsplit
+
+import httpx2
+import openai
+from agent_framework import Content, Message
+from agent_framework_openai import OpenAIChatCompletionClient
+
+from codeact_app.connections import replay
+from codeact_app.connections.apis.chat_reader import ChatReader
+from codeact_app.connections.apis.openai_sdk import sdk_client
+from codeact_app.connections.reading import Json
+from codeact_app.connections.remote import RemoteTurns
+from codeact_app.models import Connection
+
+_OPENAI_HOSTS = (".openai.com", ".azure.com")
+
+
+class ChatCompletionsClient(RemoteTurns, OpenAIChatCompletionClient):
+    PATH = "/chat/completions"
+    READER = ChatReader
+
+    # Only OpenAI's own service has `store` and `max_completion_tokens`. The copies refuse or ignore them.
+    at_openai = False
+
+    async def _body(self, messages: Sequence[Message], options: Mapping[str, Any]) -> Json:
+        body = self._prepare_options(messages, options) | {"stream_options": {"include_usage": True}}
+        turns = [message for message in body["messages"] if message["role"] == "assistant"]
+        # DeepSeek wants this on every turn, also on those that it did not write.
+        if any("reasoning_content" in turn for turn in turns):
+            for turn in turns:
+                turn.setdefault("reasoning_content", "")
+        if not self.at_openai:
+            body.pop("store", None)
+            if "max_completion_tokens" in body:
+                body["max_tokens"] = body.pop("max_completion_tokens")
+        return body
+
+    async def _send(self, body: Json) -> httpx2.Response:
+        try:
+            return await super()._send(body)
+        except openai.BadRequestError as refusal:
+            if "max_tokens" not in body or (refusal.code, refusal.param) != (
+                "unsupported_parameter",
+                "max_tokens",
+            ):
+                raise
+        self.at_openai = True  # Behind a gateway, which its address did not show.
+        body["max_completion_tokens"] = body.pop("max_tokens")
+        return await super()._send(body | {"store": False})
+
+    def _prepare_message_for_openai(self, message: Message) -> list[Json]:
+        if (items := replay.items_of(message)) is not None:
+            return items
+        if message.role == "user" and any(content.type == "data" for content in message.contents):
+            # Agent Framework would send each part as a message, and many servers want roles to alternate.
+            return [{"role": "user", "content": [*map(self._prepare_content_for_openai, message.contents)]}]
+        return super()._prepare_message_for_openai(message)
+
+    def _with_calls(self, items: list[Json], calls: list[Content]) -> list[Json]:
+        (message,) = items
+        mended = [
+            sent | {"id": call.call_id, "function": sent["function"] | {"arguments": call.arguments}}
+            for sent, call in zip(message.get("tool_calls", ()), calls, strict=True)
+        ]
+        return [message | ({"tool_calls": mended} if mended else {})]
+
+
+def build(connection: Connection) -> ChatCompletionsClient:
+    sdk = sdk_client(connection)
+    client = ChatCompletionsClient(connection.model, async_client=sdk)
+    client.connection, client.sdk = connection, sdk
+    client.at_openai = (urlsplit(connection.endpoint).hostname or "").endswith(_OPENAI_HOSTS)
+    return client

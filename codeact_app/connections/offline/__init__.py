@@ -1,0 +1,1 @@
+"""The embedded default connection. It is scripted, and not a model."""
