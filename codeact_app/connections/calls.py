@@ -24,13 +24,20 @@ def give_unique_ids(calls: Sequence[Content], history: Sequence[Message]) -> Non
 
 
 def code_call(code: str) -> Content:
+    return new_call("execute_code", code=code)
+
+
+def new_call(name: str, **arguments: str) -> Content:
     # As text: the Responses client sends a dict as it is, which the API refuses if the connection is changed.
-    arguments = json.dumps({"code": code})
-    return Content.from_function_call(call_id=new_call_id(), name="execute_code", arguments=arguments)
+    return Content.from_function_call(call_id=new_call_id(), name=name, arguments=json.dumps(arguments))
 
 
 def code_of(call: Content) -> str:
     return str((call.parse_arguments() or {}).get("code", ""))
+
+
+def query_of(call: Content) -> str:
+    return str((call.parse_arguments() or {}).get("query", ""))
 
 
 def latest_exchange(messages: Sequence[Message]) -> tuple[str, list[Content]]:

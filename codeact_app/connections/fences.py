@@ -2,6 +2,7 @@
 
 import re
 import textwrap
+from collections.abc import Collection
 
 # More lenient than Markdown: people also open a fence at the end of a sentence, and close it after the code.
 _OPENING = re.compile(r"(?<![`~])(`{3,}+|~{3,}+)[ \t]*+([\w+-]*+)[ \t]*+$")
@@ -10,6 +11,10 @@ _PYTHON = {"python", "python3", "py"}
 
 def python_blocks(text: str) -> list[str]:
     """The code of each closed block that is marked as Python."""
+    return blocks_of(text, _PYTHON)
+
+
+def blocks_of(text: str, languages: Collection[str]) -> list[str]:
     blocks: list[str] = []
     opening = None
     lines: list[str] = []
@@ -19,7 +24,7 @@ def python_blocks(text: str) -> list[str]:
         elif line.rstrip().endswith(opening[1]) and "#" not in line:
             lines.append(line.rstrip().rstrip(opening[1][0]))
             code = textwrap.dedent("\n".join(lines)).strip("\n")
-            if opening[2].lower() in _PYTHON and code:
+            if opening[2].lower() in languages and code:
                 blocks.append(code)
             opening = None
         else:

@@ -29,7 +29,7 @@ from codeact_app.monty.fs.mounts import (
 )
 from codeact_app.monty.fs.overlay import os_error
 from codeact_app.monty.fs.text import DEFAULT_LEGACY_ENCODING
-from codeact_app.monty.prompt import descriptions, instructions, results
+from codeact_app.monty.prompt import descriptions, instructions, results, tool_index
 from codeact_app.monty.prompt.call_report import CallRecord, describe_calls
 from codeact_app.monty.supervision import CallResult, HostCall, LookAhead, Outcome, Preview, Supervisor
 
@@ -60,6 +60,7 @@ class MontyExecuteCodeTool(FunctionTool):
         middleware: Any = None,
         legacy_encoding: str = DEFAULT_LEGACY_ENCODING,
         past_effects: bool = False,
+        tools_on_demand: bool = False,
     ) -> None:
         self._middleware = Middleware(middleware)
         super().__init__(
@@ -77,6 +78,7 @@ class MontyExecuteCodeTool(FunctionTool):
         self._detailed_errors = include_detailed_errors
         self._legacy_encoding = _known_encoding(legacy_encoding)
         self._provided = {PAST_EFFECTS.name: PAST_EFFECTS} if past_effects else {}
+        self._on_demand = tools_on_demand
         # These two are replaced, never changed, so snapshots and running scripts can share them.
         self._tools: Mapping[str, FunctionTool] = {}
         self._mounts: Mapping[str, FileMount] = {}
@@ -85,7 +87,11 @@ class MontyExecuteCodeTool(FunctionTool):
 
     @property
     def description(self) -> str:
-        return self._description or instructions.tool_description(self._callable(), self.mounts, self._format)
+        indexed = self.get_tools() if self._has_index() else []
+        described = list(self._provided.values()) if indexed else self._callable()
+        return self._description or instructions.tool_description(
+            described, self.mounts, self._format, indexed
+        )
 
     @description.setter
     def description(self, text: str) -> None:
@@ -158,8 +164,23 @@ class MontyExecuteCodeTool(FunctionTool):
 
     def build_instructions(self, *, tools_visible_to_model: bool) -> str:
         return instructions.build_instructions(
-            self._callable(), self.mounts, self._format, tools_visible_to_model=tools_visible_to_model
+            self._callable(),
+            self.mounts,
+            self._format,
+            tools_visible_to_model=tools_visible_to_model,
+            on_demand=self._has_index(),
         )
+
+    def find_tools(self, query: str) -> str:
+        """What the model reads about the tools that these names or keywords match."""
+        return tool_index.look_up(self.get_tools(), query, self._format)
+
+    def companions(self) -> list[FunctionTool]:
+        """To offer beside this tool: `find_tools`, while the description has only an index."""
+        return [tool_index.look_up_tool(self.find_tools)] if self._has_index() else []
+
+    def _has_index(self) -> bool:
+        return self._on_demand and tool_index.is_needed(self.get_tools(), self._format)
 
     def create_run_tool(self) -> Self:
         """A snapshot, which later changes to this tool do not touch."""

@@ -6,6 +6,7 @@ from typing import Protocol
 from agent_framework import FunctionTool
 
 from codeact_app.monty.compat import language
+from codeact_app.monty.prompt import tool_index
 from codeact_app.monty.prompt.descriptions import DescriptionFormat, describe_tool
 
 
@@ -54,10 +55,15 @@ _BATCHES = (
 
 
 def tool_description(
-    tools: Sequence[FunctionTool], mounts: Sequence[Mount], description_format: DescriptionFormat
+    tools: Sequence[FunctionTool],
+    mounts: Sequence[Mount],
+    description_format: DescriptionFormat,
+    indexed: Sequence[FunctionTool] = (),
 ) -> str:
-    described = "\n".join([describe_tool(tool, description_format) for tool in tools])
-    calling = f"{_CALLING}\n{described}" if tools else "No tools are available to scripts."
+    """`tools` are described in full. Those in `indexed` are left for the model to look up."""
+    described = [describe_tool(tool, description_format) for tool in tools]
+    described += [tool_index.index(indexed)] if indexed else []
+    calling = "\n".join([_CALLING, *described]) if described else "No tools are available to scripts."
     return f"{_PURPOSE}\n\n{calling}\n\n{_files(mounts)}"
 
 
@@ -67,17 +73,21 @@ def build_instructions(
     description_format: DescriptionFormat,
     *,
     tools_visible_to_model: bool,
+    on_demand: bool = False,
 ) -> str:
     """The tools' details are in `tool_description`, which the model gets too, so they are not repeated."""
     parts = [_GUIDE]
     if tools:
-        names = ", ".join([f"`{tool.name}`" for tool in tools])
+        if on_demand:
+            listing = f"has an index of its tools; `{tool_index.LOOK_UP}` gives their details"
+        else:
+            listing = "details its tools: " + ", ".join([f"`{tool.name}`" for tool in tools])
         reach = (
             "You may also be offered them directly: use a direct call for one step, and a script for several."
             if tools_visible_to_model
             else "They can be called only from a script."
         )
-        parts.append(f"The description of `execute_code` details its tools: {names}. {reach}")
+        parts.append(f"The description of `execute_code` {listing}. {reach}")
         parts.append(_BATCHES)
     if mounts:
         parts.append(
