@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from contextlib import ExitStack
 from typing import NamedTuple
 
-from agent_framework import Message
 from django.conf import settings
 from django.core.files import File
 from django.db import IntegrityError, transaction
@@ -17,7 +16,7 @@ from codeact_app.errors import Conflict, Invalid, TooLarge
 from codeact_app.models import Agent, Run, User
 from codeact_app.models.fields import storable
 from codeact_app.models.runs import Supplied
-from codeact_app.runs import artifacts, budgets, endings, event_types, events, model_history, reports, wire
+from codeact_app.runs import artifacts, budgets, endings, event_types, events, model_history, wire
 from codeact_app.runs.artifacts import Version
 from codeact_app.runs.change import Change, changing
 from codeact_app.runtime import dispatch
@@ -171,6 +170,7 @@ def retry_run(user: User, run_id: str) -> Run:
         if change.run.status != Run.Status.FAILED:
             raise Conflict(f"Only a failed run can be retried; this one is {change.run.status}.")
         change.run.error = ""
+        change.run.budget_base = budgets.totals(change.run)
         change.emit(event_types.RunRetried(by=user.username))
         change.set_status(Run.Status.QUEUED)
     return change.run
@@ -215,9 +215,7 @@ def _prompt(change: Change, user: User, prompt: _Prompt) -> None:
     )
     if prompt.supplied:
         text += f"\n\nThis script was run, without a model:\n```python\n{prompt.supplied.code}\n```"
-    if uploaded:
-        text += f"\n\nFiles uploaded with this message:\n{reports.file_list(uploaded)}"
-    model_history.remember(change, Message("user", [text]))
+    model_history.remember_prompt(change, text, uploaded)
     run.prompter_ids = sorted({*run.prompter_ids, user.pk})
     run.budget_base = budgets.totals(run)
     run.answer = run.error = ""

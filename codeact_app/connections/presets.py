@@ -31,7 +31,7 @@ PRESETS = {
     "anthropic": Preset(
         "Anthropic",
         {"kind": Kind.ANTHROPIC, "endpoint": "https://api.anthropic.com", "context_tokens": 200_000},
-        "Requests use prompt caching. Enter the cached input price too, or runs will show more than they cost.",
+        "Requests use prompt caching. Enter the cached input price too, or costs will be overstated.",
     ),
     "gemini": Preset("Google Gemini", _chat("https://generativelanguage.googleapis.com/v1beta/openai")),
     "deepseek": Preset("DeepSeek", _chat("https://api.deepseek.com", sees_images=False)),
@@ -40,8 +40,8 @@ PRESETS = {
     "ollama": Preset(
         "Ollama",
         _chat("http://localhost:11434/v1", context_tokens=_LOCAL),
-        f"Start Ollama with OLLAMA_CONTEXT_LENGTH={_LOCAL}. By default it may keep only 4,096 tokens, and drop "
-        "the rest silently.",
+        f"Start Ollama with OLLAMA_CONTEXT_LENGTH={_LOCAL}. By default it may keep only 4,096 tokens, "
+        "and drop the rest silently.",
     ),
     "vllm": Preset(
         "vLLM",

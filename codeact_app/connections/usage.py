@@ -9,7 +9,7 @@ from agent_framework import Message
 
 from codeact_app.models import Connection
 
-_BYTES_A_TOKEN = 3  # English has about four, but code, numbers and other scripts have fewer.
+BYTES_A_TOKEN = 3  # English has about four, but code, numbers and other scripts have fewer.
 _IMAGE_TOKENS = 1600
 _CACHE_WRITE_FACTOR = 1.25  # Of the input price, where a service charges for filling its cache.
 
@@ -43,7 +43,7 @@ def count(report: Any, *path: str) -> int:
 
 
 def estimate(text: str) -> int:
-    return len(text.encode(errors="replace")) // _BYTES_A_TOKEN
+    return len(text.encode(errors="replace")) // BYTES_A_TOKEN
 
 
 def estimate_messages(messages: Iterable[Message]) -> int:

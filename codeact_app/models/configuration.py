@@ -61,6 +61,10 @@ class Connection(Named):
     def scripted(self) -> bool:
         return self.kind == self.Kind.OFFLINE
 
+    @property
+    def priced(self) -> bool:
+        return bool(self.input_price or self.output_price) and not self.scripted
+
 
 class Tool(Named):
     class Kind(models.TextChoices):
@@ -117,7 +121,7 @@ class Agent(Named):
     legacy_encoding = models.CharField(max_length=32, default="cp1252")
     include_detailed_errors = models.BooleanField(default=False)
 
-    # The first three budgets are for one prompt, across its pauses and retries; disk is for the whole run.
+    # The first three budgets are for one prompt, across its pauses; disk is for the whole run.
     max_executions = models.PositiveIntegerField(default=25, validators=[MinValueValidator(1)])
     max_tokens = models.PositiveIntegerField(default=1_000_000, validators=[MinValueValidator(1)])
     max_active_seconds = models.PositiveIntegerField(default=1800, validators=[MinValueValidator(1)])

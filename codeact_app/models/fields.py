@@ -10,11 +10,20 @@ from typing import Any
 from django.db import models
 
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
+# In JSON: an escaped backslash, a whole surrogate pair, or, in the group, half of one.
+_ESCAPE = re.compile(r"\\(?:\\|ud[89ab]..\\ud[c-f]..|(ud[89a-f]..))", re.IGNORECASE)
 
 
 def storable(text: str) -> str:
     """PostgreSQL refuses NUL, and UTF-8 has no lone surrogates."""
     return _UNSTORABLE.sub("\ufffd", text)
+
+
+def storable_json(text: str) -> str:
+    """JSON can spell a lone surrogate, which no page, model or UTF-8 client can then be sent."""
+    if "\\ud" not in text and "\\uD" not in text:
+        return text
+    return _ESCAPE.sub(lambda found: "\\ufffd" if found[1] else found[0], text)
 
 
 def new_id() -> str:

@@ -73,7 +73,7 @@ class Run(models.Model):
     cost = models.FloatField(default=0)
     active_seconds = models.FloatField(default=0)
     disk_bytes = models.PositiveBigIntegerField(default=0)
-    # The totals when the latest prompt came; budgets count from here.
+    # The totals at the latest prompt or retry; budgets count from here.
     budget_base = JsonText(default=dict)
 
     class Meta:

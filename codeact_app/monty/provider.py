@@ -30,6 +30,7 @@ class MontyCodeActProvider(ContextProvider):
         middleware: Any = None,
         legacy_encoding: str = DEFAULT_LEGACY_ENCODING,
         past_effects: bool = False,
+        tools_on_demand: bool = True,
     ) -> None:
         super().__init__(source_id)
         self.tool = MontyExecuteCodeTool(
@@ -43,6 +44,7 @@ class MontyCodeActProvider(ContextProvider):
             middleware=middleware,
             legacy_encoding=legacy_encoding,
             past_effects=past_effects,
+            tools_on_demand=tools_on_demand,
         )
 
     def add_tools(self, tools: ToolsInput) -> None:
@@ -75,4 +77,4 @@ class MontyCodeActProvider(ContextProvider):
         run_tool = self.tool.create_run_tool()
         state[self.source_id] = run_tool.build_serializable_state()
         context.extend_instructions(self.source_id, run_tool.build_instructions(tools_visible_to_model=False))
-        context.extend_tools(self.source_id, [run_tool])
+        context.extend_tools(self.source_id, [run_tool, *run_tool.companions()])

@@ -1,4 +1,4 @@
-"""Executions, tokens and active time are budgeted for each prompt, across its pauses and retries."""
+"""Executions, tokens and active time are budgeted from the latest prompt or Retry, across pauses."""
 
 from codeact_app.models import Agent, Run
 
@@ -33,6 +33,6 @@ def blocks_model_call(run: Run, agent: Agent) -> str | None:
 
 def _used_up(budget: str) -> str:
     return (
-        f"The run used up its budget of {budget}. Send a follow-up to go on with a fresh budget, "
-        "or have an admin raise the agent's budget and then retry."
+        f"The run used up its budget of {budget}. Retry it, or send a follow-up, to go on with a fresh one. "
+        "An admin can raise the agent's budget."
     )

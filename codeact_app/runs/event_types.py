@@ -61,8 +61,11 @@ class MessageCompleted(Record):
     type: ClassVar = "message.completed"
     turn: int
     text: str
+    reasoning: str = ""
     input_tokens: int
     output_tokens: int
+    cached_tokens: int = 0
+    reasoning_tokens: int = 0
     scripted: bool
 
 
@@ -71,6 +74,23 @@ class ModelRetry(Record):
     attempt: int
     seconds: float
     reason: str
+
+
+class ModelNotice(Record):
+    type: ClassVar = "model.notice"
+    kind: Literal["budget", "context", "image"]
+    about: str
+    text: str
+
+
+class HistoryShortened(Record):
+    type: ClassVar = "history.shortened"
+    summary: str  # Empty if only old outputs were trimmed.
+
+
+class ToolsLookedUp(Record):
+    type: ClassVar = "tools.looked_up"
+    query: str
 
 
 class _OfExecution(Record):
@@ -216,6 +236,9 @@ EventData = (
     | MessageDiscarded
     | MessageCompleted
     | ModelRetry
+    | ModelNotice
+    | HistoryShortened
+    | ToolsLookedUp
     | ExecutionProposed
     | ExecutionStarted
     | ExecutionPaused

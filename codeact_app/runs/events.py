@@ -11,6 +11,7 @@ from django.db.models import QuerySet, TextField
 from django.db.models.functions import Cast
 
 from codeact_app.models import Event, ToolUse, rows
+from codeact_app.models.fields import storable_json
 from codeact_app.runs.event_types import EventData
 from codeact_app.runtime import broadcast
 
@@ -68,7 +69,7 @@ def _count_calls(run_id: str, drafts: Sequence[Draft]) -> None:
 
 
 def _encode(seq: int, kind: str, at: str, data: str) -> str:
-    return f'{{"seq":{seq},"type":"{kind}","at":"{at}","data":{data}}}'
+    return f'{{"seq":{seq},"type":"{kind}","at":"{at}","data":{storable_json(data)}}}'
 
 
 @rows.prepared

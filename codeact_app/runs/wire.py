@@ -37,6 +37,8 @@ class Run(Record):
     status_at: Moment
     input_tokens: int
     output_tokens: int
+    cached_tokens: int
+    reasoning_tokens: int
     cost: float
     last_seq: int
 

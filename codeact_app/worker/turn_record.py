@@ -1,41 +1,57 @@
 """Records a model's turn, in the caller's fenced transaction."""
 
-from agent_framework import AgentResponse
+from dataclasses import dataclass
+
+from agent_framework import Content, Message
 
 from codeact_app.agents.setup import AgentSetup
+from codeact_app.connections import Usage
 from codeact_app.models import Run
-from codeact_app.runs import endings, event_types, model_history
+from codeact_app.runs import endings, event_types, model_history, spending
 from codeact_app.runs.change import Change
 from codeact_app.runs.proposals import Proposal, propose
 
-_CUT_SHORT = "The model's answer was cut off at its output limit. Retry to let it go on, or raise the limit."
+_CUT_OFF = "The model's answer was cut off at its output limit. Retry to let it go on, or raise the limit."
 
 
-def save_turn(change: Change, setup: AgentSetup, response: AgentResponse, proposals: list[Proposal]) -> None:
+@dataclass
+class Turn:
+    message: Message
+    text: str  # With the start that an earlier try left at the output limit.
+    cut_off: bool
+    context_tokens: int  # The last request and its answer.
+    usage: Usage  # Of all requests, with tries that failed and summaries.
+    look_ups: list[tuple[str, Content]]  # Each query for tools, and its answer.
+
+
+def save_turn(change: Change, setup: AgentSetup, turn: Turn, proposals: list[Proposal]) -> None:
     run, connection = change.run, setup.connection
-    usage = response.usage_details or {}
-    tokens_in, tokens_out = usage.get("input_token_count") or 0, usage.get("output_token_count") or 0
-    run.input_tokens += tokens_in
-    run.output_tokens += tokens_out
-    run.cost += (tokens_in * connection.input_price + tokens_out * connection.output_price) / 1e6
-    for message in response.messages:
-        model_history.remember(change, message)
+    spending.charge(run, connection, turn.usage)
+    model_history.remember_turn(change, turn.message, turn.context_tokens, turn.cut_off)
+    if turn.cut_off:  # The turn stays open, so that a retry adds to the same answer.
+        endings.fail_run(change, _CUT_OFF)
+        return
     change.emit(
         event_types.MessageCompleted(
             turn=run.turn,
-            text=response.text,
-            input_tokens=tokens_in,
-            output_tokens=tokens_out,
+            text=turn.text,
+            reasoning="".join(
+                each.text or "" for each in turn.message.contents if each.type == "text_reasoning"
+            ),
+            input_tokens=turn.usage.input,
+            output_tokens=turn.usage.output,
+            cached_tokens=turn.usage.cached,
+            reasoning_tokens=turn.usage.reasoning,
             scripted=connection.scripted,
         )
     )
     change.begin_turn()
+    if turn.look_ups:
+        model_history.remember(change, Message("tool", [answer for _, answer in turn.look_ups]))
+    for query, _ in turn.look_ups:
+        change.emit(event_types.ToolsLookedUp(query=query))
     for proposal in proposals:
         propose(change, setup, proposal)
-    if proposals:
-        return
-    if response.finish_reason == "length":
-        endings.fail_run(change, _CUT_SHORT)
-    else:
-        run.answer = response.text
+    if not (proposals or turn.look_ups):
+        run.answer = turn.text
         change.set_status(Run.Status.COMPLETED)

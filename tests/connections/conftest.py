@@ -48,3 +48,13 @@ def connection(kind, server, az):
         model="scripted",
         sealed_secrets=vault.seal(secrets),
     )
+
+
+@pytest.fixture
+def live(desk, connection, server, monkeypatch):
+    """A desk whose agent uses that connection."""
+    monkeypatch.setattr("codeact_app.worker.model_turn.BACKOFF_SECONDS", (0, 0, 0, 0, 0))
+    connection.save()
+    desk.configure(connection=connection)
+    yield desk
+    assert server.refusals == []

@@ -61,3 +61,14 @@ class Talk:
         self.reasoning = "".join(c.text for m in stored for c in m.contents if c.type == "text_reasoning")
         self.scripts = [call.parse_arguments()["code"] for call in self.calls]
         return self.response.text
+
+
+def shown(run):
+    """The text on a watcher's page, built from deltas alone."""
+    turns = {}
+    for event in run.events.order_by("seq"):
+        if event.type == "message.delta":
+            turns[event.data["turn"]] = turns.get(event.data["turn"], "") + event.data["text"]
+        elif event.type == "message.discarded":
+            turns[event.data["turn"]] = ""
+    return list(turns.values())

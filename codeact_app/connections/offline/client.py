@@ -45,6 +45,8 @@ def build(connection: Connection) -> OfflineClient:
 
 
 def _reply(messages: Sequence[Message]) -> tuple[str, list[str]]:
+    if messages[0].role == "system":
+        return "The earlier turns are left out: only a model could summarise them.", []
     prompt, since = latest_exchange(messages)
     if results := [str(content.result) for content in since if content.type == "function_result"]:
         return _report(results), []
