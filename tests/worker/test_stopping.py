@@ -83,7 +83,7 @@ async def test_a_model_call_that_loses_a_cancel_does_not_hold_up_a_stop(desk, mo
         asked.set()
         await lose_one_cancel()
 
-    monkeypatch.setattr(model_turn, "_stream", stream)
+    monkeypatch.setattr(model_turn._Asking, "_stream", stream)
     run = await desk.start("print(1)")
     await asked.wait()
     await finishes(lifecycle.stop())
