@@ -7,6 +7,7 @@ from typing import Any
 
 from django.db import transaction
 from django.db.models import ProtectedError
+from django.utils.text import Truncator
 
 from codeact_app.actions import audit
 from codeact_app.actions.audit import Actor
@@ -21,8 +22,9 @@ from codeact_app.configuration import (
     urls,
     values,
 )
+from codeact_app.configuration.imports import Import
 from codeact_app.errors import Conflict, Invalid, InvalidFields, NotFound
-from codeact_app.models import Agent, Policy, Run
+from codeact_app.models import Agent, Credential, Policy, Run
 
 
 @dataclass
@@ -58,6 +60,8 @@ def apply(actor: Actor, entries: Sequence[Entry], dry_run: bool = False) -> list
             # What refers to a faulty entry would only repeat its fault.
             if faults and section.key in ("agents", "rules", "policies", "receivers"):
                 break
+            if section.key == "tools" and any(f.startswith(("credentials.", "toolsets.")) for f in faults):
+                break
             for entry in (entry for entry in entries if entry.section is section):
                 with _collecting(faults, entry):
                     results.append(_save(actor, entry))
@@ -70,6 +74,15 @@ def apply(actor: Actor, entries: Sequence[Entry], dry_run: bool = False) -> list
         if faults:
             raise Invalid("\n".join(["Nothing was changed.", *faults]))
     return results
+
+
+def import_operations(actor: Actor, chosen: Import) -> tuple[list[Saved], int]:
+    """All or nothing. Returns the tools that were saved, and how many were deleted."""
+    with audit.administering(actor):
+        for tool in (unwanted := chosen.tools_to_delete()):
+            delete(actor, tool)
+        saved = apply(actor, chosen.entries())
+    return [one for one in saved if one.section.key == "tools"], len(unwanted)
 
 
 def delete(actor: Actor, row: Any, dry_run: bool = False) -> None:
@@ -93,6 +106,9 @@ def delete(actor: Actor, row: Any, dry_run: bool = False) -> None:
 
 
 def _in_use(row: Any, users: Any) -> str:
+    if isinstance(row, Credential):
+        names = Truncator(", ".join(sorted(map(str, users)))).chars(300)
+        return f"{row.name} is still used by these tools: {names}. Change or delete them first."
     if policies := sorted(f"the policy {user}" for user in users if isinstance(user, Policy)):
         return f"{row.name} is asked by {', '.join(policies)}. Choose other approvers there first."
     ids = {getattr(user, "agent_id", user.pk) for user in users}

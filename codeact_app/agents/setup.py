@@ -127,7 +127,7 @@ def _build(agent_id: int) -> AgentSetup:
     all_policies = list(_policies_for(agent_id).select_related("approvers"))
     policies = {}
     remote = set()
-    for link in agent.tool_links.select_related("tool").order_by("tool__name"):
+    for link in agent.tool_links.select_related("tool__credential").order_by("tool__name"):
         for function in tools.build(link.tool):
             if function.name in functions:
                 raise SetupError(
@@ -151,11 +151,13 @@ def _build(agent_id: int) -> AgentSetup:
 
 
 def _tool_capability(row: Tool, function: FunctionTool) -> ToolCapability:
+    # A new secret is no change to what a call does, but acting as someone else is.
+    acts_as = [row.credential.pk, row.credential.client_id, row.credential.scope] if row.credential else []
     return ToolCapability(
         read_only=row.read_only,
         repeatable=row.repeatable,
         asks=ApprovalMode.ALWAYS in (row.approval_mode, function.approval_mode),
-        fingerprint=digest([row.kind, row.config, function.parameters()])[:32],
+        fingerprint=digest([row.kind, row.config, function.parameters(), *acts_as])[:32],
     )
 
 

@@ -2,16 +2,29 @@
 
 from codeact_app.configuration.agents import Agents, Rules
 from codeact_app.configuration.connections import Connections
+from codeact_app.configuration.credentials import Credentials
 from codeact_app.configuration.policies import Policies
 from codeact_app.configuration.receivers import Receivers
 from codeact_app.configuration.section import Entry, Section, Table
 from codeact_app.configuration.simple import Groups, Mounts
 from codeact_app.configuration.tools import Tools
+from codeact_app.configuration.toolsets import Toolsets
 
 # In the order of saving: each may refer to those before it.
 SECTIONS: dict[str, Section] = {
     section.key: section
-    for section in (Groups(), Connections(), Tools(), Mounts(), Agents(), Rules(), Policies(), Receivers())
+    for section in (
+        Groups(),
+        Connections(),
+        Credentials(),
+        Toolsets(),
+        Tools(),
+        Mounts(),
+        Agents(),
+        Rules(),
+        Policies(),
+        Receivers(),
+    )
 }
 
 __all__ = ["SECTIONS", "Entry", "Section", "Table", "section_of"]

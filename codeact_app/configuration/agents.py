@@ -10,7 +10,7 @@ from codeact_app.configuration import values
 from codeact_app.configuration.section import Section, Table
 from codeact_app.configuration.tools import function_names
 from codeact_app.configuration.values import named, names_of, refuse
-from codeact_app.models import Agent, AgentTool, Connection, Mount, Rule, Tool
+from codeact_app.models import Agent, AgentTool, Connection, Mount, Rule, Tool, Toolset
 from codeact_app.storage import mounts
 
 FORMAT_KEY = "tool_description_format"
@@ -26,7 +26,16 @@ class Agents(Section):
         *("legacy_encoding", "include_detailed_errors"),
         *("max_executions", "max_tokens", "max_active_seconds", "max_disk_bytes"),
     )
-    other_keys = ("connection", "tools", "mounts", "groups", "example_prompts", FORMAT_KEY, "resource_limits")
+    other_keys = (
+        "connection",
+        "tools",
+        "toolsets",
+        "mounts",
+        "groups",
+        "example_prompts",
+        FORMAT_KEY,
+        "resource_limits",
+    )
     always_shown = ("approval_mode",)
 
     def dump(self, row: Agent) -> Table:
@@ -35,7 +44,8 @@ class Agents(Section):
     def dump_others(self, row: Any) -> Table:
         detailed = row.tool_links.exclude(description_format=AgentTool.Format.COMPACT)
         return {
-            "tools": names_of(row.tools),
+            "tools": sorted(row.tool_links.filter(by_toolset=False).values_list("tool__name", flat=True)),
+            "toolsets": names_of(row.toolsets),
             "mounts": names_of(row.mounts),
             "groups": names_of(row.groups),
             "example_prompts": row.example_prompts,
@@ -60,9 +70,13 @@ class Agents(Section):
             refuse("legacy_encoding", str(error))
 
     def link(self, row: Any, table: Table) -> None:
-        tools = named("tools", Tool, table.get("tools", []))
+        own = named("tools", Tool, table.get("tools", []))
+        row.toolsets.set(toolsets := named("toolsets", Toolset, table.get("toolsets", [])))
+        tools = list({*own, *Tool.objects.filter(toolset__in=toolsets)})
         formats = _formats(table.get(FORMAT_KEY, {}), [tool.name for tool in tools])
         row.tools.set(tools)
+        row.tool_links.update(by_toolset=True)
+        row.tool_links.filter(tool__in=own).update(by_toolset=False)
         for choice in AgentTool.Format.values:
             chosen = [tool for tool in tools if formats.get(tool.name, AgentTool.Format.COMPACT) == choice]
             row.tool_links.filter(tool__in=chosen).update(description_format=choice)
@@ -78,7 +92,7 @@ class Agents(Section):
         except mounts.MountRefused as refusal:
             refuse("mounts", refusal.reason)
         owners: dict[str, str] = {}
-        for tool in row.tools.all():
+        for tool in row.tools.select_related("credential"):
             for name in function_names(tool):
                 if owners.setdefault(name, tool.name) != tool.name:
                     both = f"{owners[name]!r} and {tool.name!r}"

@@ -41,3 +41,15 @@ def update(section: Section, row: Any, given: Mapping[str, str], moved: bool) ->
     if after != before or moved:
         row.sealed_secrets = vault.seal(after)
     return [name for name in after if before.get(name, after[name]) != after[name]]
+
+
+def warnings_for_tools(section: Section, row: Any) -> list[str]:
+    """About secrets that tools send, and mask in what comes back."""
+    from codeact_app.tools.scrubbing import MASK, may_occur_in_data  # Slow to import.
+
+    return [f"The secret {name} is not set." for name in missing(section, row)] + [
+        f"The secret {name} is short or a plain word. Wherever a tool's results hold the same text, "
+        f"scripts get {MASK} instead, even if it is real data. Use a long, random secret."
+        for name, value in stored(row).items()
+        if may_occur_in_data(value)
+    ]

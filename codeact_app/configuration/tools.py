@@ -8,8 +8,9 @@ from asgiref.sync import async_to_sync
 
 from codeact_app.configuration import secrets, urls, values
 from codeact_app.configuration.section import Section, Table
+from codeact_app.configuration.toolsets import follow_toolset
 from codeact_app.errors import SetupError
-from codeact_app.models import ApprovalMode, Tool
+from codeact_app.models import ApprovalMode, Credential, Tool, Toolset
 from codeact_app.storage import vault
 
 
@@ -78,23 +79,31 @@ class Tools(Section):
         "timeout_seconds",
         "max_result_bytes",
     )
+    other_keys = ("credential", "toolset")
     always_shown = ("approval_mode", "read_only")
 
     def keys(self, table: Table) -> Iterable[str]:
         # While the kind is wrong, that is the only fault worth naming.
         kind = kinds().get(str(table.get("kind")))
-        return [*self.columns, *(kind.Config.model_fields if kind else table)]
+        return [*self.columns, *self.other_keys, *(kind.Config.model_fields if kind else table)]
 
     def dump(self, row: Tool) -> Table:
         config = config_of(row).model_dump(exclude_defaults=True)
         own = {key: values.in_order(value) for key, value in config.items()}
         return {"kind": row.kind} | own | super().dump(row)
 
+    def dump_others(self, row: Tool) -> Table:
+        return {key: str(getattr(row, key) or "") for key in self.other_keys}
+
     def load_others(self, row: Tool, table: Table) -> None:
         from codeact_app.tools import validate
 
         earlier = Tool.objects.filter(pk=row.pk, kind=Tool.Kind.MCP).first()
-        row.config = {key: value for key, value in table.items() if key not in self.columns}
+        row.config = {
+            key: value for key, value in table.items() if key not in (*self.columns, *self.other_keys)
+        }
+        for key, model in (("credential", Credential), ("toolset", Toolset)):
+            setattr(row, key, values.one_named(key, model, table[key]) if table.get(key) else None)
         validate(row)
         if name := urls.secret_parameter(row.config.get("url", "")):
             place = "secret query parameters (secret_query)" if row.kind == "http" else "secret headers"
@@ -112,6 +121,9 @@ class Tools(Section):
         if "approval_mode" not in table:
             row.approval_mode = asks_by_default(row)
 
+    def link(self, row: Tool, table: Table) -> None:
+        follow_toolset(row)
+
     def secret_names(self, row: Tool) -> list[str]:
         return kinds()[row.kind].secret_names(config_of(row))
 
@@ -125,15 +137,9 @@ class Tools(Section):
         return [*row.agents.all(), *row.rules.all(), *row.policies.all()]
 
     def warnings(self, row: Tool) -> list[str]:
-        from codeact_app.tools.scrubbing import MASK, may_occur_in_data  # Slow to import.
-
-        notes = [f"The secret {name} is not set." for name in secrets.missing(self, row)]
-        notes += [
-            f"The secret {name} is short or a plain word. Wherever the tool's results hold the same text, "
-            f"scripts get {MASK} instead, even if it is real data. Use a long, random secret."
-            for name, value in secrets.stored(row).items()
-            if may_occur_in_data(value)
-        ]
+        notes = secrets.warnings_for_tools(self, row)
+        if row.credential and not secrets.stored(row.credential):
+            notes.append(f"The secret of its credential {row.credential} is not set.")
         # A server is only reached when an admin asks for a test.
         if row.kind == Tool.Kind.SQL and row.config.get("path") and (fault := database_fault(row)):
             notes.append(fault)

@@ -11,6 +11,7 @@ from codeact_app.models.configuration import (
     Rule,
     Tool,
 )
+from codeact_app.models.credentials import Credential, Toolset
 from codeact_app.models.effects import CapUsage, Effect
 from codeact_app.models.executions import Approval, Execution
 from codeact_app.models.history import RunDigest, Tally
@@ -30,6 +31,7 @@ __all__ = [
     "AuditEntry",
     "CapUsage",
     "Connection",
+    "Credential",
     "Delivery",
     "Effect",
     "Event",
@@ -48,5 +50,6 @@ __all__ = [
     "Tally",
     "Tool",
     "ToolUse",
+    "Toolset",
     "User",
 ]

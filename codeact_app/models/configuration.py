@@ -77,13 +77,14 @@ class Tool(Named):
     description = models.TextField(blank=True)
     approval_mode = models.CharField(max_length=16, choices=ApprovalMode.choices, default=ApprovalMode.ALWAYS)
     read_only = models.BooleanField(default=False)
-    repeatable = models.BooleanField(
-        default=False
-    )  # The same call twice is harmless, so it is never a repeat.
+    # The same call twice is harmless, so it is never a repeat.
+    repeatable = models.BooleanField(default=False)
     timeout_seconds = models.FloatField(default=60, validators=[MinValueValidator(0.01)])
     max_result_bytes = models.PositiveIntegerField(default=10 * MIB, validators=[MinValueValidator(1)])
     config = models.JSONField(default=dict, blank=True)  # Shaped by the kind's module in codeact_app.tools.
     sealed_secrets = models.TextField(blank=True, editable=False)
+    credential = models.ForeignKey("Credential", models.PROTECT, null=True, blank=True, related_name="tools")
+    toolset = models.ForeignKey("Toolset", models.CASCADE, null=True, blank=True, related_name="tools")
 
 
 class Mount(Named):
@@ -107,6 +108,7 @@ class Agent(Named):
     instructions = models.TextField(blank=True)
     example_prompts = models.JSONField(default=list, blank=True)
     tools = models.ManyToManyField(Tool, through="AgentTool", blank=True, related_name="agents")
+    toolsets = models.ManyToManyField("Toolset", blank=True, related_name="agents")
     mounts = models.ManyToManyField(Mount, blank=True, related_name="agents")
     groups = models.ManyToManyField(Group, through="AgentGroup", blank=True, related_name="agents")
 
@@ -137,6 +139,7 @@ class AgentTool(models.Model):
     agent = models.ForeignKey(Agent, on_delete=models.CASCADE, related_name="tool_links")
     tool = models.ForeignKey(Tool, on_delete=models.CASCADE, related_name="agent_links")
     description_format = models.CharField(max_length=8, choices=Format.choices, default=Format.COMPACT)
+    by_toolset = models.BooleanField(default=False)  # The agent has the tool only through the tool's set.
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["agent", "tool"], name="tool_once_per_agent")]

@@ -13,7 +13,7 @@ from codeact_app.monty.execution.invocation import invoke
 from codeact_app.monty.schema.conversion import to_sandbox
 from codeact_app.tools.kind import Spec
 from codeact_app.tools.limits import SMALL_BYTES, deadline, too_large, weigh
-from codeact_app.tools.scrubbing import Scrubber
+from codeact_app.tools.scrubbing import over_logs
 
 MAX_ERROR_CHARS = 2000
 
@@ -38,7 +38,6 @@ class GuardedTool(FunctionTool):
         )
         self._inner = inner
         self._spec = spec
-        self._scrubber = Scrubber(spec.secrets.values())
         self._at_once = at_once
         self._slots: WeakKeyDictionary[asyncio.AbstractEventLoop, asyncio.Semaphore] = WeakKeyDictionary()
 
@@ -52,9 +51,13 @@ class GuardedTool(FunctionTool):
         failure: Exception
         try:
             report_outcome("failed")  # Nothing has happened while the call waits for its turn.
+            if (credential := self._spec.credential) and not credential.secret:
+                raise ToolError(
+                    f"The secret of the credential {credential.row} is not set. An admin must enter it."
+                )
             async with self._slot():
                 report_outcome(None)
-                with self._scrubber.over_logs():
+                with over_logs(self._spec.scrubber):
                     result = await self._in_time(arguments, context)
             if weigh(result, SMALL_BYTES) > SMALL_BYTES:
                 return await asyncio.to_thread(self._prepared, result)
@@ -62,7 +65,7 @@ class GuardedTool(FunctionTool):
         except ToolError as error:
             failure = await self._explained(error)
         except Exception as error:
-            if not self._scrubber:
+            if not self._spec.scrubber():
                 raise
             failure = RuntimeError(await self._told(f"{type(error).__name__}: {error}"))
         raise failure  # Outside the handler, so that no traceback leads back to the unscrubbed error.
@@ -90,7 +93,7 @@ class GuardedTool(FunctionTool):
             raise UnusableResult(str(error)) from None
         if weigh(result, cap := self._spec.max_result_bytes) > cap:
             raise too_large(cap)
-        return self._scrubber.value(result) if self._scrubber else result
+        return scrubber.value(result) if (scrubber := self._spec.scrubber()) else result
 
     async def _explained(self, error: ToolError) -> ToolError:
         message = await self._told(str(error))
@@ -102,6 +105,6 @@ class GuardedTool(FunctionTool):
 
     async def _told(self, message: str) -> str:
         # Scrubbed before it is cut: half a secret would no longer be recognised.
-        if self._scrubber:
-            message = await asyncio.to_thread(self._scrubber.text, message)
+        if scrubber := self._spec.scrubber():
+            message = await asyncio.to_thread(scrubber.text, message)
         return message if len(message) <= MAX_ERROR_CHARS else f"{message[:MAX_ERROR_CHARS]}…"

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import Generic, TypeVar
 
 from agent_framework import FunctionTool
@@ -10,6 +11,8 @@ from pydantic import BaseModel, ConfigDict
 from codeact_app.errors import SetupError
 from codeact_app.models import Tool
 from codeact_app.storage import vault
+from codeact_app.tools.credentials import LiveCredential, live
+from codeact_app.tools.scrubbing import Scrubber
 
 
 class Strict(BaseModel):
@@ -33,13 +36,25 @@ class Spec:
     max_result_bytes: int
     secrets: Mapping[str, str] = field(repr=False)
     read_only: bool = False
+    credential: LiveCredential | None = None
 
     @classmethod
     def of(cls, row: Tool) -> "Spec":
         secrets = {name: value.strip() for name, value in vault.unseal(row.sealed_secrets).items()}
+        credential = live(row.credential) if row.credential else None
         return cls(
-            row.name.replace("-", "_"), row.timeout_seconds, row.max_result_bytes, secrets, row.read_only
+            row.name.replace("-", "_"),
+            row.timeout_seconds,
+            row.max_result_bytes,
+            secrets,
+            row.read_only,
+            credential,
         )
+
+    def scrubber(self) -> Scrubber:
+        """For the secrets as they are now: a credential's tokens come and go."""
+        shared = (self.credential.secret, *self.credential.tokens) if self.credential else ()
+        return _scrubber((*self.secrets.values(), *shared))
 
     def secret(self, name: str) -> str:
         if not self.secrets.get(name):
@@ -47,6 +62,7 @@ class Spec:
         return self.secrets[name]
 
 
+_scrubber = lru_cache(maxsize=1024)(Scrubber)
 C = TypeVar("C", bound=Strict)
 
 
@@ -63,6 +79,8 @@ class Kind(Generic[C]):
     secret_names: Callable[[C], list[str]] = lambda config: []
     # Where the secrets go. When this changes, they must be entered again.
     destination: Callable[[C], str] = lambda config: ""
+    # The URL whose origin gets a credential. Empty if the tool cannot use one.
+    home: Callable[[C], str] = lambda config: ""
     # For kinds that take a connection or a process for each call: further calls wait their turn.
     at_once: int | None = None
     # Whether a row's description goes before the function's own, which explains its use, or replaces it.

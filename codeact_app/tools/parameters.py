@@ -3,7 +3,9 @@
 import json
 import keyword
 import re
+from collections import Counter
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, Field
@@ -11,6 +13,7 @@ from pydantic import AfterValidator, Field
 from codeact_app.tools.kind import BadSetting, Strict
 
 
+@lru_cache(maxsize=8192)  # The operations of one API repeat the same few schemas.
 def _is_schema(text: str) -> str:
     from jsonschema import Draft202012Validator, SchemaError  # Slow to import.
 
@@ -18,7 +21,7 @@ def _is_schema(text: str) -> str:
         try:
             if not isinstance(schema := json.loads(text), dict):
                 raise ValueError("it must be an object")
-            Draft202012Validator.check_schema(schema)
+            Draft202012Validator.check_schema(schema, format_checker=None)  # Patterns may be any dialect.
         except (ValueError, SchemaError, RecursionError) as error:
             raise ValueError(f"Not a JSON Schema: {getattr(error, 'message', error)}") from None
     return text
@@ -36,7 +39,9 @@ def identifier(name: str) -> str:
 
 class Parameter(Strict):
     name: str = Field(title="Name", min_length=1)
-    type: Literal["string", "integer", "number", "boolean", "array", "object"] = Field("string", title="Type")
+    type: Literal["string", "integer", "number", "boolean", "array", "object", "bytes"] = Field(
+        "string", title="Type"
+    )
     required: bool = Field(True, title="Required")
     description: str = Field("", title="Description")
     json_schema: SchemaText = Field(
@@ -51,13 +56,15 @@ class Parameter(Strict):
 
 
 def check_distinct(parameters: Sequence[Parameter]) -> None:
-    names = [parameter.argument for parameter in parameters]
-    if repeated := next((name for name in names if names.count(name) > 1), None):
+    counts = Counter(parameter.argument for parameter in parameters)
+    if repeated := next((name for name, count in counts.items() if count > 1), None):
         raise BadSetting("parameters", f"Two parameters are named {repeated!r}.")
 
 
 def input_schema(parameters: Sequence[Parameter]) -> dict[str, Any]:
     def schema(parameter: Parameter) -> dict[str, Any]:
+        if parameter.type == "bytes" and not parameter.json_schema:  # JSON Schema has no such type.
+            return {"description": f"Bytes or text. {parameter.description}".strip()}
         stated = json.loads(parameter.json_schema) if parameter.json_schema else {"type": parameter.type}
         return {**stated, "description": parameter.description} if parameter.description else stated
 

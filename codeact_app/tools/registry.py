@@ -17,8 +17,10 @@ from codeact_app.monty.execution.invocation import invoke
 from codeact_app.monty.schema.rendering import to_json
 from codeact_app.monty.schema.validation import validate_arguments
 from codeact_app.tools import http, mcp, python, sql
+from codeact_app.tools.credentials import LiveCredential, live
 from codeact_app.tools.guard import GuardedTool
 from codeact_app.tools.kind import BadSetting, Kind, Spec
+from codeact_app.tools.origins import origin_of
 
 KINDS: dict[str, Kind[Any]] = {"python": python.KIND, "http": http.KIND, "sql": sql.KIND, "mcp": mcp.KIND}
 BUILT_FROM = (
@@ -39,6 +41,7 @@ def validate(row: Tool) -> None:
     kind = KINDS[row.kind]
     try:
         kind.check(kind.Config.model_validate(row.config))
+        check_credential(row)
     except BadSetting as error:
         raise ValidationError({error.key: str(error)}) from None
     except pydantic.ValidationError as error:
@@ -50,10 +53,30 @@ def validate(row: Tool) -> None:
         raise ValidationError(by_key) from None
 
 
+def check_credential(row: Tool) -> None:
+    """Raises BadSetting if the row's credential is not for it."""
+    if not (credential := row.credential):
+        return
+    kind = KINDS[row.kind]
+    config = kind.Config.model_validate(row.config)
+    home, own_secrets = kind.home(config), kind.secret_names(config)
+    if not home:
+        raise BadSetting(
+            "credential", "Only an HTTP tool, or an MCP server with a URL, can use a credential."
+        )
+    if not origin_of(credential.origin).covers(origin := origin_of(home, wildcard=True)):
+        raise BadSetting("credential", f"{credential} is only for {credential.origin}, not for {origin}.")
+    if (credential.parameter or credential.header).lower() in map(str.lower, own_secrets):
+        raise BadSetting(
+            "credential", f"{credential} already sends one of this tool's own secrets. Remove that."
+        )
+
+
 def build(row: Tool) -> list[FunctionTool]:
     """The row's functions, each with its timeout, size cap and scrubbing. Raises SetupError."""
     try:
-        return list(_build(json.dumps({field: getattr(row, field) for field in BUILT_FROM})))
+        fields = json.dumps({field: getattr(row, field) for field in BUILT_FROM})
+        return list(_build(fields, live(row.credential) if row.credential else None))
     except ValidationError as error:
         problems = " ".join(f"{key}: {' '.join(messages)}" for key, messages in error.message_dict.items())
         raise SetupError(f"The tool {row.name} cannot be used. {problems}") from None
@@ -61,10 +84,10 @@ def build(row: Tool) -> list[FunctionTool]:
         raise SetupError(f"The tool {row.name} cannot be used. {error}") from None
 
 
-@lru_cache(maxsize=1024)
-def _build(fields: str) -> tuple[FunctionTool, ...]:
+@lru_cache(maxsize=8192)
+def _build(fields: str, credential: LiveCredential | None) -> tuple[FunctionTool, ...]:
     """Keyed by content, so that a row which is edited but not yet saved can be tried."""
-    validate(row := Tool(**json.loads(fields)))
+    validate(row := Tool(**json.loads(fields), credential=credential.row if credential else None))
     kind, spec = KINDS[row.kind], Spec.of(row)
     config = kind.Config.model_validate(row.config)
 

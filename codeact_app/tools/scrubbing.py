@@ -4,7 +4,7 @@ import base64
 import html.entities
 import logging
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from typing import Any
@@ -45,14 +45,18 @@ class Scrubber:
             return type(value)(map(self.value, value))
         return MASK if type(value) is int and value in self._numbers else value
 
-    @contextmanager
-    def over_logs(self) -> Iterator[None]:
-        """Scrubs what any library logs on behalf of the current task: clients log the replies they get."""
-        token = _logging_for.set(self)
-        try:
-            yield
-        finally:
-            _logging_for.reset(token)
+
+@contextmanager
+def over_logs(scrubber: Callable[[], Scrubber]) -> Iterator[None]:
+    """Scrubs what any library logs on behalf of the current task: clients log the replies they get.
+
+    The scrubber is asked for each time, since a call may get a new token on its way.
+    """
+    token = _logging_for.set(scrubber)
+    try:
+        yield
+    finally:
+        _logging_for.reset(token)
 
 
 def may_occur_in_data(secret: str) -> bool:
@@ -60,13 +64,13 @@ def may_occur_in_data(secret: str) -> bool:
     return any(len(part) < LONG_ENOUGH or re.fullmatch("[A-Za-z][a-z]{,14}", part) for part in _parts(secret))
 
 
-_logging_for: ContextVar[Scrubber | None] = ContextVar("logging_for", default=None)
+_logging_for: ContextVar[Callable[[], Scrubber] | None] = ContextVar("logging_for", default=None)
 _make_record = logging.getLogRecordFactory()
 
 
 def _scrubbed_record(*args: Any, **kwargs: Any) -> logging.LogRecord:
     record = _make_record(*args, **kwargs)
-    if scrubber := _logging_for.get():
+    if (current := _logging_for.get()) and (scrubber := current()):
         record.msg, record.args, record.exc_info = scrubber.text(logging.Formatter().format(record)), (), None
         record.exc_text = None
         record.message = record.msg

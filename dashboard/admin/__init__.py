@@ -1,9 +1,10 @@
 """The admin panel. Its pages change nothing themselves: each calls an action."""
 
-from dashboard.admin import (  # noqa: F401
+from dashboard.admin import (  # noqa: F401  # noqa: F401
     agents,
     audit,
     connections,
+    credentials,
     mounts,
     people,
     policies,
@@ -11,6 +12,7 @@ from dashboard.admin import (  # noqa: F401
     rules,
     tokens,
     tools,
+    toolsets,
 )
 from dashboard.admin.panel import site
 

@@ -4,11 +4,12 @@ from django.contrib import admin
 from django.contrib.auth.models import Group
 from django.http import HttpResponse
 from django.utils.html import format_html
+from django.utils.text import Truncator
 from django.views.decorators.http import require_safe
 
 from codeact_app.configuration import SECTIONS, Table
 from codeact_app.configuration.agents import FORMAT_KEY
-from codeact_app.models import Agent, ApprovalMode, Connection, Mount, Tool
+from codeact_app.models import Agent, ApprovalMode, Connection, Mount, Tool, Toolset
 from codeact_app.monty.execution import limits
 from dashboard.admin import fields, sentences
 from dashboard.admin.forms import Part, TableForm
@@ -59,7 +60,7 @@ class AgentForm(TableForm):
     suggested = ""
     layout = [
         Part("Agent", "name connection description instructions example_prompts"),
-        Part("What it can reach", "tools mounts", "Each run also has its own /input and /output."),
+        Part("What it can reach", "toolsets tools mounts", "Each run also has its own /input and /output."),
         Part(
             "Approval and access",
             "approval_mode required_approvals approval_expiry_seconds allow_self_approval groups",
@@ -86,6 +87,7 @@ class AgentForm(TableForm):
     example_prompts = fields.Texts(
         "Example prompts", fields.Column("text", "Prompt", "lines"), "Add a prompt"
     )
+    toolsets = fields.Checklist("Toolsets", "All their tools, also those that are added later.")
     tools = fields.Checklist("Tools", empty="There are no tools yet. Add one under Tools.")
     mounts = fields.Checklist("Mounts", empty="There are no mounts yet. Add one under Mounts.")
     approval_mode = fields.choice(
@@ -118,6 +120,9 @@ class AgentForm(TableForm):
         super().__init__(data, row)
         self.offer("connection", name_choices(Connection))
         self.offer("tools", tool_choices())
+        self.offer("toolsets", toolsets := name_choices(Toolset))
+        if not toolsets:
+            del self.fields["toolsets"]
         self.offer("detailed_tools", name_choices(Tool))
         self.offer("mounts", mount_choices())
         self.offer("groups", name_choices(Group))
@@ -137,8 +142,10 @@ class AgentForm(TableForm):
 
     def table(self) -> Table:
         data = self.cleaned_data
+        by_toolset = Tool.objects.filter(toolset__name__in=data.get("toolsets", ()))
+        has = {*data["tools"], *by_toolset.values_list("name", flat=True)}
         return super().table() | {
-            FORMAT_KEY: {name: "json" for name in data["detailed_tools"] if name in data["tools"]}
+            FORMAT_KEY: {name: "json" for name in data["detailed_tools"] if name in has}
         }
 
     def field_for(self, key: str) -> Any:
@@ -186,7 +193,7 @@ class AgentAdmin(ConfigurationAdmin):
 
     @admin.display(description="Tools")
     def its_tools(self, agent: Agent) -> str:
-        return listed(agent.tools)
+        return Truncator(listed(agent.tools)).chars(200)
 
     def limited_to(self, agent: Agent) -> str:
         return listed(agent.groups)

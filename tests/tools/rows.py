@@ -19,7 +19,15 @@ INSERT INTO orders VALUES (1, 'north', 10.5, '2026-01-05'), (2, 'south', 20, '20
 
 
 def row(kind, secrets=None, **keys):
-    columns = ("name", "description", "timeout_seconds", "max_result_bytes", "approval_mode", "read_only")
+    columns = (
+        "name",
+        "description",
+        "timeout_seconds",
+        "max_result_bytes",
+        "approval_mode",
+        "read_only",
+        "credential",
+    )
     fields = {"name": "it", **{key: keys.pop(key) for key in columns if key in keys}}
     return Tool(kind=kind, config=keys, sealed_secrets=vault.seal(secrets or {}), **fields)
 

@@ -129,3 +129,13 @@ async def test_a_command_comes_only_from_the_servers_settings(settings):
 def test_building_needs_no_server():
     tool = row("mcp", url="https://mcp.example.invalid/", tools=[{"name": "ping", "description": "Ping."}])
     assert [(function.name, function.description) for function in tools.build(tool)] == [("it_ping", "Ping.")]
+
+
+async def test_a_list_with_no_output_schema_is_a_list_at_any_length(server):
+    @server.tool(structured_output=False)
+    def find(count: int):
+        return [{"id": number} for number in range(count)]
+
+    tool = await reviewed("find", url=server.url)
+    for count in range(3):
+        assert await call(tool, "it_find", count=count) == [{"id": number} for number in range(count)]

@@ -4,8 +4,13 @@ import pytest
 import yaml
 
 from codeact_app.errors import Invalid
-from codeact_app.tools.http.openapi import operations
+from codeact_app.tools import openapi
 from tests.tools.rows import SECRET, refusal, row, script
+
+
+def operations(*arguments):
+    return openapi.read(*arguments).operations
+
 
 SHOP = b"""
 openapi: 3.0.3
@@ -49,7 +54,7 @@ def test_yaml_and_json_give_the_same_operations():
     assert found == operations(json.dumps(yaml.safe_load(SHOP)).encode("utf-8-sig"))
     assert [each.name for each in found[:2]] == ["list_orders", "post_shops_shop_id_orders"]
     assert found[0].config["url"] == "https://eu.example.com/v1/shops/{shopId}/orders"
-    assert "multipart/form-data" in found[2].problem and "another file" in found[3].problem
+    assert "does not name" in found[2].problem and "another file" in found[3].problem
 
 
 async def test_imported_operations_work_from_a_script(web):
@@ -83,7 +88,7 @@ paths:
   /d: {$ref: "paths/d.yaml"}
   /e:
     get:
-      parameters: [{name: ids, in: query, required: true, style: pipeDelimited, schema: {type: array}}]
+      parameters: [{name: ids, in: query, required: true, style: matrix, schema: {type: array}}]
 components:
   pathItems: {list: {get: {operationId: list}}}
 """.encode()
@@ -92,26 +97,24 @@ components:
 def test_every_operation_is_listed_under_a_name_of_its_own():
     found = operations(AWKWARD, "https://example.com")
     assert [each.name for each in found] == ["get_a", "list", "list_2", "d", "get_e"]
-    assert "another file" in found[3].problem and "ids in the query" in found[4].problem
+    assert "another file" in found[3].problem and "ids in the style matrix" in found[4].problem
 
 
 async def test_query_parameters_are_sent_as_the_file_says(web):
     tool = row("http", {}, name="find", **operations(AWKWARD, web.url)[0].config)
     await script('await find(ids=[1, 2], tag=["x", "y"], at="12:30")\nawait find(at="010")', tool)
     assert [sent["target"] for sent in web.requests] == ["/a?ids=1%2C2&tag=x&tag=y&at=12%3A30", "/a?at=010"]
-    assert "filter" in await refusal(tool, "find", filter={})
 
 
 @pytest.mark.parametrize(
     ("data", "words"),
     [
-        (b"swagger: '2.0'", "Swagger 2"),
         (b"a,b", "not an OpenAPI file"),
         (b"{broken", "neither JSON nor YAML"),
         (b"!!python/name:os.getcwd", "neither JSON nor YAML"),
         (b"- " * 100_000, "nest"),
     ],
-    ids=range(5),
+    ids=range(4),
 )
 def test_other_files_are_refused_with_the_reason(data, words):
     with pytest.raises(Invalid, match=words):

@@ -182,3 +182,15 @@ async def test_postgres_values_arrive_as_python_values(postgres):
         "datetime",
         "str",
     ]
+
+
+@pytest.mark.parametrize(("day", "count"), [(None, 3), ("2026-02-05", 1)])
+async def test_a_parameter_can_be_tested_for_null_and_compared(shop, day, count):
+    sql = "SELECT id FROM orders WHERE (:day IS NULL OR day = :day) AND id + :n IS NOT NULL"
+    assert len((await call(row("sql", **shop), sql=sql, params={"day": day, "n": 1}))["rows"]) == count
+
+
+async def test_what_python_cannot_hold_exactly_arrives_as_text(postgres):
+    sql = "SELECT 'infinity'::date, '-infinity'::timestamptz, '1 month'::interval, '36 hours'::interval"
+    [found] = (await call(row("sql", **postgres), sql=sql))["rows"]
+    assert list(found.values()) == ["infinity", "-infinity", "1 mon", "P1DT12H"]

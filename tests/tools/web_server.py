@@ -10,7 +10,7 @@ class WebServer(ThreadingHTTPServer):
     def __init__(self):
         super().__init__(("127.0.0.1", 0), Handler)
         self.url = f"http://127.0.0.1:{self.server_port}"
-        self.requests = []
+        self.requests, self.bodies = [], []
         self.routes = {}  # Path: (status, headers, bytes or an iterator of bytes), or a function for that.
 
     def __enter__(self):
@@ -24,11 +24,12 @@ class WebServer(ThreadingHTTPServer):
 
 class Handler(BaseHTTPRequestHandler):
     def answer(self):
+        self.server.bodies.append(data := self.rfile.read(int(self.headers.get("content-length", 0))))
         request = {
             "method": self.command,
             "target": self.path,
             "headers": {name.lower(): value for name, value in self.headers.items()},
-            "body": self.rfile.read(int(self.headers.get("content-length", 0))).decode(),
+            "body": data.decode(errors="replace"),
         }
         self.server.requests.append(request)
         echo = (200, {"content-type": "application/json"}, json.dumps(request).encode())
@@ -44,7 +45,7 @@ class Handler(BaseHTTPRequestHandler):
             for chunk in [body] if isinstance(body, bytes) else body:
                 self.wfile.write(chunk)
 
-    do_GET = do_POST = do_PUT = do_DELETE = answer
+    do_GET = do_POST = do_PUT = do_PATCH = do_DELETE = answer
 
     def log_message(self, *arguments):
         pass

@@ -1,5 +1,8 @@
 """Checking arguments against a tool's JSON Schema, in the host or in a helper."""
 
+import re
+from contextlib import suppress
+from functools import cache
 from itertools import islice
 from typing import Any
 
@@ -13,7 +16,24 @@ def validator_for(schema: dict[str, Any]) -> Any:
     from referencing import Registry
 
     # An empty registry keeps references to URLs from being fetched.
-    return validators.validator_for(schema, default=Draft202012Validator)(schema, registry=Registry())
+    validator = _lenient(validators.validator_for(schema, default=Draft202012Validator))
+    return validator(schema, registry=Registry())
+
+
+@cache
+def _lenient(validator: Any) -> Any:
+    """Leaves patterns that Python cannot read, such as those with Unicode classes, to the tool itself."""
+    from jsonschema import validators  # Slow to load.
+
+    def forgiving(check: Any) -> Any:
+        def checked(*arguments: Any) -> Any:
+            with suppress(re.error):
+                yield from check(*arguments)
+
+        return checked
+
+    keywords = ("pattern", "patternProperties", "additionalProperties")
+    return validators.extend(validator, {name: forgiving(validator.VALIDATORS[name]) for name in keywords})
 
 
 def problems(validator: Any, arguments: dict[str, Any], most: int) -> list[Problem]:

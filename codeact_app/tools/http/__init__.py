@@ -53,5 +53,6 @@ KIND = Kind(
     _may_change_things,
     _secret_names,
     _destination,
+    home=_destination,
     explains_itself=lambda config: not config.url,
 )

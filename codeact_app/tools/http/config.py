@@ -14,12 +14,20 @@ Method = Annotated[
 
 
 class Parameter(declared.Parameter):
-    location: Literal["auto", "path", "query", "header", "json", "form", "body"] = Field(
+    location: Literal["auto", "path", "query", "header", "json", "form", "multipart", "body"] = Field(
         "auto",
         title="Sent in",
         description="auto: the URL if it names the parameter, else a JSON field for POST, PUT and PATCH, "
-        "else the query. body: the whole JSON body.",
+        "else the query. body: the whole body, as JSON or, for the type bytes, as it is.",
     )
+    style: Literal["auto", "commas", "spaces", "pipes", "brackets", "fields", "json", "slashes"] = Field(
+        "auto", title="Written as", description="How a list or an object is written outside a JSON body."
+    )
+    script_name: str = Field("", title="Name in scripts", description="Where the name itself will not do.")
+
+    @property
+    def argument(self) -> str:
+        return declared.identifier(self.script_name or self.name)
 
 
 class Config(Strict):
@@ -31,6 +39,14 @@ class Config(Strict):
         [],
         title="Parameters",
         description="A {name} in the URL that is not listed here is a required string.",
+    )
+    returns: declared.SchemaText = Field(
+        "", title="Shape of the reply", description="A JSON Schema, which tells the model what to expect."
+    )
+    paged: bool = Field(
+        False,
+        title="Pages by the Link header",
+        description="Scripts get the reply with a way to the next page.",
     )
     domains: list[str] = Field(
         [],

@@ -38,6 +38,8 @@ RESULT = {
 def check(config: Config) -> None:
     if config.parameters:
         raise BadSetting("parameters", "A general fetch has its own parameters. Give a URL, or remove these.")
+    if config.returns or config.paged:
+        raise BadSetting("paged" if config.paged else "returns", "This is for one operation, with a URL.")
     if config.method != "GET":
         raise BadSetting("method", "method is for one operation. For a general fetch, list methods.")
     if not config.methods:

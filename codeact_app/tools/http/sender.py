@@ -7,7 +7,6 @@ from contextlib import aclosing, suppress
 from dataclasses import dataclass
 from email.utils import parsedate_to_datetime
 from typing import Any
-from urllib.parse import urlencode
 from uuid import uuid4
 
 import httpx2
@@ -15,11 +14,11 @@ import httpx2
 from codeact_app.monty.errors import CallOutcome, ToolError, UnknownOutcome, tool_error
 from codeact_app.monty.execution.current_call import idempotency_key, report_outcome
 from codeact_app.monty.fs.text import decode_text
-from codeact_app.tools import origins, transport
+from codeact_app.tools import authorising, origins, transport
+from codeact_app.tools.credentials import LiveCredential
 from codeact_app.tools.http.config import Config
 from codeact_app.tools.kind import Spec
 from codeact_app.tools.limits import SMALL_BYTES, too_large, wait_outside_timeout
-from codeact_app.tools.scrubbing import Scrubber
 
 MAX_REDIRECTS = 5
 MIN_WAIT_SECONDS, MAX_WAIT_SECONDS = 1, 120  # After a 429: each time, and in all.
@@ -34,6 +33,7 @@ class Reply:
     headers: dict[str, str]
     body: Any
     outcome: CallOutcome
+    next_page: str | None  # From the Link header.
 
 
 class Sender:
@@ -46,10 +46,10 @@ class Sender:
         self._idempotency_header = config.idempotency_header
         self._secret_headers = origins.secret_header_values(spec, config.secret_headers)
         self._secret_query = {name: spec.secret(name) for name in config.secret_query}
-        self._scrubber = Scrubber(spec.secrets.values())
+        self._spec = spec
 
     async def send(self, method: str, address: str, headers: dict[str, str], **body: Any) -> Reply:
-        """`body` is httpx2's `json`, `data` or `content`."""
+        """`body` is httpx2's `json`, `data`, `files` or `content`."""
         for name, value in headers.items():
             if not origins.is_header_value(value):
                 raise ToolError(f"The value of the header {name} must be one line of ASCII.")
@@ -83,10 +83,12 @@ class Sender:
             origin = self._allowed_origin(url, redirected=bool(redirects))
             # Once another origin has had a say in where the request goes, it never gets the secrets back.
             at_home = at_home and self.allowed[0].covers(origin)
-            if redirects and not at_home and self._scrubber.text(str(url)) != str(url):
+            if redirects and not at_home and self._spec.scrubber().text(str(url)) != str(url):
                 raise ToolError(f"The redirect to {origin} was not followed: its URL holds a secret.")
             request = self._request(method, url, headers, body, at_home)
-            response = await _send_patiently(request, first=not redirects)
+            response = await _send_patiently(
+                request, self._spec.credential if at_home else None, first=not redirects
+            )
             async with aclosing(response):
                 if not response.has_redirect_location:
                     return await self._read(
@@ -118,12 +120,7 @@ class Sender:
         for layer in (headers, self._headers, self._secret_headers if with_secrets else {}):
             merged.update({name: value.strip() for name, value in layer.items()})
         if with_secrets and self._secret_query:
-            kept = [
-                p
-                for p in url.query.decode().split("&")
-                if p and p.partition("=")[0] not in self._secret_query
-            ]
-            url = url.copy_with(query="&".join([*kept, urlencode(self._secret_query)]).encode())
+            url = authorising.with_query(url, {**self._secret_query})
         return httpx2.Request(method, url, headers=merged, **body)
 
     async def _read(self, response: httpx2.Response, url: httpx2.URL, outcome: CallOutcome) -> Reply:
@@ -147,14 +144,27 @@ class Sender:
         )
         # A session cookie earned with a secret is as good as the secret.
         headers = {name: value for name, value in response.headers.items() if name != "set-cookie"}
-        return Reply(response.status_code, str(url), headers, body, outcome)
+        return Reply(response.status_code, str(url), headers, body, outcome, self._next_page(response, url))
+
+    def _next_page(self, response: httpx2.Response, url: httpx2.URL) -> str | None:
+        """Without the secrets that the server repeated in it, which are added again when it is used."""
+        link = next((each for each in response.links.values() if "next" in each.get("rel", "").split()), None)
+        secret_names = [
+            *self._secret_query,
+            *([self._spec.credential.row.parameter] if self._spec.credential else []),
+        ]
+        with suppress(httpx2.InvalidURL):
+            return link and str(authorising.with_query(url.join(link["url"]), dict.fromkeys(secret_names)))
+        return None
 
 
-async def _send_patiently(request: httpx2.Request, first: bool) -> httpx2.Response:
+async def _send_patiently(
+    request: httpx2.Request, credential: LiveCredential | None, first: bool
+) -> httpx2.Response:
     """Waits out a 429 that says for how long. The server has then done nothing, so sending again is safe."""
     waited = 0.0
     while True:
-        response = await transport.shared().handle_async_request(request)
+        response = await authorising.send_with(credential, request, transport.shared().handle_async_request)
         seconds = _retry_after(response) if response.status_code == 429 else None
         if seconds is None or (waited := waited + seconds) > MAX_WAIT_SECONDS:
             return response

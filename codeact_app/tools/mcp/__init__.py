@@ -45,5 +45,6 @@ KIND = Kind(
     may_change_things=lambda config: True,
     secret_names=lambda config: config.secret_headers,
     destination=lambda config: config.url,
+    home=lambda config: config.url,
     at_once=16,
 )

@@ -37,14 +37,14 @@ async def call(spec: Spec, config: Config, tool: ReviewedTool, arguments: dict[s
         raise UnknownOutcome(
             "\n".join(part for part in parts if isinstance(part, str)) or f"{tool.name} failed."
         )
-    if result.structured_content is not None:
-        return result.structured_content["result"] if _is_wrapped(tool) else result.structured_content
-    parts = [_parsed(part) for part in parts]
-    return parts if len(parts) > 1 else next(iter(parts), None)
+    if (structured := result.structured_content) is None:
+        return [_parsed(part) for part in parts]
+    return structured["result"] if _is_wrapped(tool) else structured if tool.output_schema else [structured]
 
 
 def result_schema(tool: ReviewedTool) -> dict[str, Any]:
-    schema = json.loads(tool.output_schema or "{}")
+    """With no output schema, a list of one looks just like a lone value, so the result is always a list."""
+    schema = json.loads(tool.output_schema or '{"type": "array"}')
     return (
         {"$defs": schema.get("$defs", {}), **schema["properties"]["result"]} if _is_wrapped(tool) else schema
     )

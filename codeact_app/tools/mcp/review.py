@@ -10,7 +10,7 @@ from codeact_app.models import Tool
 from codeact_app.monty.errors import ToolError
 from codeact_app.tools.kind import Spec
 from codeact_app.tools.mcp.config import Config, ReviewedTool, check
-from codeact_app.tools.scrubbing import Scrubber
+from codeact_app.tools.scrubbing import over_logs
 
 
 @dataclass(frozen=True)
@@ -27,15 +27,14 @@ async def discover(row: Tool) -> list[Offer]:
 
     config, spec = Config.model_validate(row.config), Spec.of(row)
     check(config)
-    scrubber = Scrubber(spec.secrets.values())
     try:
-        with scrubber.over_logs():
+        with over_logs(spec.scrubber):
             async with asyncio.timeout(spec.timeout_seconds), session.connected(spec, config) as client:
                 current = await session.offered(client, spec)
     except TimeoutError:
         raise SetupError(f"The MCP server did not answer within {spec.timeout_seconds:g} s.") from None
     except ToolError as error:
-        raise SetupError(scrubber.text(str(error))) from None
+        raise SetupError(spec.scrubber().text(str(error))) from None
     enabled = {tool.name: tool for tool in config.tools}
     offers = []
     for tool, read_only in current:

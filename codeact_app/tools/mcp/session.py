@@ -12,11 +12,10 @@ from django.conf import settings
 from mcp import Client
 
 from codeact_app.monty.errors import ToolError
-from codeact_app.tools import origins
+from codeact_app.tools import authorising, origins
 from codeact_app.tools.kind import Spec
 from codeact_app.tools.limits import too_large
 from codeact_app.tools.mcp.config import Config, ReviewedTool
-from codeact_app.tools.scrubbing import Scrubber
 from codeact_app.tools.transport import GuardedTransport
 
 MAX_PAGES = 100
@@ -35,7 +34,7 @@ async def connected(spec: Spec, config: Config) -> AsyncIterator[Client]:
     Yields the SDK client inside the framework's, because the framework's own `call_tool` sends a call
     again after a lost connection, and an approved effect must happen at most once.
     """
-    transport = _WatchedTransport(spec.max_result_bytes)
+    transport = _WatchedTransport(spec)
     options: dict[str, Any] = {"load_tools": False, "load_prompts": False, "request_timeout": None}
     server: MCPStdioTool | MCPStreamableHTTPTool
     async with AsyncExitStack() as stack:
@@ -64,7 +63,7 @@ async def connected(spec: Spec, config: Config) -> AsyncIterator[Client]:
 
 async def offered(client: Client, spec: Spec) -> list[tuple[ReviewedTool, bool]]:
     """The server's tools as it describes them now, each with whether it claims to be read-only."""
-    scrubber = Scrubber(spec.secrets.values())
+    scrubber = spec.scrubber()
 
     def as_text(schema: dict[str, Any] | None) -> str:
         return json.dumps(scrubber.value(schema), ensure_ascii=False) if schema else ""
@@ -95,24 +94,32 @@ def _cause(error: BaseException) -> BaseException:
 class _WatchedTransport(GuardedTransport):
     """Bounds each reply, and keeps the first fault, which the SDK reports as a closed connection."""
 
-    def __init__(self, cap: int) -> None:
+    def __init__(self, spec: Spec) -> None:
         super().__init__()
-        self.cap = cap
+        self.cap = spec.max_result_bytes
+        self.credential = spec.credential
         self.fault: ToolError | None = None
 
     async def handle_async_request(self, request: httpx2.Request) -> httpx2.Response:
         try:
-            response = await super().handle_async_request(request)
+            response = await authorising.send_with(self.credential, request, super().handle_async_request)
         except ToolError as refusal:
             self.fault = refusal
             raise
         if response.status_code in (401, 403) and request.method == "POST":
-            self.fault = Refused(f"The MCP server answered {response.status_code}. Check its secret headers.")
+            self.fault = Refused(f"The MCP server answered {response.status_code}. {self._advice(response)}")
         elif response.status_code == 429 and request.method == "POST":
             self.fault = Refused("The MCP server answered 429: it has had too many requests.")
         # The SDK reads whole bodies, so they are inflated and counted here.
         headers = [pair for pair in response.headers.multi_items() if pair[0] != "content-encoding"]
         return httpx2.Response(response.status_code, headers=headers, stream=_Bounded(response, self))
+
+    def _advice(self, refusal: httpx2.Response) -> str:
+        if self.credential:
+            return f"Check the credential {self.credential.row}."
+        if "resource_metadata" in refusal.headers.get("www-authenticate", ""):
+            return "It wants OAuth: give the tool a credential of the kind oauth2-client."
+        return "Check its credential or secret headers."
 
 
 class _Bounded(httpx2.AsyncByteStream):

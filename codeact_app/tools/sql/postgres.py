@@ -7,13 +7,13 @@ from typing import Any
 import psycopg
 from django.conf import settings
 from psycopg.types.json import Jsonb
-from psycopg.types.string import TextLoader
 
 from codeact_app.models import Tool
 from codeact_app.monty.errors import ToolError
 from codeact_app.monty.schema.rendering import to_json
 from codeact_app.tools.kind import Spec
 from codeact_app.tools.limits import too_large
+from codeact_app.tools.sql import postgres_values
 from codeact_app.tools.sql.config import Config
 from codeact_app.tools.sql.statement import OWN_DATABASE, Query
 
@@ -42,7 +42,6 @@ SELECT result.*, (CASE WHEN sum(octet_length(ROW(result.*)::text)) OVER (ROWS UN
                   THEN '{overflow}' END)::int
 FROM ({query}\n) AS result LIMIT {rows}
 """
-RANGES = ("int4", "int8", "num", "date", "ts", "tstz")
 
 
 async def select(
@@ -52,7 +51,7 @@ async def select(
     connection = await _connect(spec, config)
     try:
         await _refuse_unsafe(connection, config)
-        arguments = [_bindable(bound[name]) for name in query.names]
+        arguments = [_bindable(bound[name]) for name in query.by_number]
         # Declaring a cursor runs nothing, and has the server confirm that the text is one whole SELECT.
         async with psycopg.AsyncRawServerCursor(connection, "checked") as checked:
             await checked.execute(query.numbered, arguments)
@@ -97,14 +96,14 @@ async def _connect(spec: Spec, config: Config) -> psycopg.AsyncConnection[Any]:
         )
     except psycopg.Error as error:
         raise ToolError(f"Could not connect to the database: {error}") from None
-    for prefix in RANGES:  # The sandbox has no such types.
-        connection.adapters.register_loader(f"{prefix}range", TextLoader)
-        connection.adapters.register_loader(f"{prefix}multirange", TextLoader)
+    postgres_values.register(connection)
     await connection.set_read_only(True)
     # The tool's timeout cancels the query. This ends it even if the dashboard dies first.
     milliseconds = min(int(spec.timeout_seconds * 1000) + 1000, 2**31 - 1)
     await connection.execute(
-        "SELECT pg_catalog.set_config('statement_timeout', $1, true)", [str(milliseconds)]
+        "SELECT pg_catalog.set_config('statement_timeout', $1, true), "
+        "pg_catalog.set_config('IntervalStyle', 'postgres', true)",
+        [str(milliseconds)],
     )
     return connection
 

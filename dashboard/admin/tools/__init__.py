@@ -4,7 +4,7 @@ from typing import Any
 from asgiref.sync import async_to_sync
 from django.contrib import admin, messages
 from django.http import HttpResponse
-from django.shortcuts import redirect
+from django.shortcuts import get_object_or_404, redirect
 from django.utils.text import Truncator
 
 from codeact_app import tools
@@ -12,7 +12,7 @@ from codeact_app.actions import audit, configuration, trials
 from codeact_app.configuration import Entry
 from codeact_app.configuration.tools import database_fault
 from codeact_app.errors import Conflict, NotFound, SetupError
-from codeact_app.models import ApprovalMode, Tool
+from codeact_app.models import ApprovalMode, Tool, Toolset
 from codeact_app.models.fields import storable
 from codeact_app.monty.errors import ToolError
 from codeact_app.monty.prompt.descriptions import describe_tool
@@ -46,6 +46,10 @@ class ToolAdmin(ConfigurationAdmin):
 
     def get_queryset(self, request: Any) -> Any:
         return super().get_queryset(request).prefetch_related("agents")
+
+    def row(self, pk: int) -> Any:
+        """With its credential, which a trial or a review reads outside this thread."""
+        return get_object_or_404(Tool.objects.select_related("credential"), pk=pk)
 
     def effect(self, tool: Tool) -> str:
         return badge("Read-only") if tool.read_only else badge("May change things", "warn")
@@ -144,13 +148,26 @@ class ToolAdmin(ConfigurationAdmin):
             choice = importing.OperationsForm(request.POST["operations"], request.POST)
             if choice.is_valid():
                 with choice.showing_refusals():
-                    saved = configuration.apply(request.user, choice.entries())
-                    names = Truncator(", ".join(one.row.name for one in saved)).chars(300)
-                    messages.success(request, f"Imported {names}.")
-                    return redirect(self.url())
+                    chosen = choice.chosen()
+                    messages.success(
+                        request, _imported(*configuration.import_operations(request.user, chosen))
+                    )
+                    toolset = Toolset.objects.get(name=chosen.toolset)
+                    return redirect("admin:codeact_app_toolset_change", toolset.pk)
             return self.show(request, "admin/tool_operations.html", title, form=choice)
-        form = importing.FileForm(posted(request), request.FILES or None)
+        form = importing.FileForm(posted(request), request.FILES or None, initial=request.GET.dict())
         if form.is_valid():
             with form.showing_refusals():
                 return self.show(request, "admin/tool_operations.html", title, form=form.next_form())
         return self.show(request, "admin/tool_import.html", title, form=form)
+
+
+def _imported(saved: list[configuration.Saved], deleted: int) -> str:
+    new = Truncator(", ".join(one.row.name for one in saved if one.action == "created")).chars(300)
+    changed = sum(one.action == "changed" for one in saved)
+    parts = [
+        new and f"Imported {new}.",
+        changed and f"Changed: {changed:,}.",
+        deleted and f"Deleted: {deleted:,}.",
+    ]
+    return " ".join(part for part in parts if isinstance(part, str) and part) or "Nothing was changed."

@@ -7,14 +7,14 @@ from django import forms
 from codeact_app import tools
 from codeact_app.configuration import SECTIONS, Table, secrets
 from codeact_app.configuration.tools import asks_by_default, config_of, read_only_by_default
-from codeact_app.models import ApprovalMode, Tool
+from codeact_app.models import ApprovalMode, Credential, Tool, Toolset
 from codeact_app.tools.http.config import Parameter
 from dashboard.admin import fields
 from dashboard.admin.fields import Column, when
 from dashboard.admin.forms import Part, TableForm
 
 _METHODS = [(name, name) for name in ("GET", "HEAD", "POST", "PUT", "PATCH", "DELETE")]
-_TOOL = Part("Tool", "name function description")
+_TOOL = Part("Tool", "name function description toolset")
 _SAFETY = Part("Safety", "read_only approval_mode repeatable timeout_seconds max_result_bytes")
 
 
@@ -53,6 +53,7 @@ class ToolForm(TableForm):
 
     name = fields.name_field("find_order")
     description = fields.long_text("Description", "Tells the model what it does, and when to use it.", rows=2)
+    toolset = fields.choice("Toolset", [], "Agents that have the set get this tool with it.")
     read_only = forms.TypedChoiceField(
         label="Can it change anything?",
         choices=[("", "Decide from its settings"), ("True", "No: it only reads"), ("False", "Yes, it may")],
@@ -83,6 +84,11 @@ class ToolForm(TableForm):
             self.initial["read_only"] = ""
         if row is None or row.approval_mode == asks_by_default(row) == ApprovalMode.NEVER:
             self.initial["approval_mode"] = ""
+        for name, model in (("toolset", Toolset), ("credential", Credential)):
+            if name in self.fields and (names := list(model.objects.values_list("name", "name"))):
+                self.offer(name, [("", "None"), *names])
+            else:
+                self.fields.pop(name, None)
         for name in self.secret_lists:
             self.initial[name] = dict.fromkeys(self.initial[name], "")
             self.fields[name].widget.stored = self.stored_secrets
@@ -121,13 +127,18 @@ def _secret_pairs(kind: str, key: str, add: str, help_text: str) -> fields.Pairs
     return fields.Pairs(_setting(kind, key)["label"], add, help_text, kind="password")
 
 
+def _credential() -> forms.ChoiceField:
+    return fields.choice("Credential", [], "A saved secret that several tools share.")
+
+
 class HttpForm(ToolForm):
     kind, about = Tool.Kind.HTTP.value, "One operation of a web API, or a fetch limited to listed domains."
     secret_lists = ("secret_headers", "secret_query")
     layout = [
         _TOOL,
         Part("Request", "shape method url parameters methods domains"),
-        Part("Headers and secrets", "secret_headers secret_query headers idempotency_header"),
+        Part("Reply", "paged returns", folded=True),
+        Part("Headers and secrets", "credential secret_headers secret_query headers idempotency_header"),
         _SAFETY,
     ]
 
@@ -142,8 +153,13 @@ class HttpForm(ToolForm):
         field=_parameters(
             _setting("http", "parameters")["help_text"],
             Column("location", "Sent in", choices=_options(Parameter, "location")),
+            Column("style", "Written as", choices=_options(Parameter, "style")),
+            Column("script_name", "Name in scripts (optional)"),
         ),
     )
+    paged = when("shape", "operation", field=fields.flag(**_setting("http", "paged")))
+    returns = when("shape", "operation", field=fields.long_text(**_setting("http", "returns")))
+    credential = _credential()
     methods = when("shape", "fetch", field=fields.Checklist("Methods", choices=_METHODS))
     domains = fields.Texts(
         "Domains",
@@ -211,8 +227,8 @@ class McpForm(ToolForm):
     kind, about = Tool.Kind.MCP.value, "The tools of an MCP server. You review each before it is enabled."
     secret_lists = ("secret_headers",)
     layout = [
-        Part("Tool", "name description"),
-        Part("Server", "shape url command secret_headers headers"),
+        Part("Tool", "name description toolset"),
+        Part("Server", "shape url command credential secret_headers headers"),
         _SAFETY,
     ]
 
@@ -220,6 +236,7 @@ class McpForm(ToolForm):
         "How is it reached?", url="Over HTTP", command="By a command that the server's settings list"
     )
     url = when("shape", "url", field=fields.text(**_setting("mcp", "url")))
+    credential = when("shape", "url", field=_credential())
     command = when("shape", "command", field=fields.text("Command", "A name from CODEACT_MCP_COMMANDS."))
     secret_headers = when(
         "shape",

@@ -97,6 +97,8 @@ EDITABLE = (
     "agents",
     "connections",
     "tools",
+    "toolsets",
+    "credentials",
     "mounts",
     "rules",
     "policies",

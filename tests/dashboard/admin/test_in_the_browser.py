@@ -262,7 +262,7 @@ def test_a_refused_import_keeps_the_ticks_and_the_secret(page):
         page.get_by_label("Base URL").fill(web.url)
         page.get_by_role("button", name="List its operations").click()
         page.get_by_label("Select all").check()
-        page.get_by_label("Secret value of X-Key").fill(SECRET)
+        page.get_by_label("Secret value of X-Key", exact=True).fill(SECRET)
         page.get_by_role("button", name="Import the ticked").click()
         expect(page.get_by_role("alert")).to_contain_text("Another tool has this name")
         check_accessibility(page)

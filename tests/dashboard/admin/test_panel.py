@@ -126,13 +126,13 @@ def test_operations_are_imported_from_an_openapi_file(panel):
         }
         file = SimpleUploadedFile("api.json", json.dumps(document).encode())
         listed = panel.post("/admin/tools/import/", {"file": file})
-        chosen = controls(listed) | {"operation": ["0", "1"], "prefix": "shop ?", "secret-X-Key": SECRET}
+        chosen = controls(listed) | {"operation": ["0", "1"], "prefix": "shop ?", "secret": SECRET}
         refused = panel.post("/admin/tools/import/", chosen)
         assert "Nothing was changed" in refused.text and SECRET not in refused.text
         panel.post("/admin/tools/import/", controls(refused) | {"prefix": "shop_"})
         clear, pets = Tool.objects.all()
         assert (clear.name, clear.approval_mode, pets.read_only) == ("shop_clear", "always_require", True)
-        assert vault.unseal(pets.sealed_secrets) == {"X-Key": SECRET}
+        assert vault.unseal(pets.credential.sealed_secrets) == {"value": SECRET}
         assert SECRET not in submit(panel, page_of(pets) + "try/").text
         assert web.requests[0]["headers"]["x-key"] == SECRET
     assert "has this name" in panel.post("/admin/tools/import/", chosen | {"prefix": "shop_"}).text

@@ -208,6 +208,7 @@ def least_fields(stage, slug):
     return {
         "connections": {"kind": "offline"},
         "tools": {"function": "tests.support.desk_tools:lookup"},
+        "credentials": {"kind": "header", "origin": "https://example.com"},
         "mounts": {"host_path": str(stage.desk.folder), "mount_path": "/all"},
         "policies": {"shape": "every", "then": "deny"},
         "notifications": {"kind": "email", "to": "team@example.com"},
