@@ -7,17 +7,29 @@ from typing import Any
 from django.contrib.auth.models import Group
 from django.utils import timezone
 
+from codeact_app.configuration import values
 from codeact_app.configuration.section import Section, Table
 from codeact_app.configuration.values import refuse
-from codeact_app.models import Agent, Mount
+from codeact_app.models import Agent, GroupBudget, Mount
 from codeact_app.storage import mounts
 
 
 class Groups(Section):
     key = "groups"
     model = Group
+    other_keys = ("monthly_budget",)
+
+    def dump(self, row: Group) -> Table:
+        return GroupBudget.objects.filter(group=row.pk).values("monthly_budget").first() or {}
+
+    def load_others(self, row: Group, table: Table) -> None:
+        if "monthly_budget" in table:
+            values.column_value(GroupBudget._meta.get_field("monthly_budget"), table["monthly_budget"])
 
     def link(self, row: Any, table: Table) -> None:
+        GroupBudget.objects.filter(group=row).delete()
+        if "monthly_budget" in table:
+            GroupBudget.objects.create(group=row, monthly_budget=table["monthly_budget"])
         row.policies.update(updated_at=timezone.now())  # Agents' cached set-ups hold the group's name.
 
 

@@ -1,6 +1,7 @@
 """Who spent what, over the runs that a person sees, and where this month's budgets stand."""
 
-from collections import Counter
+from collections import defaultdict
+from collections.abc import Iterable
 from datetime import date
 from typing import NamedTuple
 
@@ -34,14 +35,19 @@ def by_person_and_group(user: User, since: date, span: Tally.Span) -> Costs:
             .first()
         )
         names[pk] = f"{last} (deleted)"
-    groups: Counter[str] = Counter()
+    groups: dict[str, float] = defaultdict(float)
     if user.role != Role.REQUESTER:  # Their own runs would pass for the whole group's.
         for pk, group in User.objects.filter(pk__in=spent, groups__isnull=False).values_list(
             "pk", "groups__name"
         ):
-            groups[group] += spent[pk]  # type: ignore[assignment]
-    people = sorted(((names[pk], cost) for pk, cost in spent.items()), key=lambda person: -person[1])
-    return Costs(people, list(groups.most_common()))
+            groups[group] += spent[pk]
+    return Costs(
+        _dearest_first((names[pk], cost) for pk, cost in spent.items()), _dearest_first(groups.items())
+    )
+
+
+def _dearest_first(costs: Iterable[tuple[str, float]]) -> list[tuple[str, float]]:
+    return sorted(costs, key=lambda cost: (-cost[1], cost[0]))
 
 
 def budgets(user: User) -> list[spending.Budget]:

@@ -115,10 +115,14 @@ class PersonAdmin(EditableAdmin):
 class GroupForm(TableForm):
     section = SECTIONS["groups"]
     not_keys = ("members",)
-    layout = [Part("Group", "name members")]
+    layout = [Part("Group", "name members monthly_budget")]
 
     name = fields.text("Name", required=True)
     members = fields.Checklist("Members")
+    monthly_budget = fields.Number(
+        "Monthly budget",
+        "For the runs that its members start, at the connections' prices. Empty for no limit.",
+    )
 
     def __init__(self, data: Any = None, row: Any = None) -> None:
         super().__init__(data, row)

@@ -5,6 +5,7 @@ from django.shortcuts import render
 from django.views.decorators.http import require_safe
 
 from codeact_app.errors import Invalid
+from codeact_app.history import costs
 from codeact_app.history.overview import summarize
 from codeact_app.models import Tally
 from dashboard.rendering import charts
@@ -25,6 +26,7 @@ def overview(request: Any) -> HttpResponse:
         raise Invalid(f"The overview covers one of these periods: {', '.join(PERIODS)}.")
     count, span = PERIODS[period]
     totals = summarize(request.user, count, span)
+    spent = costs.by_person_and_group(request.user, totals.steps[0].since, span)
     top, columns = charts.columns(totals.steps)
     context = {
         "periods": {name: name.replace("-", " ") for name in PERIODS},
@@ -38,6 +40,9 @@ def overview(request: Any) -> HttpResponse:
         "columns": columns,
         "waits": charts.bars(totals.waits),
         "tools": charts.bars(totals.tools[:TOP_TOOLS]),
+        "people": charts.bars(spent.people),
+        "groups": charts.bars(spent.groups),
+        "budgets": costs.budgets(request.user),
         "agents": zip(
             charts.bars([(agent, agent.tokens) for agent in totals.agents]),
             charts.bars([(agent, agent.cost) for agent in totals.agents]),

@@ -11,7 +11,7 @@ class Command(PlainCommand):
     help = "Check the installation, and say how to fix what is wrong."
 
     def add_arguments(self, parser: CommandParser) -> None:
-        parser.add_argument("--probe", action="store_true", help="Also send each model one small request.")
+        parser.add_argument("--probe", action="store_true", help="Also test each model, with two requests.")
 
     def handle(self, probe: bool, **options: Any) -> None:
         styles = {"ok": self.style.SUCCESS, "note": self.style.WARNING, "FAULT": self.style.ERROR}
