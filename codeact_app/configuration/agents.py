@@ -24,7 +24,7 @@ class Agents(Section):
         *("description", "instructions"),
         *("approval_mode", "required_approvals", "allow_self_approval", "approval_expiry_seconds"),
         *("legacy_encoding", "include_detailed_errors"),
-        *("max_executions", "max_tokens", "max_active_seconds", "max_disk_bytes"),
+        *("max_executions", "max_tokens", "max_active_seconds", "max_disk_bytes", "monthly_budget"),
     )
     other_keys = (
         "connection",
@@ -102,6 +102,14 @@ class Agents(Section):
         return [*row.rules.all(), *row.policies.all()]
 
     def warnings(self, row: Agent) -> list[str]:
+        return [*self._approval_warnings(row), *self._budget_warnings(row)]
+
+    def _budget_warnings(self, row: Agent) -> list[str]:
+        if row.monthly_budget is None or not row.connection or row.connection.priced:
+            return []
+        return [f"The monthly budget stops nothing until the connection {row.connection} has prices."]
+
+    def _approval_warnings(self, row: Agent) -> list[str]:
         if row.required_approvals == 1 and row.allow_self_approval:
             return []  # Any admin can approve.
         return too_few_approvers(row.required_approvals, permissions.approvers_of(row).count(), row)

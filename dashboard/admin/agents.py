@@ -67,7 +67,7 @@ class AgentForm(TableForm):
         ),
         Part(
             "Budgets",
-            "max_executions max_tokens max_active_seconds max_disk_bytes",
+            "max_executions max_tokens max_active_seconds max_disk_bytes monthly_budget",
             "A run that passes one of these fails, and says which.",
             folded=True,
         ),
@@ -105,6 +105,7 @@ class AgentForm(TableForm):
     max_tokens = fields.whole("Tokens for one prompt")
     max_active_seconds = fields.whole("Working time for one prompt (seconds)", "Waiting for people is free.")
     max_disk_bytes = fields.mebibytes("Files of one run")
+    monthly_budget = fields.Number("Cost in a month", "At the connection's prices. Empty for no limit.")
     detailed_tools = fields.Checklist(
         "Describe with the full JSON Schema",
         "Others get the compact form, which takes fewer tokens, where that loses nothing.",

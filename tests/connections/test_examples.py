@@ -8,10 +8,10 @@ import openpyxl
 import pytest
 from django.core.files.base import ContentFile
 
-from codeact_app import examples
 from codeact_app.actions import runs
 from codeact_app.connections.offline.examples import SCRIPTS
 from codeact_app.errors import SetupError
+from codeact_app.examples import installation
 from codeact_app.models import Agent, Connection, Tool
 from codeact_app.runtime.database import db
 from codeact_app.storage import blobs
@@ -30,7 +30,7 @@ def first_start(settings, transactional_db):
 @pytest.fixture
 def ask(desk):
     async def ask(prompt, **files):
-        await db(examples.install)
+        await db(installation.install)
         uploads = [ContentFile(data, name=f"{name} (1).csv") for name, data in files.items()]
         return await desk.settle(await db(runs.start_run, desk.operator, "example", prompt, uploads))
 
@@ -137,15 +137,15 @@ async def test_the_report_example_says_why_it_cannot_total_a_file(ask, desk, dat
 
 
 def test_deleted_examples_stay_deleted():
-    examples.install()
+    installation.install()
     Agent.objects.get(name="example").delete()
-    examples.install()
+    installation.install()
     assert not Agent.objects.exists()
 
 
 def test_the_example_agent_is_not_given_a_tool_that_only_shares_a_name():
     Tool.objects.create(name="send_email", kind="python", config={"function": "company.mail:send"})
-    examples.install()
+    installation.install()
     assert "send_email" not in Agent.objects.get(name="example").tools.values_list("name", flat=True)
 
 
@@ -153,10 +153,10 @@ def test_the_foundry_variables_provide_a_connection_and_keep_it_current(monkeypa
     monkeypatch.setenv("FOUNDRY_PROJECT_ENDPOINT", "https://models.invalid/api/projects/ops")
     for model in ("first", "second"):
         monkeypatch.setenv("FOUNDRY_MODEL", model)
-        examples.install()
+        installation.install()
         connection = Agent.objects.get(name="example").connection
         assert (connection.kind, connection.credential, connection.model) == ("foundry", "azure-cli", model)
     monkeypatch.setenv("FOUNDRY_PROJECT_ENDPOINT", "models.invalid")
     with pytest.raises(SetupError, match="FOUNDRY_PROJECT_ENDPOINT cannot be used"):
-        examples.install()
+        installation.install()
     assert Connection.objects.get(name="foundry").endpoint.startswith("https://")

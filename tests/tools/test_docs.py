@@ -1,10 +1,11 @@
 import re
 from pathlib import Path
 
-from codeact_app import examples, tools
+from codeact_app import tools
 from codeact_app.actions import configuration as actions
 from codeact_app.actions import runs
 from codeact_app.configuration import files
+from codeact_app.examples import installation
 from codeact_app.models import Tool
 from codeact_app.runtime.database import db
 from tests.support.desk import fenced
@@ -26,7 +27,7 @@ def test_the_configuration_examples_apply_and_build(transactional_db, monkeypatc
 
 async def test_the_built_in_tools_example_writes_its_files(desk, settings):
     (settings.CODEACT_DATA_DIR / "examples" / ".installed").unlink(missing_ok=True)
-    await db(examples.install)
+    await db(installation.install)
     run = await db(runs.start_run, desk.operator, "example", fenced(blocks("python")[-1]))
     run = await desk.approve(await desk.settle(run))
     assert {artifact.path for artifact in run.artifacts.all()} == {

@@ -6,9 +6,9 @@ from django.conf import settings
 from django.core.management import CommandParser
 from filelock import FileLock, Timeout
 
-from codeact_app import examples
 from codeact_app.actions.people import first_admin_link
 from codeact_app.errors import SetupError
+from codeact_app.examples import installation
 from codeact_app.runtime import dispatch, links
 from dashboard.asgi import application
 from dashboard.management.base import PlainCommand
@@ -40,7 +40,7 @@ class Command(PlainCommand):
             lines.append(f"Sandboxes: {isolation.describe()}")
             if path := first_admin_link():
                 lines.append(f"Create the first admin with this one-time link: {links.absolute(path)}")
-            examples.install()
+            installation.install()
             process.prepare(run_agents)
             # A fault in the pages stops the start, and not each request.
             import_module(settings.ROOT_URLCONF)

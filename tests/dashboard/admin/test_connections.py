@@ -4,7 +4,7 @@ from django.contrib.auth.models import Group
 from codeact_app.configuration import SECTIONS
 from codeact_app.connections.presets import PRESETS
 from codeact_app.errors import Invalid
-from codeact_app.models import Connection, GroupBudget
+from codeact_app.models import Agent, Connection, GroupBudget
 from tests.dashboard.admin.helpers import apply, page_of, submit
 from tests.support.model_server import ModelServer
 
@@ -54,3 +54,11 @@ def test_a_group_s_budget_is_set_by_file_or_form_and_can_be_zero_or_gone(panel):
     assert not GroupBudget.objects.exists()
     with pytest.raises(Invalid, match="monthly_budget"):
         apply("[groups.finance]\nmonthly_budget = -1")
+
+
+def test_an_agent_s_budget_warns_while_its_connection_has_no_prices(db):
+    toml = '[connections.c]\nkind = "anthropic"\nmodel = "m"\n{}\n'
+    toml += '[agents.a]\nconnection = "c"\nmonthly_budget = 200'
+    assert "stops nothing" in apply(toml.format(""))[-1].warnings[0]
+    assert apply(toml.format("input_price = 3"))[-1].warnings == []
+    assert Agent.objects.get().monthly_budget == 200

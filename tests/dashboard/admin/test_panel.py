@@ -100,7 +100,7 @@ def test_a_mount_lists_its_files_and_nothing_beyond(panel, settings, tmp_path):
 
 def test_the_test_button_names_the_fault(panel):
     with ModelServer() as server:
-        server.script(Reply(status=401), Reply("OK"))
+        server.script(Reply(status=401))
         fields = {"kind": "openai", "endpoint": server.endpoint("openai"), "model": "m", "api_key": SECRET}
         failed = submit(panel, "/admin/connections/add/", name="c", _test="", **fields)
         assert "The test failed" in failed.text and "refused the API key" in failed.text
