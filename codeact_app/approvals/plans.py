@@ -3,8 +3,6 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from decimal import Decimal
-from functools import reduce
 
 from codeact_app.agents.setup import AgentSetup
 from codeact_app.approvals.requests import Request
@@ -12,8 +10,6 @@ from codeact_app.effects import amounts
 from codeact_app.models import Policy
 from codeact_app.models.fields import new_id
 from codeact_app.models.subjects import CallSubject, PlannedCall, PlannedFile, PlanSubject
-
-_CENTS = Decimal("0.00")
 
 
 @dataclass
@@ -52,7 +48,7 @@ def requests_for(forecast: Forecast, setup: AgentSetup) -> list[Request]:
 
 
 def totals(calls: Sequence[PlannedCall], setup: AgentSetup) -> dict[str, dict[str, str]]:
-    """Of the calls that a plain approval would make. Text counts if it is a number with a decimal point."""
+    """Of the calls that a plain approval would make."""
     columns: dict[tuple[str, str], list[object]] = defaultdict(list)
     for call in calls:
         if call.earlier is None:
@@ -61,9 +57,6 @@ def totals(calls: Sequence[PlannedCall], setup: AgentSetup) -> dict[str, dict[st
                     columns[call.tool, name].append(value)
     found: dict[str, dict[str, str]] = defaultdict(dict)
     for (tool, name), values in columns.items():
-        numbers = [number for value in values if (number := amounts.number(value)) is not None]
-        codes = all(isinstance(value, str) and "." not in value for value in values)
-        if len(numbers) == len(values) and not codes:
-            start = Decimal(0) if all(type(value) is int for value in values) else _CENTS
-            found[tool][name] = f"{reduce(amounts.EXACT.add, numbers, start):f}"
+        if (total := amounts.total(values)) is not None:
+            found[tool][name] = f"{total:f}"
     return dict(found)

@@ -1,12 +1,14 @@
 """The numbers in a call's arguments, as exact decimals."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from decimal import Context, Decimal
+from functools import reduce
 from typing import Any
 
 # Wide enough to add any floats without rounding.
 EXACT = Context(prec=1000)
+CENTS = Decimal("0.00")
 
 _DECIMAL = re.compile(r"-?\d{1,60}(\.\d{1,60})?(E[+-]\d{1,2})?", re.ASCII)
 
@@ -15,6 +17,14 @@ def number(value: Any) -> Decimal | None:
     """A JSON number, or text that is only a number."""
     is_number = type(value) in (int, float) or (isinstance(value, str) and _DECIMAL.fullmatch(value))
     return Decimal(str(value)) if is_number else value if isinstance(value, Decimal) else None
+
+
+def total(values: Sequence[Any]) -> Decimal | None:
+    """None unless all are numbers. Text without any decimal point is taken for codes, such as postcodes."""
+    numbers = [each for value in values if (each := number(value)) is not None]
+    if len(numbers) < len(values) or all(isinstance(value, str) and "." not in value for value in values):
+        return None
+    return reduce(EXACT.add, numbers, Decimal(0) if all(type(value) is int for value in values) else CENTS)
 
 
 def exact(arguments: Mapping[str, Any], schema: Mapping[str, Any]) -> dict[str, Any]:

@@ -1,10 +1,9 @@
 import asyncio
 import json
 
-from django.db.models import Count, Max, Sum
+from django.db.models import Max, Sum
 
-from codeact_app.access import permissions
-from codeact_app.models import Approval
+from codeact_app.approvals import inbox
 from codeact_app.runtime import broadcast
 from codeact_app.runtime.database import slow_db
 from dashboard.sockets.watcher import Watcher
@@ -13,7 +12,7 @@ _COALESCE_SECONDS = 0.2
 
 
 class InboxWatcher(Watcher):
-    """Sends the number of pending approvals whenever those that this person sees may have changed."""
+    """Sends how many approvals wait for this person, whenever those that they see may have changed."""
 
     group = broadcast.INBOX_GROUP
     shown: dict[str, object] | None = None
@@ -28,6 +27,7 @@ class InboxWatcher(Watcher):
         await asyncio.sleep(_COALESCE_SECONDS)
 
     def _read(self) -> dict[str, object]:
-        pending = permissions.approvals_for(self.signed_in_user()).filter(status=Approval.Status.PENDING)
+        user = self.signed_in_user()
         # A vote or an edit changes a card without changing the count, but it always adds an event.
-        return pending.aggregate(pending=Count("id"), newest=Max("id"), events=Sum("run__last_seq"))
+        marks = inbox.pending_for(user).aggregate(newest=Max("id"), events=Sum("run__last_seq"))
+        return marks | {"pending": inbox.count_for(user)}

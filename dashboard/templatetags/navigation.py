@@ -5,7 +5,7 @@ from django import template
 from django.urls import reverse
 
 from codeact_app.access import permissions
-from codeact_app.models import Approval
+from codeact_app.approvals import inbox
 
 register = template.Library()
 
@@ -22,7 +22,7 @@ class Section:
 def sections(request: Any) -> list[Section]:
     """The links of the top bar that this person can use."""
     user, here = request.user, request.path
-    pending = permissions.approvals_for(user).filter(status=Approval.Status.PENDING).count()
+    pending = inbox.count_for(user)
     links = [
         Section("Inbox", "/inbox/", here.startswith(("/inbox/", "/approvals/")), pending),
         Section("Runs", "/runs/", here.startswith(("/runs/", "/artifacts/"))),

@@ -2,6 +2,8 @@
 
 import re
 import zlib
+from collections import Counter
+from collections.abc import Iterable
 from pathlib import PurePosixPath
 from typing import Any
 
@@ -11,20 +13,34 @@ from django.utils.html import escape, format_html
 from django.utils.safestring import SafeString
 
 from codeact_app.models.fields import storable
+from codeact_app.models.subjects import PlannedCall
 from dashboard.rendering import highlight, visible
 from dashboard.rendering.code import source_lines, unix_newlines
-from dashboard.timeline import binary, blocks, effects, values
+from dashboard.timeline import binary, blocks, effects, outcomes, values
 from dashboard.timeline.blocks import Data, Script
-from dashboard.timeline.cards import Card, cards_for
+from dashboard.timeline.cards import Card, cards_for, edits_made
 from dashboard.web.downloads import IMAGE_TYPES
 
 _FENCE = re.compile(r"^```(\w*)\n((?:(?!```).*\n)*+)```$", re.MULTILINE)
 _DETAILED_BINARIES = 10
+_AUTHORITIES = {
+    "person": "{}",
+    "script": "{}, who approved the script",
+    "rule": "the rule {}",
+    "policy": "the policy {}",
+    "grant": "a grant from {}",
+    "allowance": "an allowance from {}",
+    "agent": "nobody: the agent does not ask",
+    "expiry": "nobody: the request expired",
+}
 
 register = template.Library()
 
 register.filter("as_json", values.as_json)
 register.filter("unix_newlines", unix_newlines)
+register.filter(edits_made)
+register.simple_tag(outcomes.progress_of)
+register.simple_tag(outcomes.with_effects)
 
 
 @register.simple_block_tag
@@ -46,6 +62,22 @@ def cards_of(context: template.Context, script: Script) -> list[Card]:
 def effect_summary(summary: Data, capabilities: Data | None, anchor: str, new_tools: Any = ()) -> Data:
     groups = effects.grouped(summary, capabilities or {}, new_tools)
     return {"groups": groups, "unknowns": summary["unknowns"], "anchor": anchor}
+
+
+@register.filter
+def authority(effect: Data) -> str:
+    return _AUTHORITIES.get(effect["authorised_via"], "the server").format(effect["authorised_by"])
+
+
+@register.filter
+def tools_of(calls: Iterable[PlannedCall]) -> str:
+    return ", ".join(dict.fromkeys(call.tool for call in calls))
+
+
+@register.filter
+def losses(files: list[Data]) -> list[tuple[str, int]]:
+    """How many of a plan's changes to files are deletes, and how many are moves."""
+    return list(Counter(file["effect"] for file in files if file["effect"] != "write").items())
 
 
 @register.filter

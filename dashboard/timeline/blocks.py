@@ -13,6 +13,8 @@ SHOWN_DECISIONS_ONCE_FOLDED = 3
 SHOWN_PENDING = 50
 SHOWN_OUTPUT_CHARS = 50_000
 
+TROUBLE = ("failed", "unknown", "refused")
+
 
 @dataclass(kw_only=True)
 class Block:
@@ -79,7 +81,6 @@ class Script(Block):
     printed: list[str] = field(default_factory=list)
     printed_seq: int = 0
     calls: dict[int, Data] = field(default_factory=dict)
-    asked_calls: dict[int, Data] = field(default_factory=dict)  # A refused call has no arguments of its own.
     files: dict[str, Data] = field(default_factory=dict)
     approvals: dict[str, Data] = field(default_factory=dict)
     previews: list[Data] = field(default_factory=list)
@@ -101,7 +102,7 @@ class Script(Block):
 
     @property
     def failed_calls(self) -> int:
-        return sum(bool(call.get("error")) for call in self.calls.values())
+        return sum(call["status"] in TROUBLE for call in self.calls.values())
 
     @property
     def output(self) -> str:
@@ -122,15 +123,15 @@ class Script(Block):
 
     @property
     def shown_calls(self) -> list[Data]:
-        """The first and last calls, and failures between them. `skipped` counts those left out before one."""
+        """The first and last calls, and failures between them. `gap` counts those left out before one."""
         calls = [self.calls[index] for index in sorted(self.calls)]
         ends = range(CALLS_AT_EACH_END, len(calls) - CALLS_AT_EACH_END)
-        failed = [place for place in ends if calls[place].get("error")][:CALLS_AT_EACH_END]
+        failed = [place for place in ends if calls[place]["status"] in TROUBLE][:CALLS_AT_EACH_END]
         places = (
             [*range(ends.start), *failed, *range(ends.stop, len(calls))] if ends else [*range(len(calls))]
         )
         return [
-            calls[place] | {"skipped": place - before - 1}
+            calls[place] | {"gap": place - before - 1}
             for before, place in zip([-1, *places], places, strict=False)
         ]
 

@@ -38,10 +38,12 @@ def grouped(summary: Data, capabilities: Data, new_tools: list[str]) -> dict[str
             for use in summary["tools"]
         ],
         "Reads": [Effect(use["path"], use["lines"], []) for use in summary["reads"]],
-        "Writes": [
-            Effect(use["path"], use["lines"], _write_badges(use["path"], mounts)) for use in summary["writes"]
-        ],
     }
+    for heading in ("Writes", "Moves", "Deletes"):
+        uses = summary.get(heading.lower(), ())
+        groups[heading] = [
+            Effect(use["path"], use["lines"], _write_badges(use["path"], mounts)) for use in uses
+        ]
     return {heading: effects for heading, effects in groups.items() if effects}
 
 

@@ -6,6 +6,7 @@ from urllib.parse import unquote
 
 from django.urls import reverse
 
+from codeact_app.runs import calls
 from dashboard.timeline.blocks import Answer, Block, Data, Note, Prompt, Script
 
 B = TypeVar("B", bound=Block)
@@ -81,7 +82,7 @@ class Timeline:
             case "run.status" if data["status"] in ("failed", "cancelled"):
                 self._close_answer()
                 self._add(Note(at=self._at, type=f"run.{data['status']}", data=data))
-            case "run.retried" | "run.granted" | "model.retry" | "artifact.restored":
+            case "run.retried" | "run.granted" | "run.grant_ended" | "model.retry" | "artifact.restored":
                 self._add(Note(at=self._at, type=type, data=data))
             case "execution.proposed":
                 self._propose(data)
@@ -90,12 +91,9 @@ class Timeline:
                 self._apply_to(script, type, data)
 
     def _apply_to(self, script: Script, type: str, data: Data) -> None:
+        if type in calls.EVENT_TYPES:
+            calls.apply(script.calls, {"type": type, "at": self._at, "data": data})
         match type:
-            case "call.started" | "call.finished":
-                script.calls[data["index"]] = script.calls.get(data["index"], {}) | data
-            case "call.refused":
-                asked = script.asked_calls.get(data["index"], {"arguments": {}})
-                script.calls[data["index"]] = asked | data | {"error": data["reason"], "refused": True}
             case "execution.output":
                 script.printed.append(data["text"])
                 script.printed_seq = self.seq
@@ -123,9 +121,7 @@ class Timeline:
     def _record_approval(self, script: Script, approval: Data) -> None:
         script.approvals[approval["id"]] = approval
         script.capabilities = approval["capabilities"]
-        if approval["kind"] == "call":
-            script.asked_calls[approval["index"]] = {key: approval[key] for key in ("arguments", "line")}
-        elif approval["kind"] == "code":
+        if approval["kind"] == "code":
             script.code, script.summary = approval["code"], approval["summary"]
             if script.outcome is None:
                 script.status = "queued" if approval["status"] == "approved" else "waiting"

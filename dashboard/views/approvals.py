@@ -11,8 +11,10 @@ from django.views.decorators.http import require_POST, require_safe
 from codeact_app.access import permissions
 from codeact_app.actions import decisions, edits, previews
 from codeact_app.actions.decisions import Decision
+from codeact_app.agents.setup import load_setup
 from codeact_app.errors import Invalid
 from codeact_app.models import Approval, User
+from codeact_app.models.subjects import CallSubject, PlanSubject, agreed
 from codeact_app.monty.fs.text import decode_text
 from codeact_app.monty.supervision import PreviewChange
 from dashboard import rendering
@@ -20,17 +22,21 @@ from dashboard.rendering.code import unix_newlines
 from dashboard.timeline import timeline_of, values
 from dashboard.timeline.blocks import SHOWN_PENDING, Prompt
 from dashboard.timeline.cards import cards_for
+from dashboard.timeline.plans import CHOICES
 from dashboard.views.parameters import whole_number
+from dashboard.views.plans import Draft
+
+SHOWN_PREVIEW_CALLS = 20
 
 
 def detail(user: User, approval: Approval) -> dict[str, Any]:
-    """What approvals/detail.html needs: the card, the calls gathered with it, and what led to them."""
+    """What approvals/detail.html needs: the card, the script's other requests, and what led to them."""
     run = approval.run
     timeline = timeline_of(run)
     script = timeline.scripts[approval.execution_id]
     own = script.approvals[approval.id]
-    gathered = [other for other in script.pending if other is not own and other["kind"] != "code"]
-    shown = [own] if own["kind"] == "code" else [own, *gathered[: SHOWN_PENDING - 1]]
+    others = [other for other in script.pending if other is not own and other["kind"] != "code"]
+    shown = [own] if own["kind"] == "code" else [own, *others[: SHOWN_PENDING - 1]]
     return {
         "run": run,
         "script": script,
@@ -57,12 +63,13 @@ def decide(request: Any, approval_id: str) -> HttpResponse:
             approve=True,
             digest=posted.get("digest", ""),
             code=_edited_code(approval, posted),
-            arguments=values.edited_arguments(getattr(approval.subject, "arguments", {}), posted),
             allow_next=whole_number(posted, "allow_next", 0),
             grant="grant" in posted,
+            **_about_calls(approval, posted),
         )
     else:
-        decision = _plain_decision(posted, posted.get("digest", ""))
+        reason = unix_newlines(posted.get("reason", "")).strip()
+        decision = Decision(approve=False, digest=posted.get("digest", ""), reason=reason)
     async_to_sync(decisions.decide_approval)(request.user, approval_id, decision)
     return HttpResponse(status=204)
 
@@ -91,10 +98,16 @@ def check(request: Any, approval_id: str) -> HttpResponse:
 def preview(request: Any, approval_id: str) -> HttpResponse:
     approval = permissions.get_approval(request.user, approval_id)
     code = _edited_code(approval, request.POST)
-    result = async_to_sync(previews.preview_approval)(request.user, approval_id, code)
+    go_on = "go_on" in request.POST
+    result = async_to_sync(previews.preview_approval)(request.user, approval_id, code, go_on=go_on)
+    setup, stop = load_setup(approval.run.agent_id), result.stopped_at
+    would_send = bool(stop and stop.tool in previews.harmless_tools(setup) & setup.remote)
     context = {
         "anchor": f"approval-{approval.id}",
         "preview": result,
+        "calls": result.calls[:SHOWN_PREVIEW_CALLS],
+        "would_send": would_send,
+        "can_go_on": would_send and previews.could_approve_alone(request.user, approval),
         "changes": [(change, _difference(change)) for change in result.changes],
     }
     return render(request, "approvals/preview.html", context)
@@ -106,10 +119,15 @@ def _approves(posted: Any) -> bool:
     return posted["decision"] == "approve"
 
 
-def _plain_decision(posted: Any, digest: str) -> Decision:
-    approve = _approves(posted)
-    reason = "" if approve else unix_newlines(posted.get("reason", "")).strip()
-    return Decision(approve=approve, digest=digest, reason=reason)
+def _about_calls(approval: Approval, posted: Any) -> dict[str, Any]:
+    """The fields of a decision that hold edited arguments, and what is to become of single calls."""
+    subject = approval.subject
+    if isinstance(subject, PlanSubject):
+        return Draft.posted(posted).decision_fields(subject, agreed(approval.votes).exclude)
+    if isinstance(subject, CallSubject):
+        choice = {posted["choice"]: [subject.index]} if posted.get("choice") in CHOICES else {}
+        return {"arguments": values.edited_arguments(subject.arguments, posted), **choice}
+    return {}
 
 
 def _edited_code(approval: Approval, posted: Any) -> str | None:
@@ -117,7 +135,9 @@ def _edited_code(approval: Approval, posted: Any) -> str | None:
 
 
 def _difference(change: PreviewChange) -> str | None:
-    """None for a file that is not text."""
+    """None for a folder, a file that is not text, and one whose compared part is unchanged."""
+    if change.is_folder or (change.truncated and change.before == change.after):
+        return None
     try:
         return rendering.diff(decode_text(change.before or b""), decode_text(change.after or b""))
     except ValueError:

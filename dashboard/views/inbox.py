@@ -9,14 +9,14 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_safe
 
 from codeact_app.access import permissions
-from codeact_app.models import Approval
+from codeact_app.approvals.inbox import left_to_others, pending_for
 from codeact_app.models.fields import storable
 from dashboard.timeline.effects import changes_things
 from dashboard.views.approvals import detail
 
 PAGE_SIZE = 50
 FILTERS = {"agent": "run__agent_name", "person": "run__requester_name", "kind": "kind"}
-KINDS = {"code": "Scripts", "call": "Tool calls", "file": "File access"}
+KINDS = {"code": "Scripts", "plan": "Plans", "call": "Tool calls", "file": "File access"}
 
 
 @require_safe
@@ -24,7 +24,7 @@ KINDS = {"code": "Scripts", "call": "Tool calls", "file": "File access"}
 def inbox(request: Any) -> HttpResponse:
     """With `?part`, only the list."""
     user = request.user
-    pending = permissions.approvals_for(user).filter(status=Approval.Status.PENDING)
+    pending = pending_for(user)
     chosen = {name: storable(request.GET[name]) for name in FILTERS if request.GET.get(name)}
     matching = pending.filter(**{FILTERS[name]: value for name, value in chosen.items()})
     rows = matching.select_related("run").defer("run__answer").order_by("id")
@@ -33,6 +33,7 @@ def inbox(request: Any) -> HttpResponse:
         "page": page,
         "rows": [(row, changes_things(row)) for row in page],
         "chosen": chosen,
+        "others": left_to_others(user),
     }
     if "part" in request.GET:
         return render(request, "inbox/list.html", context)
@@ -41,6 +42,7 @@ def inbox(request: Any) -> HttpResponse:
     for column, name in enumerate(("agent", "person")):
         context[f"{name}_names"] = sorted({asker[column] for asker in askers} | {chosen.get(name, "")} - {""})
     wanted = request.GET.get("open")
-    if opened := permissions.get_approval(user, wanted) if wanted else next(iter(page), None):
+    first = next((row for row in page if row.pk not in context["others"]), None)
+    if opened := permissions.get_approval(user, wanted) if wanted else first:
         context |= detail(user, opened)
     return render(request, "inbox/page.html", context | {"kinds": KINDS, "reading": bool(wanted)})

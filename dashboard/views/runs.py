@@ -9,7 +9,7 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_http_methods, require_POST, require_safe
 
 from codeact_app.access import permissions
-from codeact_app.actions import runs
+from codeact_app.actions import decisions, runs
 from codeact_app.digests import digest
 from codeact_app.errors import NotFound
 from codeact_app.models import Agent, Run
@@ -64,6 +64,7 @@ def _run_context(request: Any, run_id: str) -> dict[str, Any]:
         "earlier_start": timeline.page_start(start),
         "has_files": run.artifacts.exists(),
         "can_act": permissions.can_start(request.user),
+        "can_decide": permissions.can_decide(request.user),
         "agent_exists": Agent.objects.filter(pk=run.agent_id).exists(),
         "no_worker": run.status == Run.Status.QUEUED and not dispatch.current().live_workers(),
         "tokens": run.input_tokens + run.output_tokens,
@@ -99,6 +100,12 @@ def cancel(request: Any, run_id: str) -> HttpResponse:
 @require_POST
 def retry(request: Any, run_id: str) -> HttpResponse:
     runs.retry_run(request.user, run_id)
+    return HttpResponse(status=204)
+
+
+@require_POST
+def withdraw_grant(request: Any, run_id: str) -> HttpResponse:
+    decisions.withdraw_grant(request.user, run_id, request.POST.get("grant", ""))
     return HttpResponse(status=204)
 
 

@@ -1,7 +1,9 @@
 // What the buttons of an approval card do. A card announces "card:decided" once its decision is stored.
 import { attach } from "./editor.js";
+import { onCard } from "./on_card.js";
+import "./plan.js";
 import { attempt, coalesced, parse, Refused, send, showProblem } from "./requests.js";
-import { catchUp, hasDraft, isBeingAnswered, isChanged } from "./steady.js";
+import { catchUp, hasDraft, isBeingAnswered, isChanged, steadily } from "./steady.js";
 
 const CHECK_AFTER_MS = 400;
 const editors = new WeakMap();
@@ -36,19 +38,22 @@ const actions = {
     showFields(form, false);
     button(form, "edit").focus();
   },
-  async preview(form) {
+  async preview(form, goOn = false) {
     const trigger = button(form, "preview"), result = find(form, "preview-result");
     if (trigger.ariaBusy) return;
     trigger.ariaBusy = "true";
     const previewed = form.elements.code.value;
+    const body = new FormData(form);
+    if (goOn) body.set("go_on", "");
     await attempt(form, async () => {
-      const { text } = await send(form.dataset.preview, new FormData(form));
+      const { text } = await send(form.dataset.preview, body);
       if (previewed !== form.elements.code.value) return;
-      result.replaceChildren(parse(text));
+      steadily(() => result.replaceChildren(parse(text)));
       result.scrollIntoView({ block: "nearest" });
     });
     trigger.ariaBusy = null;
   },
+  "preview-on": (form) => actions.preview(form, true),
   "catch-up": (form) => catchUp(form, { force: true }),
 };
 
@@ -106,9 +111,9 @@ function startEditor(form) {
 
 // An allowance or a grant reaches beyond its own card, and must not settle one that is half answered.
 function overridesAnother(form) {
-  const { card, allow_next: allowance, grant } = form.elements;
+  const { allow_next: allowance, grant } = form.elements;
   const isOpen = (other) => other !== form && !other.matches("[data-decided], [data-stale]") && isBeingAnswered(other);
-  if (!card && !Number(allowance?.value) && !grant?.checked) return false;
+  if (!Number(allowance?.value) && !grant?.checked) return false;
   return [...touched].some((other) => other.dataset.run === form.dataset.run && isOpen(other));
 }
 
@@ -117,7 +122,7 @@ async function decide(form, submitter) {
   if (submitter.value === "approve" && overridesAnother(form)) {
     return showProblem(form, "You are answering another request of this run. Decide that one first, or discard what you typed.");
   }
-  if (submitter.value === "approve" && form.elements.allow_next?.reportValidity() === false) return;
+  if (submitter.value === "approve" && ![...form.querySelectorAll("[name=allow_next], [name=choice]")].every((field) => field.reportValidity())) return;
   form.dataset.busy = "";
   const stored = await attempt(form, () => send(form.action, new FormData(form, submitter)));
   delete form.dataset.busy;
@@ -131,13 +136,6 @@ addEventListener("beforeunload", (event) => {
   if ([...document.querySelectorAll("form.decision")].some(hasDraft)) event.preventDefault();
 });
 
-function onCard(type, handle) {
-  document.addEventListener(type, (event) => {
-    const form = event.target.closest?.("form.decision");
-    if (form) handle(form, event);
-  });
-}
-
 onCard("submit", (form, event) => {
   event.preventDefault();
   decide(form, event.submitter);
@@ -146,7 +144,7 @@ onCard("submit", (form, event) => {
 onCard("focusin", (form) => touched.add(form));
 
 onCard("click", (form, event) => {
-  actions[event.target.closest("[data-do]")?.dataset.do]?.(form);
+  if (!event.defaultPrevented) actions[event.target.closest("[data-do]")?.dataset.do]?.(form);
   const line = event.target.closest("a")?.hash.match(/-L(\d+)$/)?.[1];
   if (line && editors.has(form) && !find(form, "fields").hidden) {
     event.preventDefault();

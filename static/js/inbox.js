@@ -13,6 +13,7 @@ let openId = detail().dataset.approval;
 
 const rows = () => [...queue.querySelectorAll("a[data-approval]")];
 const isWaiting = (row) => !row.closest(".gone");
+const isYours = (row) => isWaiting(row) && !("others" in row.dataset);
 
 function address(changes) {
   const url = new URL(location);
@@ -106,7 +107,7 @@ async function showList(page) {
 
 const refreshList = coalesced(async () => {
   await showList(pageNumber());
-  const first = rows().find(isWaiting);
+  const first = rows().find(isYours);
   if (!openId && first) open(first, { reading: false });
 });
 
@@ -130,7 +131,7 @@ document.addEventListener("card:decided", ({ target, detail: decision }) => {
   const link = Object.assign(document.createElement("a"), { href: run.href, textContent: run.dataset.title });
   note.replaceChildren(decision === "approve" ? "You approved: " : "You rejected: ", link);
   if (target.closest(".approval")?.id !== `approval-${openId}`) return;
-  const left = rows().filter((row) => isWaiting(row) && row.dataset.approval !== openId);
+  const left = rows().filter((row) => isYours(row) && row.dataset.approval !== openId);
   open(left.find((row) => row.dataset.approval > openId) ?? left[0]);
 });
 

@@ -19,7 +19,7 @@ function setTyping(now) {
 
 // A button that has only just appeared is not the one that the key was meant for.
 function aimAt(selector) {
-  aimed = onCard(`${selector}:not([aria-disabled])`);
+  aimed = onCard(`${selector}:not([aria-disabled], :disabled)`);
   aimed?.focus();
 }
 
@@ -53,7 +53,7 @@ export function listenForKeys(move) {
   document.addEventListener("click", ({ target }) => target.closest("[data-decides]") && setTyping(false));
   document.addEventListener("keydown", (event) => {
     const { key, target } = event;
-    if (event.ctrlKey || event.metaKey || event.altKey || help.open) return;
+    if (event.ctrlKey || event.metaKey || event.altKey || document.querySelector("dialog[open]")) return;
     if (key === "Escape") pane.focus();
     if (key === "Escape" || key === "Tab") return setTyping(false);
     if (isTextField(target)) return setTyping(true);

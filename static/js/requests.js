@@ -35,7 +35,7 @@ function reasonIn(page) {
 }
 
 export function showProblem(scope, message = "") {
-  const notice = scope.querySelector("[data-problem]");
+  const notice = [...scope.querySelectorAll("[data-problem]")].at(-1);
   notice.textContent = message;
   notice.hidden = !message;
 }
@@ -55,7 +55,7 @@ export async function attempt(scope, work) {
 
 // Returns a function that asks for `work` to run. Requests that come while it runs share one later run,
 // after a rest that grows with its cost, so a busy run never floods the server.
-export function coalesced(work) {
+export function coalesced(work, { restFactor = 3 } = {}) {
   let wanted = false, running = false;
   return async () => {
     wanted = true;
@@ -72,7 +72,7 @@ export function coalesced(work) {
           if (!(error instanceof Refused)) throw error;
           [wanted, rest] = [true, 3_000];
         }
-        rest ||= Math.min(10_000, 30 + 3 * (performance.now() - started));
+        rest ||= Math.min(10_000, 30 + restFactor * (performance.now() - started));
         await new Promise((resolve) => setTimeout(resolve, rest));
       }
     } finally {

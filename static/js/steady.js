@@ -41,7 +41,7 @@ function guard(button, until) {
 // A key press goes to the focused button wherever that has moved, so only clicks are held back.
 document.addEventListener("click", (event) => {
   if (event.detail && event.target.closest("[data-decides][aria-disabled]")) event.preventDefault();
-});
+}, true);
 
 function mustStay(form) {
   if ("decided" in form.dataset) return false;
@@ -51,7 +51,7 @@ function mustStay(form) {
 // A field that is open but still empty counts: the first key may be on its way.
 export function isBeingAnswered(form) {
   const field = form.querySelector(":focus");
-  const opened = form.querySelector(":is([data-rejection], [data-fields]):not([hidden])");
+  const opened = form.querySelector(":is([data-rejection], [data-fields]):not([hidden]), dialog[open]");
   return hasDraft(form) || Boolean(opened) || Boolean(field && isTextField(field));
 }
 
@@ -75,7 +75,7 @@ function markStale(form) {
   const verdict = form.closest(".approval")?.querySelector(".verdict [data-verdict]");
   if (verdict) form.querySelector("[data-stale-cause]").textContent = verdict.textContent.replace(/\s+/g, " ").trim();
   form.querySelector("[data-stale-notice]").hidden = false;
-  for (const button of form.querySelectorAll(".actions button")) button.disabled = true;
+  for (const button of form.querySelectorAll(".controls .actions button")) button.disabled = true;
 }
 
 // Applies the update that a form was spared, unless it still has reason to stay.

@@ -101,6 +101,18 @@ async def check(stage):
     return Sending(f"/approvals/{(await stage.card()).pk}/check/", {"code": "1"}, False, (200, ""))
 
 
+@scenario("approvals/<approval_id>/plan/")
+async def plan(stage):
+    (card,) = pending(await stage.desk.run("await send(to='a')\nawait send(to='b')"))
+    return Sending(f"/approvals/{card.pk}/plan/", {"digest": card.digest}, False, (200, "2 calls"))
+
+
+@scenario("runs/<run_id>/withdraw-grant/")
+async def withdraw_grant(stage):
+    run = await stage.desk.approve(await stage.desk.propose("await send(to='a')"), grant=True)
+    return Sending(f"/runs/{run.pk}/withdraw-grant/", {"grant": run.grants[0].id})
+
+
 @scenario("approvals/<approval_id>/preview/")
 async def preview(stage):
     return Sending(f"/approvals/{(await stage.card()).pk}/preview/", {}, False, (200, "note"))

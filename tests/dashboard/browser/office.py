@@ -7,6 +7,7 @@ from playwright.sync_api import expect
 
 from tests.support.browser import sessions
 from tests.support.model_server import ModelServer
+from tests.support.shop import Shop
 from tests.support.site import Site
 
 TOOLS = """
@@ -64,11 +65,11 @@ class Office:
     @classmethod
     @contextmanager
     def opened(cls, folder):
-        with Site(folder) as site, ModelServer() as model:
-            yield cls(site, model)
+        with Site(folder, CODEACT_PRIVATE_HOSTS="127.0.0.1") as site, ModelServer() as model, Shop() as shop:
+            yield cls(site, model, shop)
 
-    def __init__(self, site, model):
-        self.site, self.model = site, model
+    def __init__(self, site, model, shop):
+        self.site, self.model, self.shop = site, model, shop
         self.shared = site.data / "mounts" / "team"
         self.shared.mkdir(parents=True)
         site.apply(
@@ -87,6 +88,8 @@ class Office:
             mode = "read-write"
             """
             + TOOLS
+            + shop.tools
+            + agent("support", tools=("refund", "look_up"))
             + agent("reporter")
             + agent("streamer", "loopback")
             + agent("payments", more="required_approvals = 2")
@@ -124,6 +127,7 @@ class Office:
         return [json.loads(line) for line in path.read_text().splitlines()] if path.exists() else []
 
     def tidy(self):
+        self.shop.reset()
         while waiting := self.api.call("GET", "/approvals", params={"status": "pending"})["items"]:
             for run in {approval["run"] for approval in waiting}:
                 self.api.cancel(run)

@@ -1,9 +1,11 @@
 """Each kind of decision, made on the run page."""
 
+import re
+
 import pytest
 from playwright.sync_api import expect
 
-from tests.dashboard.browser.office import agent, fenced, press
+from tests.dashboard.browser.office import agent, press
 from tests.support.browser import check_accessibility
 from tests.support.model_server import Reply
 
@@ -97,24 +99,31 @@ def test_editing_one_argument_leaves_the_others_exactly_as_they_were(office, vis
 
 
 def test_allowing_the_next_calls_asks_again_when_they_are_used_up(office, visit):
-    script = """for n in range(4):
+    script = """last = ""
+for n in range(4):
     try:
-        await send_email(to=f"{n}@example.com", subject="Hi", body="")
+        last = await send_email(to=f"{n}@example.com", subject="Hi", body=last)
     except PermissionError as error:
         print(error)"""
     run = office.pause(script)
     page = visit(f"/runs/{run}/")
+    expect(page.get_by_text("More may follow")).to_be_visible()
     page.get_by_label("Also allow the next").fill("2")
     page.keyboard.press("Enter")  # Must not approve: the click below would then find no such card.
     expect(page.locator(".approval.pending")).to_contain_text("0@example.com")
     press(page, "Approve call")
     expect(page.locator(".approval.pending")).to_contain_text("3@example.com")
+    expect(page.locator(".verdict").last).to_contain_text("with the next 2 calls")
+    expect(page.get_by_label("Also allow the next")).to_have_count(0)
     press(page, "Reject…")
     page.keyboard.type("Enough")
     page.keyboard.press("Control+Enter")
 
     assert "Enough" in office.printed(run)
     assert [email["to"][0] for email in office.outbox] == ["0", "1", "2"]
+    page.get_by_role("link", name="Receipt").first.click()
+    refused = page.locator(".call").filter(has_text="Refused")
+    expect(refused).to_contain_text(re.compile("3@example.com.*Enough", re.DOTALL))
 
 
 def test_a_write_that_the_summary_missed_asks_first(office, visit):
@@ -122,21 +131,81 @@ def test_a_write_that_the_summary_missed_asks_first(office, visit):
     page = visit(f"/runs/{run}/")
     expect(page.locator(".approval.pending")).to_contain_text("/team/late.txt")
     assert not (office.shared / "late.txt").exists()
-    press(page, "Allow changes in /team")
+    press(page, "Allow writes in /team")
 
     completed(page)
     assert (office.shared / "late.txt").read_text() == "x"
 
 
-def test_a_grant_passes_the_same_effects_for_the_rest_of_the_run(office, visit):
-    script = 'print(len(await fetch_data(table="users")))'
-    page = visit(f"/runs/{office.propose(script)}/")
-    page.get_by_label("Allow the same effects").check()
+def test_a_grant_passes_the_same_effects_until_it_is_withdrawn(office, visit):
+    same, other = 'print(len(await fetch_data(table="users")))', EMAIL.format("a")
+    office.model.script(*(Reply(scripts=[script]) for script in (same, same, other, same)))
+    page = visit(f"/runs/{office.api.ask('streamer', 'Count')}/")
+    page.get_by_label("Allow the same effects until this prompt is answered").check()
     press(page, "Approve and run")
-    page.get_by_label("Follow-up").fill(fenced(script))
-    press(page, "Send")
-
     expect(page.get_by_label("Script 2")).to_contain_text("Approved under the grant from operator")
+    expect(page.get_by_label("Script 3")).to_contain_text("Run this script?")
+    expect(page.locator(".grants")).to_contain_text("call fetch_data; and do no more")
+    press(page, "Withdraw")
+    expect(page.get_by_text("operator withdrew the grant")).to_be_visible()
+    expect(page.locator(".grants")).to_have_count(0)
+    press(page, "Reject…")
+    press(page, "Reject script")
+    expect(page.get_by_label("Script 4")).to_contain_text("Run this script?")
+
+
+def test_deleting_and_moving_are_named_on_the_card(office, visit):
+    (office.shared / "late.tmp").write_text("x")
+    run = office.propose('import os\nos.remove("/team/a.txt")\nos.rename("/team/old", "/team/new")')
+    effects = visit(f"/runs/{run}/").locator(".effects").first
+    expect(effects.locator("dt")).to_have_text(["Moves", "Deletes"])
+    late = office.pause('import os\nos.remove("pmt.etal/maet/"[::-1])')
+    expect(visit(f"/runs/{late}/").get_by_role("button", name="Allow deletes in /team")).to_be_visible()
+
+
+def test_a_preview_sends_nothing_out_until_someone_who_could_approve_alone_says_so(office, visit):
+    office.site.apply(agent("careful", tools=["look_up"], more="required_approvals = 2"))
+    script = 'import os\nos.mkdir("/team/made")\nprint(await look_up(name="secret"))'
+    careful = visit(f"/runs/{office.propose(script, agent='careful')}/")
+    press(careful, "Preview")
+    expect(careful.get_by_text("Only someone who could approve the script alone")).to_be_visible()
+    page = visit(f"/runs/{office.propose(script, agent='support')}/")
+    press(page, "Preview")
+    expect(page.get_by_label("Preview")).to_contain_text("Would create the folder /team/made")
+    expect(page.get_by_label("Preview").locator(".arguments")).to_contain_text("secret")
+    assert office.shop.looked_up == []
+
+    press(page, "Send this and later such calls, and go on")
+    expect(page.get_by_label("Preview")).to_contain_text("1 read-only call was really made")
+    assert office.shop.looked_up == ["/customers?name=secret"]
+    page.get_by_role("link", name="Receipt").click()
+    expect(page.locator(".call summary")).to_have_text(
+        re.compile(r'look_up.name="secret".Preview by operator')
+    )
+
+
+def test_each_edit_has_its_author_in_the_run_and_the_receipt(office, visit):
+    run = office.propose("print(1)", agent="payments")
+    office.decide(run, code="print(2)")
+    page = visit(f"/runs/{run}/")
+    press(page, "Edit")
+    page.get_by_role("textbox", name="Script").fill("print(3)")
+    press(page, "Approve my edit, and void other approvals")
+    expect(page.get_by_text("already approved")).to_be_visible()
+    for shown in (page, visit(f"/runs/{run}/receipt/")):
+        edits = shown.locator(".fold").filter(has_text="Edited by")
+        expect(edits.locator("summary")).to_have_text(
+            [re.compile("teammate: .* the model wrote"), re.compile("operator: .* teammate wrote")]
+        )
+        expect(edits.locator(".added")).to_have_text(["+print(2)", "+print(3)"])
+
+
+def test_a_card_follows_a_change_in_the_number_of_approvers(office, visit):
+    office.site.apply(agent("growing"))
+    page = visit(f"/runs/{office.propose('print(1)', agent='growing')}/")
+    expect(page.get_by_role("button", name="Approve and run")).to_be_visible()
+    office.site.apply(agent("growing", more="required_approvals = 2"))
+    expect(page.get_by_role("button", name="Add my approval")).to_be_visible()
 
 
 def test_with_two_approvers_an_edit_is_never_swapped_in_under_the_other_reviewer(office, visit):

@@ -8,7 +8,7 @@ import pytest
 from django.template.loader import render_to_string
 
 from codeact_app.monty.schema.rendering import render, to_json
-from codeact_app.worker.scripts import MAX_VALUE_CHARS, _shortened
+from codeact_app.runs.calls import MAX_VALUE_CHARS, _shortened
 
 PNG = b"\x89PNG\r\n\x1a\n" + bytes(range(256))
 
