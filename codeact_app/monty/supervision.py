@@ -45,6 +45,9 @@ class FileAccess:
     moved_to: str | None = None  # On a rename's first path.
     moved_from: str | None = None  # On its second.
     replaces: bool = False  # On its second, if something is there already.
+    # Only for `file_changing`: what a write or append brings, and where it goes if not at the end.
+    content: bytes = field(default=b"", repr=False)
+    offset: int | None = None
 
     @property
     def effect(self) -> FileEffect:
@@ -114,6 +117,9 @@ class Supervisor:
     async def review_file(self, access: FileAccess) -> Verdict:
         return Allow()
 
+    async def file_changing(self, access: FileAccess) -> None:
+        """Awaited just before an allowed change to a host folder. A rename comes once, for its target."""
+
     async def past_effects(self, tool: str | None) -> list[dict[str, Any]]:
         """What a script's `past_effects()` returns: each with `tool`, `arguments`, `outcome` and `result`."""
         return []
@@ -142,6 +148,9 @@ class Relay(Supervisor):
 
     async def review_file(self, access: FileAccess) -> Verdict:
         return await self.supervisor.review_file(access)
+
+    async def file_changing(self, access: FileAccess) -> None:
+        await self.supervisor.file_changing(access)
 
     async def past_effects(self, tool: str | None) -> list[dict[str, Any]]:
         return await self.supervisor.past_effects(tool)

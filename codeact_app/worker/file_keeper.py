@@ -7,8 +7,8 @@ from codeact_app.monty.supervision import Allow, FileAccess, Refuse, Verdict
 from codeact_app.runs import event_types
 from codeact_app.runs.artifacts import Version
 from codeact_app.worker import progress
-from codeact_app.worker.harvest import Place
 from codeact_app.worker.lease import Lease
+from codeact_app.worker.places import Place
 from codeact_app.worker.steps import RunScript
 
 # Even an empty file or folder takes space, and rows.

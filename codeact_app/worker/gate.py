@@ -30,6 +30,7 @@ from codeact_app.runs.calls import MAX_VALUE_CHARS, shortened
 from codeact_app.runtime.database import db, slow_db
 from codeact_app.worker.file_keeper import FileKeeper
 from codeact_app.worker.lease import Lease
+from codeact_app.worker.own_copies import OwnCopies
 from codeact_app.worker.progress import ScriptProgress
 from codeact_app.worker.steps import RunScript
 
@@ -47,6 +48,7 @@ class Gate(Supervisor):
         self._authority = authority
         self._progress = progress
         self._keeper = FileKeeper(step, lease)
+        self.copies = OwnCopies(step.run.pk, self._id, step.sandbox.roots)
         self._permitted: dict[int, tuple[Permit, Effect | None]] = {}  # Calls that have not ended, by index.
         self._in_flight: set[int] = set()  # Those of them that may change things, once they are made.
         self._landed = asyncio.Event()
@@ -127,6 +129,9 @@ class Gate(Supervisor):
                 self._progress.requests.append(self._file_request(access, ask))
                 return Hold()
         return await self._keeper.before_write(access) if access.writes else Allow()
+
+    async def file_changing(self, access: FileAccess) -> None:
+        await self.copies.follow(access)
 
     async def past_effects(self, tool: str | None) -> list[dict[str, Any]]:
         await self._journal.flush()

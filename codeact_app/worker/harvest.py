@@ -1,69 +1,37 @@
-"""Copies a script's files into the blob store, by the provider's safe read."""
+"""Copies a script's files into the blob store."""
 
-from collections.abc import Iterable, Iterator
-from contextlib import suppress
+from collections.abc import Iterable
+from itertools import takewhile
 from pathlib import Path
-from typing import NamedTuple
 
 from codeact_app.agents.setup import load_setup
 from codeact_app.errors import SetupError
 from codeact_app.models import Artifact, Execution
-from codeact_app.monty import UnsafeFile, holding_mount
-from codeact_app.monty.fs import safe_files
 from codeact_app.monty.supervision import FileChange
 from codeact_app.runs import reports
 from codeact_app.runs.artifacts import Version
 from codeact_app.storage import blobs, folders
+from codeact_app.worker.own_copies import OwnCopies
+from codeact_app.worker.places import Place
 
 
-class Place(NamedTuple):
-    """A path in a mount."""
-
-    mount_path: str
-    root: Path
-    relative: str
-
-    @classmethod
-    def of(cls, path: str, roots: dict[str, Path]) -> "Place":
-        mount_path = holding_mount(roots, path) or ""
-        return cls(mount_path, roots[mount_path], path[len(mount_path) + 1 :])
-
-    @property
-    def shared(self) -> bool:
-        return self.mount_path not in (folders.INPUT, folders.OUTPUT)
-
-    def files(self) -> Iterator["Place"]:
-        """The regular files here, or under here."""
-        return (self._replace(relative=each) for each in safe_files.regular_files(self.root, self.relative))
-
-    def size(self) -> int:
-        with suppress(OSError), safe_files.open_regular(self.root, self.relative) as file:
-            return file.seek(0, 2)
-        return 0
-
-    def version(self, kind: Artifact.Kind) -> Version:
-        path = f"{self.mount_path}/{self.relative}"
-        return Version(kind, path, self.mount_path, shared_root=str(self.root) if self.shared else "")
-
-    def store(self, kind: Artifact.Kind) -> Version | None:
-        """None where no regular file is."""
-        with (
-            suppress(UnsafeFile, FileNotFoundError),
-            safe_files.open_regular(self.root, self.relative) as file,
-        ):
-            return self.version(kind)._replace(blob=blobs.store(file), mode=safe_files.mode_of(file))
-        return None
-
-
-def store_changes(changes: Iterable[FileChange], roots: dict[str, Path]) -> list[Version]:
+def store_changes(changes: Iterable[FileChange], roots: dict[str, Path], copies: OwnCopies) -> list[Version]:
+    """Where the script has a copy, or removed the file itself, that counts and not what is there now."""
+    deleted = {change.path: change.deleted or change.path in copies.removed for change in changes}
     versions = []
-    for change in changes:
-        place = Place.of(change.path, roots)
-        if change.deleted:
-            versions.append(place.version(Artifact.Kind.DELETED))
-        elif version := place.store(Artifact.Kind.WRITTEN):
+    for path, is_deleted in sorted((deleted | dict.fromkeys(copies.written, False)).items()):
+        place = Place.of(path, roots)
+        if version := place.version(Artifact.Kind.DELETED) if is_deleted else _written(place, copies):
             versions.append(version)
+    copies.discard()
     return versions
+
+
+def _written(place: Place, copies: OwnCopies) -> Version | None:
+    if not (copy := copies.copy_of(place)):
+        return place.store(Artifact.Kind.WRITTEN)
+    with copy.open("rb") as file:
+        return place.version(Artifact.Kind.WRITTEN)._replace(blob=blobs.store(file))
 
 
 def salvage(execution: Execution) -> list[Version]:
@@ -74,16 +42,22 @@ def salvage(execution: Execution) -> list[Version]:
         roots = folders.own_folders(execution.run_id)
     known = {each.path: each for each in execution.artifacts.order_by("id")}
     found: dict[str, Version] = {}
-    for event in reports.trace(execution, "file.writing"):
+    copies = OwnCopies(execution.run_id, execution.pk, roots)
+    events = reports.trace(execution, "file.writing", "execution.started")
+    # What it wrote before its last pause is stored already, and others may have changed those files since.
+    for event in takewhile(lambda event: event["type"] == "file.writing", reversed(events)):
         path, operation = event["data"]["path"], event["data"]["operation"]
         if event["data"]["mount_path"] not in roots or operation in ("mkdir", "rmdir"):
             continue
         place = Place.of(path, roots)
         for each in place.files():
-            if version := each.store(Artifact.Kind.WRITTEN):
+            if version := _written(each, copies):
                 found[version.path] = version
         if path in known and path not in found:
             found[path] = place.version(Artifact.Kind.DELETED)
+    copies.discard()
     return [
-        each for path, each in found.items() if path not in known or known[path].sha256 != each.blob.sha256
+        each
+        for path, each in sorted(found.items())
+        if path not in known or known[path].sha256 != each.blob.sha256
     ]

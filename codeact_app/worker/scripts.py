@@ -35,9 +35,9 @@ async def run_script(step: RunScript, lease: Lease) -> tuple[ScriptProgress, Out
     except UnreadablePause as error:
         raise RunFailure(f"its saved pause cannot be loaded ({error}).") from None
     progress.seconds = time.monotonic() - started
-    if outcome.changes:
+    if outcome.changes or gate.copies.written:
         progress.versions = await asyncio.to_thread(
-            harvest.store_changes, outcome.changes, step.sandbox.roots
+            harvest.store_changes, outcome.changes, step.sandbox.roots, gate.copies
         )
     if outcome.pause and gate.held:
         progress.requests += await look_ahead.plan(step, lease.journal, authority, gate.held, outcome.pause)

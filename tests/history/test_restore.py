@@ -4,7 +4,7 @@ from codeact_app.models import Mount
 from codeact_app.runs import artifacts, events
 from codeact_app.runs.change import changing
 from codeact_app.storage import blobs
-from codeact_app.worker.harvest import Place
+from codeact_app.worker.places import Place
 
 
 @pytest.fixture

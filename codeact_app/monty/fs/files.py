@@ -114,7 +114,8 @@ class Files:
         except (OSError, ValueError) as error:
             return _file_failure(error, args[0])
         held = []
-        for access in self._accesses(operation, places, size, line):
+        accesses = self._accesses(operation, places, size, line)
+        for access in accesses:
             verdict = await self._supervisor.review_file(access)
             if isinstance(verdict, Refuse):
                 return refusal(verdict)
@@ -126,6 +127,8 @@ class Files:
             return held or None
         mount_path = places[0].mount.mount_path
         self._written_bytes[mount_path] = self._written_bytes.get(mount_path, 0) + size
+        if operation != "read" and mount_path not in self.overlays:
+            await self._supervisor.file_changing(_with_content(accesses[-1], name, args))
         try:
             return await self._serve(operation, places, name, args, kwargs)
         except (OSError, ValueError, MemoryError) as error:
@@ -195,6 +198,8 @@ class Files:
                 checked = place.relative.rpartition("/")[0] if operation == "delete" else place.relative
                 with suppress(FileNotFoundError):
                     safe_files.inspect(place.root, checked)
+        if name == "Path.create_exclusive" and self._exists(places[0]):
+            raise os_error(errno.EEXIST, places[0].path)
         size = self._size(places[0], name, args)
         limit = mount.write_bytes_limit
         if limit is not None and self._written_bytes.get(mount.mount_path, 0) + size > limit:
@@ -271,6 +276,14 @@ def _operation(name: str, args: tuple[Any, ...]) -> Any:
     if name == "open":
         return "write" if "w" in args[1] else "append" if "a" in args[1] else "read"
     return _MUTATIONS.get(name, "read")
+
+
+def _with_content(access: FileAccess, name: str, args: tuple[Any, ...]) -> FileAccess:
+    if name.endswith("_text"):
+        return replace(access, content=args[1].encode())
+    if "_bytes" in name:
+        return replace(access, content=args[-1], offset=args[1] if name.endswith("_at") else None)
+    return access
 
 
 def _check_name(place: Place) -> None:
