@@ -1,5 +1,8 @@
+import asyncio
 from html.parser import HTMLParser
 from pathlib import Path
+
+from django.db import connection
 
 from codeact_app.actions import configuration
 from codeact_app.configuration import files
@@ -59,6 +62,18 @@ def submit(client, url, /, **changes):
     """Opens a form, changes some fields and sends it. A `-` in a field's name is written `_0_`."""
     changes = {name.replace("_0_", "-"): value for name, value in changes.items()}
     return client.post(url, controls(client.get(url)) | changes, follow=True)
+
+
+async def in_thread(request, /, *args, **kwargs):
+    """For a page in an async test. The test client leaves its connection open, which would empty the pool."""
+
+    def send():
+        try:
+            return request(*args, **kwargs)
+        finally:
+            connection.close()
+
+    return await asyncio.to_thread(send)
 
 
 def page_of(row):

@@ -1,10 +1,9 @@
-import asyncio
 from html import unescape
 
 import pytest
 
 from codeact_app.models import Agent, Policy, Rule, Tool
-from tests.dashboard.admin.helpers import apply, controls, page_of, submit
+from tests.dashboard.admin.helpers import apply, controls, in_thread, page_of, submit
 from tests.dashboard.admin.test_policies import ALLOW, DENY, SHOP
 
 ADD = "/admin/policies/add/?tool=refund"
@@ -93,7 +92,7 @@ async def test_the_review_says_what_would_have_happened_to_real_calls(desk, pane
         await desk.approve(await desk.run(f"await send(to='a', copies={copies})"), approve)
     fields = {"name": "p", "then": "allow", "capped": "yes", "cap__max": "4", "cap__sum": "copies"}
     fields |= conditions(("copies", "is less than", "5"))
-    review = await asyncio.to_thread(submit, panel, "/admin/policies/add/?tool=send", **fields)
+    review = await in_thread(submit, panel, "/admin/policies/add/?tool=send", **fields)
     counts = [(group["label"].split(",")[-1].strip(), group["count"]) for group in review.context["groups"]]
     assert counts == [("made without asking", 2), ("past the cap", 1), ("and so left as they were", 1)]
     assert "A person refused 1 of the calls" in review.text

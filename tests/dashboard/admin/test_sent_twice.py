@@ -1,6 +1,5 @@
 """Every form is sent, its reply is lost, and it is sent again. A form with no scenario here fails."""
 
-import asyncio
 import json
 import re
 from copy import deepcopy
@@ -14,7 +13,7 @@ from django.test import Client
 from codeact_app.actions import people
 from codeact_app.configuration import SECTIONS
 from codeact_app.models import ApiToken, AuditEntry, Event, Run, User
-from tests.dashboard.admin.helpers import PASSWORD, apply, controls, page_of
+from tests.dashboard.admin.helpers import PASSWORD, apply, controls, in_thread, page_of
 from tests.dashboard.admin.routes import EDITABLE, PAGES
 from tests.support.desk import pending
 from tests.tools import mcp_server
@@ -44,10 +43,10 @@ class Stage:
         self.client.force_login(admin)
 
     async def form(self, url, /, **changes):
-        return Sending(url, controls(await asyncio.to_thread(self.client.get, url)) | changes)
+        return Sending(url, controls(await in_thread(self.client.get, url)) | changes)
 
     async def post(self, sending):
-        return await asyncio.to_thread(self.client.post, sending.url, sending.data)
+        return await in_thread(self.client.post, sending.url, sending.data)
 
     async def card(self):
         return pending(await self.desk.propose("await note(text='once')"))[0]
@@ -211,7 +210,7 @@ async def review(stage):
     url = serving.__enter__()
     stage.request.addfinalizer(lambda: serving.__exit__(None, None, None))
     page = page_of(apply(f'[tools.shop]\nkind = "mcp"\nurl = "{url}"')[0].row) + "review/"
-    offered = await asyncio.to_thread(stage.client.get, page)
+    offered = await in_thread(stage.client.get, page)
     return Sending(page, controls(offered) | {"tool": offered.context["offers"][0].tool.fingerprint})
 
 
