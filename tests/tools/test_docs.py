@@ -18,7 +18,7 @@ def blocks(language):
 
 
 def test_the_configuration_examples_apply_and_build(transactional_db, monkeypatch):
-    for name in ("SHOP_AUTHORIZATION", "WAREHOUSE_PASSWORD", "CRM_AUTHORIZATION"):
+    for name in ("SHOP_SECRET", "WAREHOUSE_PASSWORD", "CRM_AUTHORIZATION"):
         monkeypatch.setenv(name, "not-a-real-secret")
     actions.apply(None, files.parse("\n".join(blocks("toml")).encode()))
     built = {function.name for row in Tool.objects.all() for function in tools.build(row)}
