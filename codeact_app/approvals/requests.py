@@ -48,6 +48,7 @@ def _draft(change: Change, execution: Execution, setup: AgentSetup, request: Req
     before = execution.capabilities or next(earlier, None)
     changes = describe_changes(before, setup.capabilities) if before else []
     approval = Approval(
+        id=change.run.next_id(),
         run_id=change.run.pk,
         execution_id=execution.pk,
         kind=kind_of(request.subject),

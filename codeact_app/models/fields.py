@@ -26,9 +26,17 @@ def storable_json(text: str) -> str:
     return _ESCAPE.sub(lambda found: "\\ufffd" if found[1] else found[0], text)
 
 
-def new_id() -> str:
-    """Sorts by creation time, so new rows land at the end of each index."""
-    return f"{time.time_ns() // 1000:013x}{secrets.token_hex(5)}"
+_latest_micros = 0
+
+
+def new_id(after: str = "") -> str:
+    """Starts with the time, so new rows land at the end of each index.
+
+    Even if the clock steps back, it sorts after `after`, and after this process's earlier ids.
+    """
+    global _latest_micros
+    _latest_micros = micros = max(time.time_ns() // 1000, _latest_micros + 1)
+    return f"{max(micros, int(after[:13] or '0', 16) + 1):013x}{secrets.token_hex(5)}"
 
 
 def id_prefix(moment: datetime) -> str:

@@ -7,7 +7,7 @@ from django.db import models
 from django.utils import timezone
 
 from codeact_app.models.capabilities import Grant
-from codeact_app.models.fields import AnyText, JsonText, id_field, remembered
+from codeact_app.models.fields import AnyText, JsonText, id_field, new_id, remembered
 from codeact_app.models.records import Record, RecordField
 
 _SILENCE = timedelta(seconds=5)
@@ -62,6 +62,7 @@ class Run(models.Model):
     heartbeat_at = models.DateTimeField(null=True)
     turn = models.PositiveIntegerField(default=0)  # Numbers the model's next or unfinished answer.
     turn_seq = models.PositiveIntegerField(default=0)  # That answer's events all come after this one.
+    latest_id = models.CharField(max_length=23, default="")  # The last that `next_id` gave.
     execution_count = models.PositiveIntegerField(default=0)
     grants = RecordField(tuple[Grant, ...], default=tuple)
     again_of = JsonText(default=list)  # The runs that it was started again from, oldest first.
@@ -72,7 +73,8 @@ class Run(models.Model):
     reasoning_tokens = models.PositiveBigIntegerField(default=0)  # A part of the output tokens.
     cost = models.FloatField(default=0)
     active_seconds = models.FloatField(default=0)
-    disk_bytes = models.PositiveBigIntegerField(default=0)
+    disk_bytes = models.PositiveBigIntegerField(default=0)  # Of its files.
+    recorded_bytes = models.PositiveBigIntegerField(default=0)  # Of its scripts' calls, output and requests.
     # The totals at the latest prompt or retry; budgets count from here.
     budget_base = JsonText(default=dict)
 
@@ -101,6 +103,11 @@ class Run(models.Model):
     def driver(self) -> str:
         """What proposes its next script."""
         return self.supplied.driver if self.supplied else self.Driver.MODEL
+
+    def next_id(self) -> str:
+        """For an approval or an artifact, with the run locked. It sorts last whatever any clock says."""
+        self.latest_id = new_id(after=self.latest_id)
+        return self.latest_id
 
     @property
     def ended(self) -> bool:

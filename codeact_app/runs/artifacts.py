@@ -26,6 +26,7 @@ class Version(NamedTuple):
 
 def record(change: Change, version: Version, execution_id: str | None = None) -> Artifact:
     artifact = Artifact(
+        id=change.run.next_id(),
         run_id=change.run.pk,
         execution_id=execution_id,
         kind=version.kind,
