@@ -13,6 +13,7 @@ COMMANDS = {
     "token": "Create an API token.",
     "rotate-keys": "Encrypt the stored secrets with a new key.",
     "doctor": "Check the installation, and say how to fix what is wrong.",
+    "verify": "Check that no stored decision or effect was altered or removed.",
     "backup": "Copy the database, keys and files, also while serving.",
     "prune": "Delete old runs.",
 }

@@ -82,6 +82,14 @@ def django_db_setup(django_db_blocker):
         importlib.import_module("codeact_app.migrations.0002_audit_is_append_only").drop(connection)
 
 
+@pytest.fixture(autouse=True)
+def _forget_the_proofs_head():
+    """Each test starts with empty tables, which would look like a chain that was cut off."""
+    from django.conf import settings
+
+    (settings.CODEACT_DATA_DIR / "proof-head").unlink(missing_ok=True)
+
+
 def _person(name, role):
     @pytest.fixture(name=name)
     def person(transactional_db):

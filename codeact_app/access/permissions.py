@@ -7,7 +7,7 @@ from django.contrib.auth.models import Group
 from django.db.models import Model, Q, QuerySet
 
 from codeact_app.errors import NotFound, NotPermitted
-from codeact_app.models import Agent, AgentGroup, Approval, Artifact, Role, Run, User, rows
+from codeact_app.models import Agent, AgentGroup, Approval, Artifact, Effect, Role, Run, User, rows
 
 M = TypeVar("M", bound=Model)
 
@@ -38,9 +38,14 @@ def _open_to(user: User, agent_column: str) -> Q:
         return Q(pk__in=[])
     if user.role == Role.ADMIN:
         return Q()
+    return ~Q(**{f"{agent_column}__in": closed_agent_ids(user)})
+
+
+def closed_agent_ids(user: User) -> QuerySet[AgentGroup, int]:
+    """Of the agents that are limited to groups which this person is not in. None is closed to an admin."""
     theirs = AgentGroup.objects.filter(group__members=user).values("agent_id")
-    closed = AgentGroup.objects.exclude(agent_id__in=theirs).values("agent_id")
-    return ~Q(**{f"{agent_column}__in": closed})
+    closed = AgentGroup.objects.exclude(agent_id__in=theirs).values_list("agent_id", flat=True)
+    return closed.none() if user.role == Role.ADMIN else closed
 
 
 def run_filter(user: User, prefix: str = "") -> Q:
@@ -61,6 +66,10 @@ def runs_for(user: User) -> QuerySet[Run]:
 
 def approvals_for(user: User) -> QuerySet[Approval]:
     return Approval.objects.filter(run_filter(user, "run__"))
+
+
+def effects_for(user: User) -> QuerySet[Effect]:
+    return Effect.objects.filter(run_filter(user, "run__"))
 
 
 def artifacts_for(user: User) -> QuerySet[Artifact]:

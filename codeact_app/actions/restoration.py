@@ -17,8 +17,8 @@ def is_restorable(artifact: Artifact) -> bool:
     return bool(artifact.shared_root) and artifact.kind != Artifact.Kind.DELETED
 
 
-def restore_artifact(user: User, artifact_id: str) -> Artifact | None:
-    """Write this version to its mount, as the newest. Returns None if the file there is already the same."""
+def restore_artifact(user: User, artifact_id: str) -> bool:
+    """Write this version to its mount, as the newest. Returns False if the file is already the same."""
     artifact = permissions.get_artifact(user, artifact_id)
     permissions.require(permissions.can_decide(user), "restore files")
     if not is_restorable(artifact):
@@ -29,7 +29,7 @@ def restore_artifact(user: User, artifact_id: str) -> Artifact | None:
         current = _store_current(artifact, root, relative)
         mode = _mode_to_restore(artifact.mode, current.mode if current else None)
         if current and (current.blob.sha256, current.mode) == (artifact.sha256, mode):
-            return None
+            return False
         if current:
             with changing(artifact.run_id) as change:  # First, so no crash can lose what is overwritten.
                 artifacts.record(change, current)
@@ -41,10 +41,9 @@ def restore_artifact(user: User, artifact_id: str) -> Artifact | None:
         raise Conflict(f"{artifact.path} was not restored: {error.strerror}.") from None
     version = _version(artifact, Artifact.Kind.RESTORED, blobs.Blob(artifact.sha256, artifact.size), mode)
     with changing(artifact.run_id) as change:
-        restored = artifacts.record(change, version)
-        restored.restored_by = user.username
+        artifacts.record(change, version).restored_by = user.username
         change.emit(ArtifactRestored(**vars(wire.artifact(artifact)), by=user.username))
-    return restored
+    return True
 
 
 def _mode_to_restore(kept: int | None, current: int | None) -> int | None:

@@ -13,6 +13,7 @@ from codeact_app.models import Effect, rows
 from codeact_app.models.fields import storable
 from codeact_app.monty import decode_value, encode_value
 from codeact_app.monty.schema.rendering import to_json
+from codeact_app.runs import seals
 
 MAY_HAVE_HAPPENED = (Effect.Outcome.DONE, Effect.Outcome.UNKNOWN)
 RECENT = timedelta(days=30)
@@ -36,11 +37,16 @@ def exact_value(result: Any, exact_result: str) -> Any:
 
 def save(effects: Iterable[Effect]) -> None:
     """Call inside a transaction. New effects need the run's fence; an outcome is a fact and needs none."""
+    new, ended = [], {}
     for effect in effects:
         if effect._state.adding:
             rows.insert(effect)
+            new.append(effect.pk)
         else:
-            rows.update(effect, ("outcome", "result", "exact_result", "error", "ended_at"))
+            rows.update(effect, ("outcome", "result", "exact_result", "error", "ended_at", "indexed"))
+        if effect.ended_at:
+            ended[effect.pk] = None
+    seals.seal(call=new, outcome=list(ended))
 
 
 def save_outcomes(effects: Iterable[Effect]) -> None:

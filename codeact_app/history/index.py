@@ -1,8 +1,9 @@
 """Keeps search and the overview level with the event log, after the fact: a run's own writes pay nothing."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from datetime import date
 from itertools import product
 from typing import NamedTuple
 
@@ -17,6 +18,7 @@ from codeact_app.runtime.database import db, slow_db
 
 BATCH_RUNS = 16
 MAX_WORD_BYTES = 900_000  # Of distinct words in one run. PostgreSQL's tsvector holds 1 MB.
+MAX_EFFECT_WORD_BYTES = 600_000  # Effects add none past this, which leaves room for the run's answer.
 _WORD_OVERHEAD_BYTES = 4
 _POSTGRES_LOCK = 0x636F6465616301
 # The event types that carry searchable text, and its key. An approval has a reviewer's edit of the code.
@@ -76,6 +78,24 @@ def forget(runs: Sequence[Run]) -> None:
     digests.delete()
 
 
+def add_effects_words(words_by_run: Mapping[str, Iterable[str]]) -> None:
+    """Lets runs be found by what their effects hold. Call it inside `writing()`."""
+    known = RunDigest.objects.in_bulk(list(words_by_run), field_name="run_id")
+    digests = []
+    for run in Run.objects.filter(id__in=words_by_run).only("created_at"):
+        before = known.get(run.id) or RunDigest(day=_day_of(run))
+        words = _joined(dict.fromkeys([*before.words.split(), *words_by_run[run.id]]), MAX_EFFECT_WORD_BYTES)
+        if len(words) > len(before.words):
+            digests.append(RunDigest(run_id=run.id, day=before.day, words=words))
+    RunDigest.objects.bulk_create(
+        digests, update_conflicts=True, unique_fields=["run_id"], update_fields=["words"]
+    )
+
+
+def _day_of(run: Run) -> date:
+    return timezone.localdate(run.created_at, timezone.get_default_timezone())
+
+
 def _read(before: str | None, running_too: bool = True) -> dict[str, _News]:
     """What is new in the next runs, newest first."""
     behind = Run.objects.filter(last_seq__gt=F("indexed_seq")).order_by("-id").values_list("id", "last_seq")
@@ -99,11 +119,10 @@ def _write(batch: dict[str, _News]) -> None:
     changes: Changes = Counter()
     digests = []
     for run in runs:
-        day = timezone.localdate(run.created_at, timezone.get_default_timezone())
-        before = known.get(run.id) or RunDigest(day=day)
+        before = known.get(run.id) or RunDigest(day=_day_of(run))
         digest = RunDigest(run_id=run.id, day=before.day, tallied=dict(+measured[run.id]), words=before.words)
         if new_words := batch[run.id].words:
-            digest.words = _joined(dict.fromkeys(before.words.split()) | new_words)
+            digest.words = _joined(dict.fromkeys(before.words.split()) | new_words, MAX_WORD_BYTES)
         if (digest.tallied, digest.words) != (before.tallied, before.words):
             digests.append(digest)
             _count(changes, run, before, -1)
@@ -120,11 +139,11 @@ def _write(batch: dict[str, _News]) -> None:
     )
 
 
-def _joined(words: dict[str, None]) -> str:
+def _joined(words: dict[str, None], max_bytes: int) -> str:
     kept, size = [], 0
     for word in words:
         size += len(word.encode()) + _WORD_OVERHEAD_BYTES
-        if size > MAX_WORD_BYTES:
+        if size > max_bytes:
             break
         kept.append(word)
     return " ".join(kept)

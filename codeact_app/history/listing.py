@@ -36,7 +36,7 @@ def filter_runs(
     if tool:
         runs = runs.filter(id__in=ToolUse.objects.filter(tool=storable(tool)).values("run_id"))
     if since or until:
-        runs = _started(runs, _moment(since or date.min, time.min), _moment(until or date.max, time.max))
+        runs = _started(runs, *period(since, until))
     return search.matching(runs, q) if q.strip() else runs
 
 
@@ -61,10 +61,15 @@ def page(runs: QuerySet[Run], size: int, before: str = "", after: str = "") -> P
 
 def _started(runs: QuerySet[Run], first: datetime, last: datetime) -> QuerySet[Run]:
     """Lists go by id, so the period's ids tell the database where to start and stop."""
-    period = Q(created_at__range=(first, last))
+    within = Q(created_at__range=(first, last))
     # With a count beside them, PostgreSQL does not seek the least and greatest by walking all the runs.
-    ids = Run.objects.filter(period).aggregate(count=Count("*"), low=Min("id"), high=Max("id"))
-    return runs.filter(period, id__range=(ids["low"], ids["high"])) if ids["count"] else runs.none()
+    ids = Run.objects.filter(within).aggregate(count=Count("*"), low=Min("id"), high=Max("id"))
+    return runs.filter(within, id__range=(ids["low"], ids["high"])) if ids["count"] else runs.none()
+
+
+def period(since: date | None, until: date | None) -> tuple[datetime, datetime]:
+    """The first and the last moment of these days."""
+    return _moment(since or date.min, time.min), _moment(until or date.max, time.max)
 
 
 def _moment(day: date, clock: time) -> datetime:

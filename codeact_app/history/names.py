@@ -30,9 +30,14 @@ def deleted(link: str, among: QuerySet[Run]) -> dict[int, str]:
     return dict(among.filter(id__in=last_runs).values_list(f"{link}_id", f"{link}_name"))
 
 
+def ids_of(link: str, name: str) -> list[int]:
+    """Of the agents, or the people, that go by this name."""
+    name, (model, field) = storable(name), _HOLDERS[link]
+    gone = [holder for holder, last_name in deleted(link, Run.objects.all()).items() if last_name == name]
+    return [*gone, *model._default_manager.filter(**{field: name}).values_list("id", flat=True)]
+
+
 def going_by(link: str, name: str) -> Q:
     """The runs of all that go by this name, whatever they were called then; else of what once had it."""
-    name, (model, field) = storable(name), _HOLDERS[link]
-    ids = [holder for holder, last_name in deleted(link, Run.objects.all()).items() if last_name == name]
-    ids += model._default_manager.filter(**{field: name}).values_list("id", flat=True)
-    return Q((f"{link}_id__in", ids)) if ids else Q((f"{link}_name", name))
+    ids = ids_of(link, name)
+    return Q((f"{link}_id__in", ids)) if ids else Q((f"{link}_name", storable(name)))

@@ -9,7 +9,7 @@ from django.db.models import BooleanField, Q, QuerySet
 from django.db.models.expressions import RawSQL
 
 from codeact_app.errors import Invalid
-from codeact_app.history import index
+from codeact_app.history import effect_index, index
 from codeact_app.history.words import query_words
 from codeact_app.models import Run
 
@@ -23,13 +23,17 @@ _DIGESTS = "SELECT run_id FROM codeact_app_rundigest"
 _FTS = "SELECT rowid FROM codeact_search WHERE codeact_search MATCH %s"
 
 
-def matching(runs: QuerySet[Run], query: str) -> QuerySet[Run]:
+def words_of(query: str) -> list[str]:
     if len(query) > MAX_QUERY_CHARS:
         raise Invalid(f"A search can be at most {MAX_QUERY_CHARS} characters long.")
-    words = query_words(query)
-    if not words:
+    return query_words(query)
+
+
+def matching(runs: QuerySet[Run], query: str) -> QuerySet[Run]:
+    if not (words := words_of(query)):
         return runs.none()
     index.catch_up()
+    effect_index.catch_up()
     condition = _on_sqlite if connection.vendor == "sqlite" else _on_postgres
     return runs.filter(condition(words))
 

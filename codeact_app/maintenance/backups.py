@@ -13,11 +13,12 @@ from django.conf import settings
 from django.db import connection
 from filelock import FileLock
 
+from codeact_app.effects.chain import HEAD_FILE
 from codeact_app.errors import SetupError
 
 ORIGIN_FILE = "restored-from"  # Marks a backup, and names the folder that it was made of.
 _DUMP_FILE = "database.dump"
-_LEFT_OUT = ("codeact.sqlite3*", _DUMP_FILE, "*.lock", "address", "lost+found")
+_LEFT_OUT = ("codeact.sqlite3*", _DUMP_FILE, "*.lock", f"{HEAD_FILE}*", "address", "lost+found")
 
 
 def back_up(target: Path) -> None:
@@ -30,7 +31,9 @@ def back_up(target: Path) -> None:
     with files_in_use(), tempfile.TemporaryDirectory(dir=target.parent, prefix=f".{target.name}-") as scratch:
         draft = Path(scratch, "backup")
         draft.mkdir(mode=0o700)
-        # The database goes first: a file is always stored before the row that names it.
+        # First, so that the copy of the database holds the link that this file names.
+        _copy(source / HEAD_FILE, draft / HEAD_FILE)
+        # The database goes next: a file is always stored before the row that names it.
         if connection.vendor == "postgresql":
             _dump_postgres(draft / _DUMP_FILE)
         else:

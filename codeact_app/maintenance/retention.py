@@ -13,7 +13,10 @@ from pathlib import Path
 from django.core.files.storage import default_storage
 from django.db.models import Exists, OuterRef, QuerySet
 
-from codeact_app.history import index
+from codeact_app.effects import chain
+from codeact_app.effects.verification import verify
+from codeact_app.errors import Conflict
+from codeact_app.history import effect_index, index
 from codeact_app.maintenance import backups
 from codeact_app.models import Artifact, Run, Tally
 from codeact_app.storage import folders
@@ -29,20 +32,23 @@ _RUN_ID = re.compile("[0-9a-f]{23}")
 class Pruned:
     runs: int
     file_sizes: list[int]
+    kept_as_evidence: list[str]  # The ids of expired runs whose proof fails.
 
 
 def prune(cutoff: datetime, *, dry_run: bool = False) -> Pruned:
     """Remove the runs in which nothing has happened since `cutoff`, or only count what would go."""
     settled = time.time() - GRACE_SECONDS
     expired = _expired(cutoff)
+    faulty = _failing_their_proof(expired)
+    expired = expired.exclude(id__in=faulty)
     if dry_run:
         kept = Artifact.objects.filter(~Exists(expired.filter(id=OuterRef("run_id"))))
-        return Pruned(expired.count(), [size for _, size in _unneeded_blobs(kept, settled)])
+        return Pruned(expired.count(), [size for _, size in _unneeded_blobs(kept, settled)], faulty)
     with backups.files_in_use():
-        runs = _remove_runs(expired)
+        runs = _remove_runs(expired, cutoff)
         _remove_leftovers(settled)
         unneeded = _unneeded_blobs(Artifact.objects.all(), settled)
-        return Pruned(runs, [size for blob, size in unneeded if _remove_blob(blob, settled)])
+        return Pruned(runs, [size for blob, size in unneeded if _remove_blob(blob, settled)], faulty)
 
 
 def _expired(cutoff: datetime) -> QuerySet[Run]:
@@ -51,7 +57,16 @@ def _expired(cutoff: datetime) -> QuerySet[Run]:
     return Run.objects.filter(~Exists(recent_files), status__in=Run.ENDED, status_at__lt=cutoff)
 
 
-def _remove_runs(expired: QuerySet[Run]) -> int:
+def _failing_their_proof(expired: QuerySet[Run]) -> list[str]:
+    """Pruning them would turn an alteration into a gap that verifies."""
+    run_ids = set(expired.values_list("id", flat=True))
+    faults = verify(only_runs=run_ids).faults if run_ids else []
+    if unplaced := [fault for fault in faults if not fault.run_id]:
+        raise Conflict(f"Nothing was removed, because the proof fails. {unplaced[0]} See `codeact verify`.")
+    return sorted(run_ids & {fault.run_id for fault in faults})
+
+
+def _remove_runs(expired: QuerySet[Run], cutoff: datetime) -> int:
     run_ids = list(expired.order_by("id").values_list("id", flat=True))
     removed = 0
     for start in range(0, len(run_ids), BATCH_RUNS):
@@ -62,7 +77,10 @@ def _remove_runs(expired: QuerySet[Run]) -> int:
             # Asked again under the lock: someone may have continued a run since it was listed.
             runs = list(expired.filter(id__in=locked).only("agent", "requester"))
             index.forget(runs)
-            Run.objects.filter(id__in=[run.id for run in runs]).delete()
+            going = [run.id for run in runs]
+            effect_index.forget(going)
+            Run.objects.filter(id__in=going).delete()
+            chain.record_pruning(going, cutoff)
         held = time.monotonic() - began
         for run in runs:
             _remove_folder(folders.run_folder(run.id))

@@ -14,9 +14,10 @@ from codeact_app.models.configuration import (
 from codeact_app.models.credentials import Credential, Toolset
 from codeact_app.models.effects import CapUsage, Effect
 from codeact_app.models.executions import Approval, Execution
-from codeact_app.models.history import RunDigest, Tally
+from codeact_app.models.history import EffectHour, EffectWords, RunDigest, Tally
 from codeact_app.models.notifications import Delivery, Receiver
 from codeact_app.models.people import ApiToken, Role, Submission, User
+from codeact_app.models.proof import Link, Seal
 from codeact_app.models.runs import Event, Message, Run, ToolUse
 from codeact_app.models.spending import GroupBudget, Spending
 
@@ -34,9 +35,12 @@ __all__ = [
     "Credential",
     "Delivery",
     "Effect",
+    "EffectHour",
+    "EffectWords",
     "Event",
     "Execution",
     "GroupBudget",
+    "Link",
     "Message",
     "Mount",
     "Policy",
@@ -45,6 +49,7 @@ __all__ = [
     "Rule",
     "Run",
     "RunDigest",
+    "Seal",
     "Spending",
     "Submission",
     "Tally",

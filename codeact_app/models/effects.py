@@ -52,8 +52,13 @@ class Effect(models.Model):
     error = AnyText(default="")  # What the script was told in place of a result.
     ended_at = models.DateTimeField(null=True)  # None during the call, and for good if it was cut off.
 
+    # Made on upgrade from an older run's events, in which long arguments and results were shortened.
+    from_events = models.BooleanField(default=False)
+    indexed = models.BooleanField(default=False)  # Search has read it as it is now.
+
     class Meta:
         constraints = [models.UniqueConstraint(fields=["execution", "index"], name="effect_once")]
+        indexes = [models.Index(fields=["id"], condition=models.Q(indexed=False), name="effect_unindexed")]
 
 
 class CapUsage(models.Model):

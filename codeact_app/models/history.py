@@ -1,4 +1,4 @@
-"""What search and the overview read. All of it is derived from runs by codeact_app.history.index."""
+"""What search and the overview read. All of it is derived from runs by codeact_app.history."""
 
 from datetime import date, timedelta
 
@@ -41,3 +41,18 @@ class Tally(models.Model):
     measure = models.CharField(max_length=210)
     agent_id = models.BigIntegerField()
     value = models.BigIntegerField()
+
+
+class EffectWords(models.Model):
+    """What an effect is found by: its words, and a token for each filter. The full-text index covers them."""
+
+    id = models.BigIntegerField(primary_key=True)  # The effect's.
+    words = models.TextField()
+
+
+class EffectHour(models.Model):
+    """The ids between which an hour's effects lie. It tells a search by date where to start and stop."""
+
+    hour = models.BigIntegerField(primary_key=True)  # Since 1970.
+    first_id = models.BigIntegerField()
+    last_id = models.BigIntegerField()

@@ -13,7 +13,7 @@ from django.utils import timezone
 from codeact_app.errors import NotFound
 from codeact_app.models import Approval, Execution, Run, rows
 from codeact_app.models.capabilities import Grant
-from codeact_app.runs import event_types, events, states
+from codeact_app.runs import event_types, events, seals, states
 from codeact_app.runtime import dispatch
 
 M = TypeVar("M", bound=Model)
@@ -47,6 +47,12 @@ def _snapshot(row: Model) -> dict[str, Any]:
 
 def _differs(now: Any, before: Any) -> bool:
     return now != before if type(before) in (list, dict) else now is not before
+
+
+def _was_closed(row: Model, before: dict[str, Any]) -> bool:
+    """Whether it is an approval that this change has closed. It may not be changed after that."""
+    pending = Approval.Status.PENDING
+    return isinstance(row, Approval) and before.get("status", pending) == pending != row.status
 
 
 class Change:
@@ -112,6 +118,7 @@ class Change:
                 rows.insert(row)
             elif changed := tuple(name for name, value in before.items() if _differs(vars(row)[name], value)):
                 rows.update(row, changed)
+        seals.seal(decision=[row.pk for row, before in self._rows if _was_closed(row, before)])
         if self.drafts:
             events.append([batch])
         if run.status == Run.Status.QUEUED != self._status_before:

@@ -6,7 +6,8 @@ from collections.abc import Awaitable, Callable
 from django.conf import settings
 
 from codeact_app import connections, notifications
-from codeact_app.history import index
+from codeact_app.effects import chain
+from codeact_app.history import effect_index, index
 from codeact_app.monty.execution import pool
 from codeact_app.monty.isolation import memory
 from codeact_app.runtime import context, dispatch
@@ -25,6 +26,8 @@ async def start(run_agents: bool) -> None:
         (2, housekeeping.renew_leases),
         (1, housekeeping.expire_approvals),
         (3, index.follow),
+        (3, effect_index.follow),
+        (2, chain.follow),
         (2, notifications.tick),
     ]
     for seconds, chore in chores:

@@ -19,8 +19,10 @@ from codeact_app import connections
 from codeact_app.actions.people import first_admin_link
 from codeact_app.agents.setup import load_setup
 from codeact_app.configuration import SECTIONS, Section
+from codeact_app.effects.verification import verify
 from codeact_app.errors import SetupError
 from codeact_app.examples.installation import foundry_from_environment
+from codeact_app.maintenance import proof
 from codeact_app.models import Agent, Artifact, Connection, Mount
 from codeact_app.monty.execution import pool
 from codeact_app.monty.isolation import helpers, jail
@@ -61,6 +63,7 @@ def examine(probe: bool) -> Iterator[Finding]:
     if dispatch.current().separate_workers:
         yield _finding("Workers", _workers)
     yield _finding("Stored files", _stored_files)
+    yield _finding("Proof", _proof)
     yield _finding("Admins", _admins)
     yield _finding("Models", _models)
     for section in SECTIONS.values():
@@ -189,6 +192,15 @@ def _stored_files() -> str:
             "or restore them from a backup."
         )
     return "all present"
+
+
+def _proof() -> str:
+    report = verify()
+    if report.faults:
+        raise SetupError(f"{proof.first_faults(report)} `codeact verify` lists every fault.")
+    if report.accepted or not report.head_is_noted:
+        raise Note("It holds, with remarks that `codeact verify` lists.")
+    return f"{proof.counts(report)}, as they were written"
 
 
 def _admins() -> str:

@@ -2,6 +2,7 @@
 
 import os
 import re
+import secrets
 from pathlib import Path
 
 from cryptography.fernet import Fernet
@@ -22,6 +23,7 @@ CODEACT_ENCRYPTION_KEYS = listed("CODEACT_ENCRYPTION_KEYS") or key_file(
     "encryption.keys", lambda: Fernet.generate_key().decode()
 )
 CODEACT_ENCRYPTION_KEYS_FILE = None if listed("CODEACT_ENCRYPTION_KEYS") else KEYS_DIR / "encryption.keys"
+CODEACT_PROOF_KEYS = listed("CODEACT_PROOF_KEYS") or key_file("proof.keys", secrets.token_hex)
 
 CODEACT_TOOL_MODULES = listed("CODEACT_TOOL_MODULES")
 CODEACT_MOUNT_ROOTS = [

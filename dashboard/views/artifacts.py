@@ -131,8 +131,8 @@ def run_zip(request: Any, run_id: str) -> StreamingHttpResponse:
 
 @require_POST
 def restore(request: Any, artifact_id: str) -> HttpResponse:
-    if restored := restoration.restore_artifact(request.user, artifact_id):
+    if restoration.restore_artifact(request.user, artifact_id):
         messages.success(request, "Restored. Whatever the file held before is kept as a version below.")
     else:
         messages.info(request, "The file in the mount already has this content.")
-    return redirect("artifact", restored.id if restored else artifact_id)
+    return redirect("artifact", artifact_id)

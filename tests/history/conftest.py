@@ -54,13 +54,14 @@ def past_run(agent, operator):
 @pytest.fixture
 def add_decision():
     from codeact_app.models import Approval, Execution
+    from codeact_app.runs import seals
     from codeact_app.runs.change import changing
     from codeact_app.runs.events import Draft
 
     def add(run, status, seconds, via="person"):
         asked = timezone.now()
         execution = Execution.objects.create(run=run, number=run.executions.count() + 1, status="succeeded")
-        Approval.objects.create(
+        approval = Approval.objects.create(
             run=run,
             execution=execution,
             kind="code",
@@ -72,6 +73,7 @@ def add_decision():
             decided_at=asked + timedelta(seconds=seconds),
             decided_via=via,
         )
+        seals.seal(decision=[approval.pk])
         with changing(run.id) as change:
             change.drafts.append(Draft("approval.decided", {}))
 

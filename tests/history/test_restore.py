@@ -49,8 +49,7 @@ def test_restoring_writes_the_version_back_and_keeps_what_it_overwrites(site, ea
 
 def test_the_newest_version_is_what_the_mount_holds_after_a_restore(site, earlier):
     page = restore(site, earlier)
-    newest = page.context["versions"][-1]
-    assert (newest, newest.sha256) == (page.context["artifact"], earlier.sha256)
+    assert page.context["versions"][-1].sha256 == earlier.sha256
     assert "Restored by operator" in page.text
 
 

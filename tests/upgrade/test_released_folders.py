@@ -50,3 +50,4 @@ def test_a_released_data_folder_opens_whole_and_its_runs_go_on(version, tmp_path
             assert printed(client, runs["paused"]) == "before\n42\n"
         else:
             assert ("interrupted" in paused["error"], printed(client, runs["paused"])) == (True, "before\n")
+        assert "Verified" in site.command("verify").stdout

@@ -39,3 +39,5 @@ class Command(TyperCommand):
             f"that ended over {days:,} day{pluralize(days)} ago, and {files:,} stored "
             f"file{pluralize(files)} ({filesizeformat(size)}) that no other run needs."
         )
+        for run_id in pruned.kept_as_evidence:
+            self.stdout.write(f"Run {run_id} is kept, because its proof fails. See `codeact verify`.")
