@@ -12,7 +12,7 @@ from django.utils import timezone
 
 from codeact_app.access.tokens import user_for_token
 from codeact_app.actions import people
-from codeact_app.approvals import requests
+from codeact_app.approvals import upkeep
 from codeact_app.errors import Invalid, NotPermitted
 from codeact_app.models import ApiToken, AuditEntry, User
 from tests.dashboard.admin.helpers import PASSWORD, controls, page_of, submit
@@ -86,7 +86,7 @@ def test_a_link_ends_when_its_maker_is_no_longer_an_admin(panel, admin, operator
 )
 def test_the_access_version_rises_when_access_is_lost(panel, operator, finance, monkeypatch, change, lost):
     rechecks = []
-    monkeypatch.setattr(requests, "reissue_stale_approvals", lambda: rechecks.append(1))
+    monkeypatch.setattr(upkeep, "reissue_stale_approvals", lambda: rechecks.append(1))
     submit(panel, page_of(operator), **change)
     operator.refresh_from_db()
     assert operator.access_version == len(rechecks) == lost
