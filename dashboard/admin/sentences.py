@@ -1,5 +1,6 @@
 """An agent's approval settings, rules and policies, as plain sentences."""
 
+from collections import defaultdict
 from collections.abc import Iterable
 from typing import Any
 
@@ -11,6 +12,7 @@ from codeact_app.models import Agent, ApprovalMode, Mount, Policy, Rule, Tool
 from dashboard.admin.clauses import in_words
 
 Then = Policy.Then
+Line = tuple[str, Any]  # A sentence, and the row that sets it if that is not the agent.
 
 
 def _all(names: Iterable[Any], last_word: str = "and") -> str:
@@ -56,13 +58,34 @@ def of_rule(rule: Rule) -> str:
     return f"A script that only {_all(parts or ['uses the files of its own run'])} runs without asking."
 
 
-def _of_tool(tool: Tool, policies: list[Policy], agent: Agent) -> str:
-    if any(not policy.when and not policy.function for policy in policies):
-        return ""  # No call is left for the tool's own setting.
-    calls = f"Any other call of {tool}" if policies else f"Every call of {tool}"
+def _of_calls(agent: Agent) -> list[Line]:
+    """Tools with policies come first. The others are grouped, since a toolset can have hundreds."""
+    by_tool = defaultdict(list)
+    policies = Policy.objects.filter(Q(agent=agent) | Q(agent=None)).select_related("tool", "approvers")
+    for policy in sorted(policies, key=_strictness, reverse=True):
+        by_tool[policy.tool_id].append(policy)
+    lines: list[Line] = []
+    alike = defaultdict(list)
+    for tool in agent.tools.order_by("read_only", "-approval_mode", "name"):
+        own = by_tool[tool.pk]
+        lines += [(of_policy(policy, agent), policy) for policy in own]
+        if not own:
+            alike[_without_a_policy(tool, agent)].append(tool)
+        elif all(policy.when or policy.function for policy in own):
+            lines.append((f"Any other call of {tool} {_without_a_policy(tool, agent)}", tool))
+    for fate, tools in alike.items():
+        lines.append((f"Every call of {_all(tools, 'or')} {fate}", tools[0] if len(tools) == 1 else None))
+    return lines
+
+
+def _strictness(policy: Policy) -> tuple[int, int]:
+    return Then.values.index(policy.then), policy.required_approvals
+
+
+def _without_a_policy(tool: Tool, agent: Agent) -> str:
     if tool.approval_mode == ApprovalMode.ALWAYS:
-        return f"{calls} waits for {_people(agent.required_approvals)}."
-    return f"{calls} is made without asking. It {'only reads' if tool.read_only else 'may change things'}."
+        return f"waits for {_people(agent.required_approvals)}."
+    return f"is made without asking. It {'only reads' if tool.read_only else 'may change things'}."
 
 
 def _of_mount(mount: Mount) -> str:
@@ -86,9 +109,9 @@ def _of_deciders(agent: Agent) -> list[str]:
     ]
 
 
-def of_agent(agent: Agent) -> dict[str, list[tuple[str, Any]]]:
-    """Under each heading, sentences with the row that sets each, if it is not the agent itself."""
-    scripts: list[tuple[str, Any]] = [("Every script runs without asking. Nobody reads it first.", None)]
+def of_agent(agent: Agent) -> dict[str, list[Line]]:
+    """By heading."""
+    scripts: list[Line] = [("Every script runs without asking. Nobody reads it first.", None)]
     if agent.approval_mode == ApprovalMode.ALWAYS:
         scripts = [(of_rule(rule), rule) for rule in agent.rules.all()]
         others = "Any other script" if scripts else "Every script"
@@ -96,13 +119,8 @@ def of_agent(agent: Agent) -> dict[str, list[tuple[str, Any]]]:
             (f"{others} waits for {_people(agent.required_approvals)}.", None),
             ("An approver can also allow scripts with the same effects, for the rest of a prompt.", None),
         ]
-    calls: list[tuple[str, Any]] = []
-    deciders: list[tuple[str, Any]] = [(sentence, None) for sentence in _of_deciders(agent)]
-    for tool in agent.tools.order_by("read_only", "name"):
-        policies = list(tool.policies.filter(Q(agent=agent) | Q(agent=None)))
-        policies.sort(key=lambda one: (Then.values.index(one.then), one.required_approvals), reverse=True)
-        calls += [(of_policy(policy, agent), policy) for policy in policies]
-        calls += [(rest, tool)] if (rest := _of_tool(tool, policies, agent)) else []
+    calls = _of_calls(agent)
+    deciders: list[Line] = [(sentence, None) for sentence in _of_deciders(agent)]
     for group in sorted({row.approvers for _, row in calls if getattr(row, "approvers", None)}, key=str):
         members = _all(permissions.approvers_of(agent, group), "or") or "nobody, so it expires"
         deciders.append((f"What waits for {group} can be approved by {members}.", group))

@@ -17,6 +17,7 @@ from codeact_app.models import Agent, Artifact, Run
 from codeact_app.monty.fs.text import DEFAULT_LEGACY_ENCODING
 from dashboard.rendering import file_preview
 from dashboard.web import downloads
+from dashboard.web.submissions import once
 
 _VIEWS = {
     ".csv": ["table", "text"],
@@ -130,6 +131,7 @@ def run_zip(request: Any, run_id: str) -> StreamingHttpResponse:
 
 
 @require_POST
+@once
 def restore(request: Any, artifact_id: str) -> HttpResponse:
     if restoration.restore_artifact(request.user, artifact_id):
         messages.success(request, "Restored. Whatever the file held before is kept as a version below.")

@@ -53,7 +53,9 @@ def test_the_start_page_leads_to_a_model_and_a_tool(tmp_path, browse):
         give_to_the_example()
 
         page.get_by_role("link", name="What runs unasked").click()
-        expect(page.get_by_text("Every call of find_order is made without asking.")).to_be_visible()
+        expect(
+            page.get_by_text(re.compile("find_order.* is made without asking. It only reads"))
+        ).to_be_visible()
         expect(page.get_by_text("send_email").first).to_be_visible()
         check_accessibility(page)
         model.script(Reply("Answered by the scripted server."))
