@@ -54,6 +54,10 @@ class Answer(Block):
     turn: int
     pieces: list[str] = field(default_factory=list)
     streaming: bool = True
+    reasoning: str = ""
+    retry: Data | None = None  # The latest time that the model had to be asked again.
+    unfinished: bool = False  # The run ended in the middle of it.
+    replaced: bool = False  # A later block has taken its turn up again.
     links: dict[str, str] = field(default_factory=dict)  # Sandbox paths, to the files as they were then.
     files: list[Data] = field(default_factory=list)  # On a prompt's final answer: what its scripts wrote.
 

@@ -32,7 +32,9 @@ class Timeline:
         self.scripts: dict[str, Script] = {}
         self.seq = 0
         self._at = ""
+        self._turn = 0  # Each prompt, and each whole answer, begins the next.
         self._answer: Answer | None = None
+        self._closed_answer: Answer | None = None
         self._last_attempt: Script | None = None
         self._files: dict[str, str] = {}
         self._written: dict[str, Data] = {}  # By path, since the latest prompt.
@@ -63,26 +65,36 @@ class Timeline:
         return min([start, *(script.number for script in self.open_scripts)])
 
     def _apply(self, type: str, data: Data) -> None:
+        self._turn = data.get("turn", self._turn)
         match type:
             case "message.delta":
-                self._open_answer(data["turn"]).pieces.append(data["text"])
+                self._open_answer().pieces.append(data["text"])
             case "message.discarded":
-                self._open_answer(data["turn"]).pieces.clear()
+                self._open_answer().pieces.clear()
                 self._close_answer()
             case "message.completed":
-                self._open_answer(data["turn"]).pieces = [data["text"]]
+                answer = self._open_answer()
+                answer.pieces, answer.reasoning = [data["text"]], data.get("reasoning", "")
                 self._close_answer()
+                self._turn += 1
+            case "model.retry":
+                self._open_answer().retry = data
             case "prompt":
                 self._close_answer()
+                self._turn += 1
                 self._add(Prompt(at=self._at, text=data["text"], by=data["by"], files=data["files"]))
                 self._files |= {file["path"]: file["id"] for file in data["files"]}
                 self._written = {}
             case "run.status" if data["status"] == "completed":
                 self._hand_over_files()
             case "run.status" if data["status"] in ("failed", "cancelled"):
+                if self._answer:
+                    self._answer.unfinished = True
                 self._close_answer()
                 self._add(Note(at=self._at, type=f"run.{data['status']}", data=data))
-            case "run.retried" | "run.granted" | "run.grant_ended" | "model.retry" | "artifact.restored":
+            case "run.retried" | "run.granted" | "run.grant_ended" | "artifact.restored":
+                self._add(Note(at=self._at, type=type, data=data))
+            case "model.notice" | "history.shortened" | "tools.looked_up":
                 self._add(Note(at=self._at, type=type, data=data))
             case "execution.proposed":
                 self._propose(data)
@@ -143,8 +155,14 @@ class Timeline:
         self.blocks.append(block)
         return block
 
-    def _open_answer(self, turn: int) -> Answer:
-        self._answer = self._answer or self._add(Answer(at=self._at, turn=turn))
+    def _open_answer(self) -> Answer:
+        if self._answer is None:
+            self._answer = self._add(Answer(at=self._at, turn=self._turn))
+            # A turn that is taken up again goes on from its text so far: the stream does not repeat it.
+            if (earlier := self._closed_answer) and earlier.turn == self._turn:
+                self._answer.pieces = [*earlier.pieces]
+                self._answer.retry = None if earlier.unfinished else earlier.retry
+                self.blocks[earlier.number] = replace(earlier, replaced=True, seq=self.seq)
         self._answer.seq = self.seq
         return self._answer
 
@@ -157,6 +175,7 @@ class Timeline:
     def _close_answer(self) -> None:
         if answer := self._answer:
             answer.streaming, answer.seq, self._answer = False, self.seq, None
+            self._closed_answer = answer
             text = answer.text + unquote(answer.text)
             answer.links = {
                 path: reverse("artifact", args=[artifact_id])

@@ -36,7 +36,7 @@ def test_a_run_watched_live_ends_up_exactly_as_it_is_when_reloaded(office, visit
     press(page, "Approve and run")
     status_is(page, "Completed")
 
-    expect(page.locator(".note")).to_contain_text("Trying the model again")
+    expect(page.get_by_text("after 1 retry")).to_be_visible()
     expect(page.locator("#timeline")).not_to_contain_text("These words")
     expect(page.locator(".output")).to_have_text("users 4\nproducts 3\n")
     expect(page.locator(".line.faulty")).to_have_text("print(1 / len([]))")
