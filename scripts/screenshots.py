@@ -7,12 +7,11 @@ import tempfile
 
 from playwright.sync_api import expect
 
-from codeact_app.connections.offline.examples import SCRIPTS
-from tests.dashboard.browser.office import press
+from tests.dashboard.browser.office import fenced, press
 from tests.support.browser import Visitors, launched, sessions
 from tests.support.site import ROOT, Site
 
-PROMPTS = {parts[-1]: prompt for prompt, parts in SCRIPTS.items()}
+EXAMPLES = {"chart": "Total my", "reminders": "Email each", "refunds": "Refund every", "users": "Fetch all"}
 
 
 def save(page, name, part=None):
@@ -22,7 +21,11 @@ def save(page, name, part=None):
 
 
 def photograph(page, requester):
-    runs = {name: requester.ask("example", prompt) for name, prompt in reversed(PROMPTS.items())}
+    page.goto("/")
+    runs = {
+        name: requester.ask("example", page.get_by_role("button", name=start).get_attribute("data-prompt"))
+        for name, start in EXAMPLES.items()
+    }
     cards = {name: requester.next_approval(run)["id"] for name, run in runs.items()}
 
     page.set_viewport_size({"width": 1000, "height": 940})
@@ -44,17 +47,26 @@ def photograph(page, requester):
     expect(page.get_by_label("Preview")).to_be_visible()
     save(page, "edit", page.locator(".script"))
 
-    press(page, "Approve and run my edit")
-    expect(page.locator(".verdict")).to_be_visible()
-    page.goto(f"/runs/{runs['reminders']}/")
+    press(page, "Discard edit")
+    email = 'await send_email(to="owner@example.com", subject="Weekly review", body="The runs are ready.")'
+    page.goto(f"/runs/{requester.ask('example', fenced(email))}/")
+    press(page, "Approve and run")
+    expect(page.get_by_role("button", name="Approve call")).to_be_visible()
     save(page, "call", page.locator(".approval.pending"))
 
-    requester.cancel(runs["reminders"])
-    page.goto(f"/runs/{runs['users']}/")
+    page.goto(f"/runs/{runs['refunds']}/")
     press(page, "Approve and run")
-    requester.ended(runs["users"])
-    page.set_viewport_size({"width": 860, "height": 560})
-    page.goto(f"/runs/{runs['users']}/receipt/")
+    page.set_viewport_size({"width": 1200, "height": 820})
+    expect(page.get_by_role("button", name="Approve 120 calls")).to_be_visible()
+    page.goto(f"/inbox/?open={requester.next_approval(runs['refunds'])['id']}")
+    page.get_by_label("Make call 4", exact=True).uncheck()
+    expect(page.get_by_role("button", name="Approve 119 calls")).to_be_enabled()
+    save(page, "plan")
+
+    press(page, "Approve 119 calls")
+    requester.ended(runs["refunds"])
+    page.set_viewport_size({"width": 860, "height": 700})
+    page.goto(f"/runs/{runs['refunds']}/receipt/")
     save(page, "receipt")
 
 

@@ -10,8 +10,6 @@ from pathlib import Path
 
 import httpx2
 
-from codeact_app.connections.offline.examples import SCRIPTS
-
 CODEACT = Path(sys.executable).with_name("codeact")
 PASSWORD = "a long enough password"
 
@@ -47,7 +45,7 @@ def do_the_main_job(link):
     token = subprocess.check_output([CODEACT, "token", "create", "admin"], text=True).strip()
     headers = {"Authorization": f"Bearer {token}"}
     api = httpx2.Client(base_url=f"{site}/api/v1", headers=headers, trust_env=False, timeout=60)
-    prompt = next(prompt for prompt, script in SCRIPTS.items() if "sales_report" in script)
+    prompt = "Turn the sales CSV into a report file with revenue by region"
     run = api.post("/runs", json={"agent": "example", "prompt": prompt}).raise_for_status().json()["id"]
     reach(api, run, "waiting")
     (approval,) = api.get("/approvals", params={"run": run}).json()["items"]

@@ -63,10 +63,25 @@ def left_behind(run: Run, execution: Execution) -> list[Earlier]:
 
 
 @rows.prepared
-def _results(effect_id: int) -> QuerySet[Effect, tuple[object, str]]:
-    return Effect.objects.filter(pk=effect_id).values_list("result", "exact_result")
+def _results(effect_id: int) -> QuerySet[Effect, tuple[str, str, str, object, str]]:
+    return Effect.objects.filter(pk=effect_id).values_list(
+        "run_id", "tool", "outcome", "result", "exact_result"
+    )
 
 
 def result_of(earlier: Earlier) -> object:
-    """What the earlier script got. None if it got nothing."""
-    return next((exact_value(*stored) for stored in _results(earlier.id)), None)
+    """What the earlier script got.
+
+    If its answer was lost: the keys of the tool's last answer in that run, with None for each value.
+    A bare None would stop `result["id"]` at this call each time that the script is sent again.
+    """
+    for run_id, tool, outcome, result, exact_result in _results(earlier.id):
+        if outcome == Outcome.DONE:
+            return exact_value(result, exact_result)
+        answered = Effect.objects.filter(run_id=run_id, tool=tool, outcome=Outcome.DONE).order_by("id")
+        return _blank(answered.values_list("result", flat=True).last())
+    return None
+
+
+def _blank(result: object) -> object:
+    return {key: _blank(value) for key, value in result.items()} if isinstance(result, dict) else None

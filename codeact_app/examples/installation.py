@@ -15,8 +15,9 @@ from codeact_app.models import Agent, ApprovalMode, Connection, Mount, Tool
 
 logger = logging.getLogger(__name__)
 
+_CHANGING_TOOLS = ("send_email", "sample_refund")
 _TOOLS = {
-    "codeact_app.examples.tools": ("compute", "fetch_data", "send_email"),
+    "codeact_app.examples.tools": ("compute", "fetch_data", *_CHANGING_TOOLS),
     "codeact_app.builtin_tools": ("read_table", "write_xlsx", "draw_chart"),
 }
 _RESULT_BYTES = 100 * 1024 * 1024  # Room for the largest table that read_table accepts.
@@ -78,7 +79,7 @@ def _add_examples(foundry: Connection | None) -> None:
     agent, created = Agent.objects.get_or_create(
         name="example",
         defaults={
-            "description": "Sample tools, a sales folder and an email tool that asks first.",
+            "description": "Sample tools, a sales folder and refunds and emails that ask first.",
             "connection": foundry or offline,
             "instructions": _INSTRUCTIONS,
             "example_prompts": list(SCRIPTS),
@@ -87,7 +88,7 @@ def _add_examples(foundry: Connection | None) -> None:
     if not created:
         return
     for module, name in ((module, name) for module, names in _TOOLS.items() for name in names):
-        config, read_only = {"function": f"{module}:{name}"}, name != "send_email"
+        config, read_only = {"function": f"{module}:{name}"}, name not in _CHANGING_TOOLS
         mode = ApprovalMode.NEVER if read_only else ApprovalMode.ALWAYS
         tool, _ = Tool.objects.get_or_create(
             name=name,

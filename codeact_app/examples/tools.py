@@ -21,6 +21,15 @@ _TABLES: dict[str, list[dict[str, Any]]] = {
         {"id": 103, "name": "Lamp", "price": 32.25},
     ],
 }
+# 120 orders, of one to four of a product, at up to 30% off.
+_TABLES["returns"] = [
+    {
+        "order": f"A-{1000 + 7 * number}",
+        "product": product["name"],
+        "amount": round(product["price"] * (1 + number % 4) * (100 - number * 11 % 31) / 100, 2),
+    }
+    for number, product in enumerate(_TABLES["products"] * 40, start=1)
+]
 
 
 def compute(
@@ -36,8 +45,11 @@ def compute(
     return {"add": a + b, "subtract": a - b, "multiply": a * b}[operation]
 
 
-def fetch_data(table: Annotated[Literal["users", "products"], "The table to read."]) -> list[dict[str, Any]]:
-    """Fetch a sample table. Users have id, name, role and email; products have id, name and price."""
+def fetch_data(
+    table: Annotated[Literal["users", "products", "returns"], "The table to read."],
+) -> list[dict[str, Any]]:
+    """Fetch a sample table. Users have id, name, role and email; products have id, name and price;
+    returns have order, product and amount."""
     return [dict(row) for row in _TABLES[table]]
 
 
@@ -47,14 +59,21 @@ def send_email(
     body: Annotated[str, "The message, as plain text."],
 ) -> str:
     """Put an email in the example outbox, a file on the server. Nothing is really sent."""
-    email = {
-        "at": datetime.now(UTC).isoformat(timespec="seconds"),
-        "to": to,
-        "subject": subject,
-        "body": body,
-    }
-    with (settings.CODEACT_DATA_DIR / "outbox.jsonl").open("ab", buffering=0) as outbox:
-        outbox.write(
-            f"{json.dumps(email)}\n".encode()
-        )  # One write, so that gathered calls do not interleave.
+    _append("outbox.jsonl", to=to, subject=subject, body=body)
     return f"Added an email to {to} to the outbox."
+
+
+def sample_refund(
+    order: Annotated[str, "The order's number."],
+    product: Annotated[str, "What was returned."],
+    amount: Annotated[float, "How much to pay back."],
+) -> dict[str, str]:
+    """Note a refund in a file on the server, and return its `reference`. No money moves."""
+    _append("refunds.jsonl", order=order, product=product, amount=amount)
+    return {"reference": f"R{order}"}
+
+
+def _append(file_name: str, **fields: Any) -> None:
+    line = json.dumps({"at": datetime.now(UTC).isoformat(timespec="seconds"), **fields})
+    with (settings.CODEACT_DATA_DIR / file_name).open("ab", buffering=0) as file:
+        file.write(f"{line}\n".encode())  # One write, so that gathered calls do not interleave.

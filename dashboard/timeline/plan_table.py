@@ -91,7 +91,7 @@ class PlanTable:
 
     def spreadsheet_rows(self) -> Iterator[list[Any]]:
         """Every call, whatever the search."""
-        yield ["Row", "Tool", "Choice", *self.names]
+        yield ["Call", "Tool", "Choice", *self.names]
         for row in self.plan.rows:
             choice = next(words for words, test in FATES.values() if test(row))
             numbers = {name: self.plan.number(row, name) for name in self.names}

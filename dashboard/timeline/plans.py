@@ -54,7 +54,7 @@ class Row:
     def label(self) -> str:
         """What a person would call it by: its first argument that is text."""
         texts = (value for value in self.arguments.values() if isinstance(value, str))
-        return next((text for text in texts if amounts.number(text) is None), f"row {self.index}")
+        return next((text for text in texts if amounts.number(text) is None), f"call {self.index}")
 
 
 # The kinds of row that are counted, and that the table can be narrowed to: their words, and their test.

@@ -18,7 +18,7 @@ from codeact_app.storage import blobs
 from tests.builtin_tools.files import workbook
 from tests.support.desk import fenced, pending, printed
 
-USERS, REPORT, REMINDERS, CHART = SCRIPTS
+REFUNDS, USERS, REPORT, REMINDERS, CHART = SCRIPTS
 
 
 @pytest.fixture(autouse=True)
@@ -78,6 +78,14 @@ async def test_the_email_example_asks_about_its_calls(ask, desk, settings):
     assert run.status == "completed" and "On leave" in run.answer
     outbox = (settings.CODEACT_DATA_DIR / "outbox.jsonl").read_text().splitlines()
     assert [json.loads(line)["to"] for line in outbox] == ["operator@example.com"]
+
+
+async def test_the_refunds_example_is_one_complete_plan_from_which_rows_can_be_left_out(ask, desk):
+    run = await desk.approve(await ask(REFUNDS))
+    plan = pending(run)[0].subject
+    assert (len(plan.calls), plan.complete, [*plan.totals["sample_refund"]]) == (120, True, ["amount"])
+    await desk.approve(run, exclude=[plan.calls[0].index])
+    assert printed(run).endswith("Refunded 119 of 120 returns.\n")
 
 
 async def test_the_report_example_totals_the_sample(ask, desk):

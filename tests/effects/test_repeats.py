@@ -60,6 +60,12 @@ async def test_a_skipped_call_gets_the_very_value_and_numbers_may_be_spelt_other
     assert (printed(run), bank.paid) == ("Decimal('10')\n", ["c1", "c2"])
 
 
+async def test_a_loop_that_reads_its_results_gets_past_an_unknown_that_happened(desk, bank, half_done):
+    run = await bank.send_again(await half_done("loses the answer"), FOUR)
+    await desk.approve(run, happened=[3])
+    assert (printed(run), bank.paid) == ("['r-c1', 'r-c2', None, 'r-c4']\n", ["c1", "c2", "c3", "c4"])
+
+
 @pytest.mark.parametrize(
     ("choice", "third", "paid"),
     [

@@ -7,6 +7,7 @@ from pathlib import Path
 SAMPLE = "/sales/sales.csv"
 
 SCRIPTS = {
+    "Refund every order that was returned this month": ["refunds"],
     "Fetch all users, find admins, multiply 7*(3*2), "
     "and print the users, admins, and multiplication result": ["users"],
     "Turn the sales CSV into a report file with revenue by region": ["sales_totals", "sales_report"],

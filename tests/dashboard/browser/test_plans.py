@@ -126,7 +126,7 @@ def test_totals_follow_ticks_and_edits_and_what_was_shown_is_paid(office, browse
     expect(page.locator(".plan-progress")).to_have_text("3 of 4 done; 1 refused.")
     assert office.shop.payments == wanted
     page.get_by_role("link", name="Receipt").first.click()
-    expect(page.get_by_text("Edited by operator: changes to row 3")).to_be_visible()
+    expect(page.get_by_text("Edited by operator: changes to call 3")).to_be_visible()
 
 
 def test_approve_is_off_until_the_total_is_that_of_the_ticks(plan_page):
@@ -140,7 +140,7 @@ def test_approve_is_off_until_the_total_is_that_of_the_ticks(plan_page):
     expect(page.get_by_role("button", name="Approve 1 call")).to_be_enabled()
     total_is(page, owed(1))
     expect(page.get_by_label("Make call 3")).to_be_focused()
-    expect(page.get_by_text("The script would stop at row 2")).to_be_in_viewport()
+    expect(page.get_by_text("The script would stop at call 2")).to_be_in_viewport()
 
 
 def test_a_row_that_is_unticked_before_the_scripts_have_loaded_is_left_out(office, browse):
@@ -197,7 +197,7 @@ def test_the_download_has_every_row_as_it_stands_and_text_stays_text(plan_page):
         press(page, "Download CSV")
     text = download.value.path().read_text(encoding="utf-8")
     assert [*csv.reader(text.removeprefix("\ufeff").splitlines())][:3] == [
-        ["Row", "Tool", "Choice", "customer", "amount"],
+        ["Call", "Tool", "Choice", "customer", "amount"],
         ["1", "refund", "new", "'=1+1", "-1.50"],
         ["2", "refund", "left out", "<img src=x>", "-1.50"],
     ]
@@ -248,7 +248,7 @@ def test_a_plan_points_out_shared_files_twins_and_what_another_run_has_paid(offi
     expect(row(page, 1).get_by_role("link", name="in another run")).to_have_attribute(
         "href", f"/runs/{first}/"
     )
-    expect(row(page, 5)).to_contain_text("Same as row 4")
+    expect(row(page, 5)).to_contain_text("Same as call 4")
     expect(page.locator(".plan .effects")).to_have_text(re.compile(r"Deletes\s*/team/queue.csv"))
 
 
