@@ -126,7 +126,9 @@ class Gate(Supervisor):
                 self._progress.waiting_on[key] = None
                 return Hold()
             case Ask() as ask:
-                self._progress.requests.append(self._file_request(access, ask))
+                request = self._file_request(access, ask)
+                if all(each.key != request.key for each in self._progress.requests):  # A move has two ends.
+                    self._progress.requests.append(request)
                 return Hold()
         return await self._keeper.before_write(access) if access.writes else Allow()
 

@@ -80,7 +80,11 @@ async def test_a_grant_ends_for_good_with_its_givers_access(desk, shared, teamma
 async def test_an_approved_write_allows_no_delete_or_move(desk, shared, call, operation):
     script = f"import os\npath = '/shared/b.txt'\nopen(path, 'a').write('')\neval({f'os.{call}'!r})"
     run = await desk.run(script)
-    assert (pending(run)[0].subject.operation, (shared / "b.txt").exists()) == (operation, True)
+    assert ([each.subject.operation for each in pending(run)], (shared / "b.txt").exists()) == (
+        [operation],
+        True,
+    )
+    assert ((await desk.approve(run)).status, (shared / "b.txt").exists()) == ("completed", False)
 
 
 @pytest.mark.parametrize(("script", "relation"), [(DELETE, "deletable_mounts"), (MOVE, "movable_mounts")])
