@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from agent_framework import FunctionTool
+from django.conf import settings
 from django.db.models import Q, QuerySet, Value
 
 from codeact_app import tools
@@ -78,6 +79,7 @@ def _sandbox(setup: AgentSetup, uploads: Path, output: Path, *shared: Path) -> S
         resource_limits=setup.agent.resource_limits,
         tool_description_format=setup.formats,
         include_detailed_errors=setup.agent.include_detailed_errors,
+        time_zone=settings.TIME_ZONE,
         legacy_encoding=setup.agent.legacy_encoding,
         past_effects=not all(tool.read_only for tool in setup.capabilities.tools.values()),
     )

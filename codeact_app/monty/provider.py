@@ -31,6 +31,7 @@ class MontyCodeActProvider(ContextProvider):
         legacy_encoding: str = DEFAULT_LEGACY_ENCODING,
         past_effects: bool = False,
         tools_on_demand: bool = True,
+        time_zone: str = "UTC",
     ) -> None:
         super().__init__(source_id)
         self.tool = MontyExecuteCodeTool(
@@ -45,6 +46,7 @@ class MontyCodeActProvider(ContextProvider):
             legacy_encoding=legacy_encoding,
             past_effects=past_effects,
             tools_on_demand=tools_on_demand,
+            time_zone=time_zone,
         )
 
     def add_tools(self, tools: ToolsInput) -> None:

@@ -8,6 +8,7 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any, BinaryIO, Literal, Self
+from zoneinfo import ZoneInfo
 
 from agent_framework import Content, FunctionInvocationContext, FunctionTool, normalize_tools
 
@@ -61,6 +62,7 @@ class MontyExecuteCodeTool(FunctionTool):
         legacy_encoding: str = DEFAULT_LEGACY_ENCODING,
         past_effects: bool = False,
         tools_on_demand: bool = False,
+        time_zone: str = "UTC",
     ) -> None:
         self._middleware = Middleware(middleware)
         super().__init__(
@@ -79,6 +81,7 @@ class MontyExecuteCodeTool(FunctionTool):
         self._legacy_encoding = _known_encoding(legacy_encoding)
         self._provided = {PAST_EFFECTS.name: PAST_EFFECTS} if past_effects else {}
         self._on_demand = tools_on_demand
+        self._time_zone = _known_zone(time_zone)
         # These two are replaced, never changed, so snapshots and running scripts can share them.
         self._tools: Mapping[str, FunctionTool] = {}
         self._mounts: Mapping[str, FileMount] = {}
@@ -169,6 +172,7 @@ class MontyExecuteCodeTool(FunctionTool):
             self._format,
             tools_visible_to_model=tools_visible_to_model,
             on_demand=self._has_index(),
+            time_zone=self._time_zone,
         )
 
     def find_tools(self, query: str) -> str:
@@ -272,6 +276,7 @@ class MontyExecuteCodeTool(FunctionTool):
             self._middleware,
             self._detailed_errors,
             self._legacy_encoding,
+            self._time_zone,
         )
 
     def _runner(
@@ -313,6 +318,13 @@ def _without(items: Mapping[str, Any], key: str) -> dict[str, Any]:
     remaining = dict(items)
     del remaining[key]
     return remaining
+
+
+def _known_zone(name: str) -> str:
+    try:
+        return ZoneInfo(name).key
+    except (KeyError, OSError, ValueError):
+        raise ValueError(f"time_zone must be a zone such as Europe/Berlin; got {name!r}.") from None
 
 
 def _known_encoding(name: str) -> str:

@@ -141,7 +141,7 @@ def _pythons_attributes(modules: frozenset[str]) -> frozenset[str]:
     classes = [
         value
         for module in modules
-        for name in [*library.members(module), "Element"]
+        for name in [*library.members(module), "Element"]  # The library's `fromstring` gives one.
         if isinstance(value := getattr(importlib.import_module(module), name, None), type)
     ]
     kinds = (*BUILTIN_TYPES, range, slice, BaseException, *classes)

@@ -4,6 +4,7 @@ import codecs
 import difflib
 import importlib
 import pprint
+import re
 import string
 import urllib.parse
 from collections.abc import Callable, Iterator
@@ -45,6 +46,17 @@ def fill_template(method: str, template: str, values: dict[str, str]) -> str:
 def url_detail(netloc: str, name: str) -> Any:
     address = urllib.parse.SplitResult("", netloc, "", "", "")
     return getattr(address, _one_of(("hostname", "port", "username", "password"), name))
+
+
+def use_pattern(method: str, pattern: str, flags: int, *arguments: Any) -> Any:
+    """Matches are given as their groups' spans and their last group, along with the groups' names."""
+    compiled = re.compile(pattern, flags & ~re.DEBUG)
+    methods = ("findall", "split", "subn", "search", "match", "finditer")
+    result = getattr(compiled, _one_of(methods, method))(*arguments)
+    if method in methods[:3]:
+        return result
+    matches = result if method == "finditer" else filter(None, [result])
+    return [[*match.regs, (match.lastindex, match.lastgroup)] for match in matches], dict(compiled.groupindex)
 
 
 def _one_of(allowed: tuple[str, ...], name: str) -> str:
@@ -116,13 +128,16 @@ _OWN: dict[Callable[..., Any], int] = {
     **dict.fromkeys((pretty, parse_xml), _NEVER),  # A few characters can ask for a huge result.
     compare_sequences: _STEEP,
     find_in_xml: _NEVER,
+    use_pattern: _NEVER,
 }
 _PYTHONS = {
     "calendar": {"month": _NEVER, "monthcalendar": _LINEAR, "timegm": _LINEAR},
     "difflib": dict.fromkeys(("context_diff", "get_close_matches", "ndiff", "unified_diff"), _STEEP),
     "html": {"unescape": _LINEAR},
     "statistics": dict.fromkeys(
-        ("correlation", "covariance", "geometric_mean", "harmonic_mean", "linear_regression"), _NEVER
+        """correlation covariance geometric_mean harmonic_mean linear_regression mean pstdev stdev
+        variance""".split(),
+        _NEVER,
     ),
     "textwrap": {"dedent": _LINEAR, "indent": _LINEAR, **dict.fromkeys(("fill", "shorten", "wrap"), _NEVER)},
     "urllib.parse": dict.fromkeys(

@@ -26,7 +26,7 @@ LIBRARY_MODULES = frozenset(
     path.stem.replace("_", ".") for path in Path(__file__).parent.glob("sandbox/modules/[!_]*.py")
 )
 MODULES = MONTY_MODULES | LIBRARY_MODULES
-_SELDOM_WANTED = {"colorsys", "keyword", "os.path", "posixpath", "stat"}
+_SELDOM_WANTED = {"colorsys", "json.decoder", "keyword", "os.path", "posixpath", "stat"}
 PROVIDED_NAMES = frozenset({"asyncio", "call_tool"})
 
 # What to do without a module, a built-in name or a module's member.

@@ -97,11 +97,9 @@ def adds_module(dotted: str) -> bool:
 
 
 def members(module: str) -> list[str]:
-    return (
-        [name for name in file(key_of(module)).members if not name.startswith("_")]
-        if module in LIBRARY_MODULES
-        else []
-    )
+    """Those of one of `LIBRARY_MODULES` that Monty lacks."""
+    listed = file(key_of(module)).members.items()
+    return [name for name, member in listed if name[0] != "_" and not member.replaces_montys]
 
 
 def find(origin: str) -> Member | None:

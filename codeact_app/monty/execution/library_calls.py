@@ -1,6 +1,7 @@
 """Answers the calls that the sandbox's library makes to the host. None of them has an effect."""
 
 import builtins
+import os
 import time
 from typing import Any
 
@@ -11,6 +12,8 @@ from codeact_app.monty.execution.sleeps import Sleeps
 from codeact_app.monty.isolation import helpers
 from codeact_app.monty.schema import sizes
 from codeact_app.monty.script_exceptions import failure
+
+MAX_RANDOM_BYTES = 65_536
 
 
 class LibraryCalls:
@@ -58,3 +61,9 @@ class LibraryCalls:
         if kinds:
             return failure(next(getattr(builtins, kind) for kind in kinds if hasattr(builtins, kind)), text)
         return {"return_value": value}
+
+
+def random_bytes(count: int) -> Any:
+    if not 0 <= count <= MAX_RANDOM_BYTES:
+        return failure(ValueError, f"At most {MAX_RANDOM_BYTES:,} random bytes can be had at once.")
+    return {"return_value": os.urandom(count)}

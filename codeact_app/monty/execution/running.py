@@ -27,7 +27,7 @@ from codeact_app.monty.compat.loading import HOST_FUNCTION
 from codeact_app.monty.errors import NoWorker, UnreadablePause
 from codeact_app.monty.execution import limits, pool, saved_state
 from codeact_app.monty.execution.calls import Calls
-from codeact_app.monty.execution.library_calls import LibraryCalls
+from codeact_app.monty.execution.library_calls import LibraryCalls, random_bytes
 from codeact_app.monty.execution.limits import LimitExceeded, ceiling
 from codeact_app.monty.execution.memory_waits import MemoryWaits
 from codeact_app.monty.execution.middleware import Invoker, Middleware
@@ -56,6 +56,7 @@ class SandboxSetup:
     middleware: Middleware
     detailed_errors: bool
     legacy_encoding: str
+    time_zone: str
 
 
 @dataclass(frozen=True, slots=True)
@@ -159,7 +160,7 @@ class ScriptRunner:
     async def _run_in_worker(self, dump: bytes | None) -> MontyComplete | _Held:
         options = {
             "limits": limits.for_monty(self._limits, self._suspensions),
-            "os_policy": {"sleep": "call_host"},
+            "os_policy": {"sleep": "call_host", "timezone": self._setup.time_zone},
         }
         async with pool.checkout(self._clock, self._waits.report, **options) as session:
             with ExitStack() as stack:
@@ -232,6 +233,8 @@ class ScriptRunner:
         if name == "asyncio.sleep":
             self._sleeps.start(snapshot.call_id, args[0])
             return {"future": ...}
+        if name == "os.urandom":
+            return random_bytes(args[0])
         if name == "time.sleep":
             await self._sleeps.sleep(args[0])
             return {"return_value": None}

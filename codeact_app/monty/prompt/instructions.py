@@ -1,7 +1,9 @@
 """What the model is told. The description lists tools and mounts; the instructions teach the sandbox."""
 
 from collections.abc import Sequence
+from datetime import datetime
 from typing import Protocol
+from zoneinfo import ZoneInfo
 
 from agent_framework import FunctionTool
 
@@ -44,7 +46,7 @@ an expression; long output is cut. Top-level `await` works, and `asyncio` needs 
 checked before it runs: if you get an error, fix the line that it names and send the whole script again, \
 leaving out work that has already taken effect.
 
-The sandbox runs Monty, a subset of Python.
+The sandbox runs Monty, which has most of Python.
 {language.summary()}"""
 
 _BATCHES = (
@@ -74,6 +76,7 @@ def build_instructions(
     *,
     tools_visible_to_model: bool,
     on_demand: bool = False,
+    time_zone: str = "UTC",
 ) -> str:
     """The tools' details are in `tool_description`, which the model gets too, so they are not repeated."""
     parts = [_GUIDE]
@@ -93,7 +96,15 @@ def build_instructions(
         parts.append(
             "Use absolute paths in the folders that `execute_code` lists, with `open` or `pathlib.Path`."
         )
-    return "\n\n".join(parts)
+    return "\n\n".join([*parts, _today(time_zone)])
+
+
+def _today(time_zone: str) -> str:
+    """Last, and without the time of day, so that a model's cache of the prompt holds all day."""
+    return (
+        f"Today is {datetime.now(ZoneInfo(time_zone)):%A %Y-%m-%d} in the user's time zone, {time_zone}. "
+        "`datetime.now()` and `date.today()` are in that zone."
+    )
 
 
 def _files(mounts: Sequence[Mount]) -> str:

@@ -44,6 +44,12 @@ def parse(code: str) -> list[ast.stmt]:
         raise SyntaxError("The script cannot be parsed.") from error
 
 
+def parse_expression(text: str) -> ast.expr:
+    """All of the project's parsing must go through this module, for the sake of its lock."""
+    with _parsing:
+        return ast.parse(text, _FILENAME, "eval").body
+
+
 def _parse_in_pieces(code: str) -> list[ast.stmt]:
     statements: list[ast.stmt] = []
     start, lines, size = 0, 0, _PIECE

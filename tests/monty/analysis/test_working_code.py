@@ -182,6 +182,9 @@ def first[T](items: list[T]) -> T:
     return items[0]
 await add(a=first([1]))
 ---
+import itertools
+print(list(itertools.chain.from_iterable([[1], [2]])))
+---
 import json
 data = json.loads('{"ids": [1]}')
 json = data["ids"]

@@ -28,6 +28,8 @@ def plan_classes(plan: Plan, traits: Traits) -> None:
         for method in definition.body:
             if getattr(method, "decorator_list", None) and not isinstance(method, ast.ClassDef):
                 plan.finish(method, partial(_decorated, plan))
+    if any(definition.bases for definition in script.all(ast.ClassDef)):
+        _refuse_shared_private_names(plan)
     for call in script.all(ast.Call):
         if not call.args and script.origin(call.func) == "super":
             _super(plan, call)
@@ -63,6 +65,17 @@ def _bases(plan: Plan, definition: ast.ClassDef) -> None:
                 raise Unsupported(base, "A `NamedTuple` cannot have methods. Use a dataclass.")
             plan.finish(base, lambda _: [])
             plan.finish(definition, partial(_built_by, "_py_.typing._named_tuple"))
+
+
+def _refuse_shared_private_names(plan: Plan) -> None:
+    """Python keeps each class's `self.__size` apart from its base's, and Monty does not."""
+    owners: dict[str, ast.AST | None] = {}
+    for node in plan.script.all(ast.Attribute):
+        method = plan.script.place[node].function
+        if method and node.attr.startswith("__") and not node.attr.endswith("__"):
+            owner = plan.script.parent[method]
+            if owners.setdefault(node.attr, owner) is not owner and getattr(owner, "bases", None):
+                raise Unsupported(node, f"Two classes cannot each have a private `{node.attr}`. Rename one.")
 
 
 def _built_by(function: str, definition: ast.ClassDef) -> ast.ClassDef:

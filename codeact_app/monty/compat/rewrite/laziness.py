@@ -122,6 +122,11 @@ def _names(node: ast.AST) -> set[str]:
     return {each.id for each in ast.walk(node) if isinstance(each, ast.Name)}
 
 
+def _is_advanced(script: Script, items: ast.AST) -> bool:
+    parent = script.parent[items]
+    return isinstance(parent, ast.Call) and script.origin(parent.func) == "next"
+
+
 def _is_read_plainly(script: Script, file: ast.AST) -> bool:
     """Monty reads a file at its first use, which it cannot do inside a built-in such as `enumerate`."""
     match script.parent[file]:
@@ -131,6 +136,8 @@ def _is_read_plainly(script: Script, file: ast.AST) -> bool:
             return (script.origin(function) or "").startswith(("csv.", "json.", "tomllib."))
         case ast.GeneratorExp():
             return False
+    if isinstance(script.place[file].function, ast.Lambda):
+        return False
     return isinstance(script.parent[file], (ast.Attribute, ast.For, ast.Expr, *_COMPREHENSIONS))
 
 
@@ -141,7 +148,14 @@ def plan_laziness(plan: Plan, laziness: Laziness) -> None:
         if not awaits and not laziness.is_taken_whole(node):
             _generator_expression(plan, node)
     for call in script.all(ast.Call):
-        is_method = getattr(call.func, "attr", "") == "open"
+        name = getattr(call.func, "attr", "")
+        if (
+            name in ("elements", "iterdir", "walk")
+            and name not in script.bound
+            and _is_advanced(script, call)
+        ):
+            plan.wrap(call, "iteration.iterate")
+        is_method = name == "open"
         if is_method or script.origin(call.func) == "open":
             mode = getattr(argument(call, 0 if is_method else 1, "mode"), "value", "r")
             if "r" in str(mode) and not _is_read_plainly(script, call):

@@ -6,7 +6,7 @@ from collections import Counter, deque
 from copy import deepcopy
 from datetime import datetime
 from decimal import Decimal
-from functools import partial
+from functools import cached_property, partial
 from io import TextIOWrapper
 from pathlib import Path
 from typing import Any
@@ -66,6 +66,8 @@ class Names:
             for function in functions:
                 if not isinstance(self._script.parent[function], ast.ClassDef):
                     self._plan.finish(function, partial(_named, ast.get_docstring(function)))
+        if "timedelta" in self._script.code and not self._own_module:
+            self._scaled_durations()
         if self._traits.zones:
             self._zone_arithmetic()
 
@@ -85,14 +87,13 @@ class Names:
                 return traits.truth
             case "sorted" | "min" | "max":
                 return self._sorts_differently(call)
-            case "enumerate" | "zip" | "reversed" | "re.finditer" if not call or not laziness.list_will_do(
-                call
-            ):
+            case "reversed" if traits.truth or "__reversed__" in traits.methods:
                 return True
-            case "enumerate" | "zip":
-                return False
-            case "reversed":
-                return traits.truth or "__reversed__" in traits.methods
+            case "enumerate" | "zip" | "reversed":
+                return not call or not laziness.list_will_do(call)
+            case "datetime.timedelta":  # Monty's takes only whole numbers.
+                given = [*call.args, *keywords.values()] if call else []
+                return any(type(_constant(value)) is not int for value in given)
             case "itertools.chain" | "itertools.islice" | "itertools.batched" | "itertools.takewhile":
                 return waits
             case "isinstance" | "issubclass":
@@ -112,6 +113,10 @@ class Names:
                     or name[:2] == "__"
                     or name in _BUILTIN_METHODS | traits.computed
                 )
+            case "str" | "bytes":
+                return bool(call and (len(call.args) > 1 or "encoding" in keywords))
+            case "statistics.mean" | "statistics.stdev" | "statistics.pstdev" | "statistics.variance":
+                return "decimal" in self._script.code
             case "object":
                 return call is not None
             case "print":
@@ -130,16 +135,21 @@ class Names:
                 return bool(keywords.keys() - {"eq", "frozen"}) or (fields and self._has_field_options)
             case "dataclasses.field":
                 return bool(keywords.keys() - {"default", "default_factory"})
-        return not call or _matches_differently(origin, call, traits)
+        return True
 
     def _sorts_differently(self, call: ast.Call | None) -> bool:
         key = next((each.value for each in call.keywords if each.arg == "key"), None) if call else None
-        return self._traits.ordering or (key is not None and key in self._traits.waiting)
+        return self._traits.ordering or self._has_paths or (key is not None and key in self._traits.waiting)
 
     def _is_standard_stream(self, node: ast.AST) -> bool:
         return self._script.origin(node) in ("sys.stdout", "sys.stderr")
 
-    @property
+    @cached_property
+    def _has_paths(self) -> bool:
+        """Monty cannot put paths in order."""
+        return any(origin.startswith("pathlib") for origin in self._traits.origins.values())
+
+    @cached_property
     def _has_field_options(self) -> bool:
         return any(
             keyword.arg not in ("default", "default_factory")
@@ -148,7 +158,7 @@ class Names:
             for keyword in call.keywords
         )
 
-    @property
+    @cached_property
     def _has_encoded_files(self) -> bool:
         return any(
             keyword.arg in ("encoding", "errors") and not _is_utf8(keyword.value)
@@ -185,6 +195,7 @@ class Names:
         elif (
             name in self._traits.computed
             or (name in _BUILTIN_METHODS and not call and not on_self)
+            or name in ("__contains__", "__getitem__", "__len__")
             or (owner in _TYPES and name in _BUILTIN_METHODS and not _is_class_method(_TYPES[owner], name))
             or (name in _FUNCTION_ATTRIBUTES and not on_self and not self._is_class(node.value))
             or (isinstance(node.value, ast.Call) and self._script.origin(node.value.func) == "super")
@@ -202,7 +213,7 @@ class Names:
 
     def _method_differs(self, node: ast.Attribute, call: ast.Call | None) -> bool:
         if not call:
-            return False
+            return node.attr in ("start", "stop", "step")
         match node.attr:
             case "encode" | "decode":
                 encoding = argument(call, 0, "encoding")
@@ -213,16 +224,32 @@ class Names:
                 return bool(call.args or call.keywords)
             case "write_text":
                 return len(call.args) > 1 or bool(call.keywords)
-            case "extend" | "update":
-                lazy = (
-                    len(call.args) == 1 and isinstance(call.args[0], ast.GeneratorExp) and not call.keywords
-                )
-                return lazy and not self._laziness.is_taken_whole(call.args[0])
+            case "union" | "intersection" | "difference" | "update" if not _has_one_argument(call):
+                return not call.keywords
+            case "extend" | "update" if _has_one_argument(call) and isinstance(
+                call.args[0], ast.GeneratorExp
+            ):
+                return not self._laziness.is_taken_whole(call.args[0])
             case "sort":
                 return self._sorts_differently(call)
             case "writerows":
                 return self._has_encoded_files
         return False
+
+    def _scaled_durations(self) -> None:
+        """Monty multiplies and divides a `timedelta` only by a whole number."""
+        for operation in self._script.all(ast.BinOp):
+            name = {ast.Mult: "mul", ast.Div: "truediv", ast.FloorDiv: "floordiv"}.get(type(operation.op))
+            if name and (self._is_duration(operation.left) or self._is_duration(operation.right)):
+                template = f"_py_.datetime._scaled({name!r}, A, B)"
+                self._plan.replace(operation, template, A=operation.left, B=operation.right)
+
+    def _is_duration(self, node: ast.AST) -> bool:
+        bindings = self._script.bindings(node) if isinstance(node, ast.Name) else None
+        values = [node, *(binding.source for binding in bindings or ())]
+        return any(
+            isinstance(v, ast.Call) and self._script.origin(v.func) == "datetime.timedelta" for v in values
+        )
 
     def _zone_arithmetic(self) -> None:
         """Monty has only fixed offsets, so the offset is looked up again after each sum."""
@@ -271,6 +298,10 @@ def _constant(node: Any) -> Any:
     return node.value if isinstance(node, ast.Constant) else node
 
 
+def _has_one_argument(call: ast.Call) -> bool:
+    return len(call.args) == 1 and not call.keywords and not isinstance(call.args[0], ast.Starred)
+
+
 def _is_utf8(node: ast.AST) -> bool:
     return str(_constant(node)).lower() in ("utf-8", "utf8", "none")
 
@@ -286,20 +317,4 @@ def _opens_differently(call: ast.Call, mode_at: int) -> bool:
         (isinstance(mode, ast.Constant) and "x" in str(mode.value))
         or _constant(errors) is not None
         or (encoding is not None and not _is_utf8(encoding))
-    )
-
-
-def _matches_differently(origin: str, call: ast.Call, traits: Traits) -> bool:
-    """For the functions of `re`. A compiled pattern may be put to any use."""
-    pattern = _constant(argument(call, 0, "pattern"))
-    flags = argument(call, {"re.sub": 4, "re.split": 3}.get(origin, 2), "flags")
-    return (
-        origin in ("re.compile", "re.split")
-        or not isinstance(pattern, str)
-        or bool(re.search(r"\$|\(\?[a-z]*a", pattern))
-        or (
-            flags is not None
-            and not re.fullmatch(r"(re\.(I|IGNORECASE|M|MULTILINE|S|DOTALL)( \| )?)+", ast.unparse(flags))
-        )
-        or (origin == "re.sub" and not isinstance(argument(call, 1, "repl"), ast.Constant | ast.JoinedStr))
     )

@@ -99,7 +99,7 @@ class Traits:
 
     def _waits(self, node: ast.Name | ast.Attribute) -> bool:
         origin = self.origins.get(node, "")
-        if member := self.provided.get(node):
+        if (member := self.provided.get(node)) and origin not in ("str", "bytes") and member.module != "re":
             return library.may_wait(member)
         if isinstance(node, ast.Attribute) and node.attr in _WAITING_METHODS:
             return True

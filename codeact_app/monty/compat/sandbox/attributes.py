@@ -9,6 +9,11 @@ FUNCTION = type(lambda: None)
 _of_functions: dict[Any, dict[str, Any]] = {}  # Monty's functions cannot hold attributes.
 _binders: dict[str, Any] = {}
 _exists: dict[tuple[Any, ...], bool] = {}
+_OPERATIONS = {
+    "__contains__": lambda owner, item: item in owner,
+    "__getitem__": lambda owner, key: owner[key],
+    "__len__": len,
+}
 _SIZED = (
     "str",
     "bytes",
@@ -57,6 +62,8 @@ def _missing(owner: Any, name: str) -> Any:
             return known[name]
     elif name == "__name__" and type(owner) is type(len):
         return repr(owner).split()[-1].rstrip(">")
+    elif name in _OPERATIONS and type(owner).__name__ in _SIZED:
+        return _bind(_OPERATIONS[name], owner)
     elif name.isidentifier() and not name.startswith("__"):
         bind = _binder(name)
         if _can_call(owner, name):

@@ -35,6 +35,8 @@ def _by_methods(operator: str, left: Any, right: Any) -> Any:
         method = getattr(one, f"__{name}__", None)
         if method is not None and (result := method(other)) is not NotImplemented:
             return result
+    if type(left).__name__ == type(right).__name__ == "PosixPath":
+        left, right = str(left).split("/"), str(right).split("/")
     if any([isinstance(left, kind) and isinstance(right, kind) for kind in (list, tuple)]):
         for one, other in zip(left, right, strict=False):
             if one is not other and one != other:

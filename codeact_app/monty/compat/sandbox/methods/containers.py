@@ -1,5 +1,6 @@
 """Of lists and sets."""
 
+from functools import reduce
 from typing import Any
 
 from codeact_app.monty.compat.sandbox.attributes import method_of
@@ -40,6 +41,17 @@ def extend(items: Any, more: Any) -> None:
 
 @replaces_montys
 @method_of(set, dict)
-def update(items: Any, more: Any) -> None:
-    for item in more:
-        items.update([item])
+def update(items: Any, *others: Any) -> None:
+    for other in others:
+        for item in other.items() if isinstance(other, dict) and isinstance(items, dict) else other:
+            items.update([item])
+
+
+def _folding(operation: Any) -> Any:
+    """Monty's take exactly one other set."""
+    return method_of(set, frozenset)(lambda items, *others: reduce(operation, others, items.copy()))
+
+
+union = replaces_montys(_folding(lambda items, other: items.union(other)))
+intersection = replaces_montys(_folding(lambda items, other: items.intersection(other)))
+difference = replaces_montys(_folding(lambda items, other: items.difference(other)))

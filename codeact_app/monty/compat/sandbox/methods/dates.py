@@ -10,7 +10,7 @@ from codeact_app.monty.compat.sandbox.attributes import class_method_of, method_
 _UTC = timezone.utc
 
 
-_Week = namedtuple("IsoCalendarDate", "year week weekday")
+_Week = namedtuple("IsoCalendarDate", "year week weekday")  # type: ignore[name-match]
 
 
 @method_of(date, datetime)

@@ -1,5 +1,6 @@
 """Of the names of paths, and of errors."""
 
+import json
 import re
 from pathlib import Path
 from typing import Any
@@ -49,3 +50,14 @@ def _part_of(error: OSError, index: int) -> Any:
 errno = attribute_of(*_OS_ERRORS)(lambda error: _part_of(error, 1) and int(_part_of(error, 1)))
 strerror = attribute_of(*_OS_ERRORS)(lambda error: _part_of(error, 2))
 filename = attribute_of(*_OS_ERRORS)(lambda error: _part_of(error, 3))
+
+
+def _place_of(index: int) -> Any:
+    def read(error: Any) -> Any:
+        found: Any = re.match(r"(?s)(.*): line (\d+) column (\d+) \(char (\d+)\)", str(error))
+        return found[1] if index == 1 else int(found[index])
+
+    return attribute_of(json.JSONDecodeError)(read)
+
+
+msg, lineno, colno, pos = map(_place_of, [1, 2, 3, 4])

@@ -4,25 +4,11 @@ import re
 from typing import Any
 
 from codeact_app.monty.compat.sandbox.attributes import attribute_of, class_method_of, method_of
-from codeact_app.monty.compat.sandbox.bridge import host, replaces_montys
+from codeact_app.monty.compat.sandbox.bridge import replaces_montys
+from codeact_app.monty.compat.sandbox.encodings import bytes_, str_
 
-
-@replaces_montys
-@method_of(str)
-def encode(text: str, encoding: str = "utf-8", errors: str = "strict") -> bytes:
-    try:
-        return text.encode(encoding, errors)
-    except LookupError:
-        return host("encode", text, encoding, errors, True)
-
-
-@replaces_montys
-@method_of(bytes)
-def decode(data: bytes, encoding: str = "utf-8", errors: str = "strict") -> str:
-    try:
-        return data.decode(encoding, errors)
-    except (LookupError, NotImplementedError):
-        return host("decode", data, encoding, errors)
+encode = replaces_montys(method_of(str)(bytes_))
+decode = replaces_montys(method_of(bytes)(str_))
 
 
 @class_method_of(str)

@@ -66,8 +66,9 @@ def basicConfig(
     format: str = "%(levelname)s:%(name)s:%(message)s",
     datefmt: Any = None,
     stream: Any = None,
+    force: bool = False,
 ) -> None:
-    if not _settings:
+    if force or not _settings:
         _settings.update(format=format, datefmt=datefmt)
         if level is not None:
             getLogger().setLevel(level)

@@ -1,7 +1,8 @@
+import statistics
 from collections import namedtuple
 from typing import Any
 
-from codeact_app.monty.compat.sandbox.bridge import host, hosted
+from codeact_app.monty.compat.sandbox.bridge import host, hosted, replaces_montys
 
 _Line = namedtuple("LinearRegression", "slope intercept")  # type: ignore[name-match]
 correlation = hosted("statistics.correlation")
@@ -18,3 +19,20 @@ def harmonic_mean(data: Any, weights: Any = None) -> float:
 
 def linear_regression(x: Any, y: Any, *, proportional: bool = False) -> Any:
     return _Line(*host("statistics.linear_regression", list(x), list(y), proportional=proportional))
+
+
+def _for_decimals(name: str) -> Any:
+    """Monty's take only integers and floats."""
+
+    def function(data: Any, *more: Any) -> Any:
+        data = list(data)
+        is_exact = any(type(each).__name__ == "Decimal" for each in data)
+        return host(f"statistics.{name}", data, *more) if is_exact else getattr(statistics, name)(data, *more)
+
+    return function
+
+
+mean = replaces_montys(_for_decimals("mean"))
+pstdev = replaces_montys(_for_decimals("pstdev"))
+stdev = replaces_montys(_for_decimals("stdev"))
+variance = replaces_montys(_for_decimals("variance"))
