@@ -109,11 +109,11 @@ def _in_use(row: Any, users: Any) -> str:
     if isinstance(row, Credential):
         names = Truncator(", ".join(sorted(map(str, users)))).chars(300)
         return f"{row.name} is still used by these tools: {names}. Change or delete them first."
-    if policies := sorted(f"the policy {user}" for user in users if isinstance(user, Policy)):
-        return f"{row.name} is asked by {', '.join(policies)}. Choose other approvers there first."
-    ids = {getattr(user, "agent_id", user.pk) for user in users}
-    if names := values.names_of(Agent.objects.filter(pk__in=ids)):
-        return f"{row.name} is still used by these agents: {', '.join(names)}. Change them first."
+    ids = {getattr(user, "agent_id", user.pk) for user in users if not isinstance(user, Policy)}
+    names = [f"the agent {name}" for name in values.names_of(Agent.objects.filter(pk__in=ids))]
+    names += sorted(f"the policy {user}" for user in users if isinstance(user, Policy))
+    if names:
+        return f"{row.name} is still used by {', '.join(names)}. Change them first."
     return f"{row.name} decides who sees the runs of a deleted agent, so it must stay."
 
 
