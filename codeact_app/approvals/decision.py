@@ -5,6 +5,7 @@ The gate, the look-ahead and an admin's trial of a policy all ask here.
 
 import json
 from dataclasses import dataclass, replace
+from itertools import accumulate
 from typing import Any
 
 from codeact_app.approvals import policies, requests, rules
@@ -16,6 +17,7 @@ from codeact_app.effects.repeats import Earlier
 from codeact_app.models import Approval, Effect, Policy
 from codeact_app.models.subjects import Why
 from codeact_app.monty import FileAccess, HostCall
+from codeact_app.monty.schema.sizes import off_the_loop_if_large
 
 MAX_REVIEWABLE_BYTES = 1024 * 1024
 _UNSETTLED = (
@@ -69,14 +71,26 @@ async def decide(request: HostCall | FileAccess, authority: Authority) -> Ruled:
     earlier = None
     if not (tool.read_only or tool.repeatable):
         schema = authority.setup.functions[request.tool].parameters()
-        earlier = authority.take_earlier(ledger.fingerprint(request.tool, request.arguments, schema))
+        earlier = authority.take_earlier(
+            await off_the_loop_if_large(
+                request.arguments, ledger.fingerprint, request.tool, request.arguments, schema
+            )
+        )
     ruled = await _call(request, earlier, authority)
-    if isinstance(ruled, Ask) and len(json.dumps(request.arguments)) > MAX_REVIEWABLE_BYTES:
+    if isinstance(ruled, Ask) and await off_the_loop_if_large(
+        request.arguments, _too_long, request.arguments
+    ):
         reason = f"The arguments of {request.tool} are over 1 MiB, which is too much for a person to review."
         ruled = Deny(Basis(Via.SYSTEM), reason)
     if earlier and not isinstance(ruled, Ask):
         authority.used.marks.add(mark_of(earlier))
     return replace(ruled, earlier=earlier) if earlier else ruled
+
+
+def _too_long(arguments: dict[str, Any]) -> bool:
+    """As JSON. Stops writing once that is known."""
+    lengths = accumulate(map(len, json.JSONEncoder().iterencode(arguments)))
+    return any(length > MAX_REVIEWABLE_BYTES for length in lengths)
 
 
 def repeated(earlier: Earlier | None) -> Any:

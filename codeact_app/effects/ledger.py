@@ -5,17 +5,21 @@ from datetime import timedelta
 from itertools import islice
 from typing import Any
 
+from django.db.models import Sum
+from django.db.models.functions import Length
 from django.utils import timezone
 
 from codeact_app.digests import digest
 from codeact_app.effects import amounts
 from codeact_app.models import Effect, rows
 from codeact_app.models.fields import storable
-from codeact_app.monty import decode_value, encode_value
+from codeact_app.monty import ToolError, decode_value, encode_value
 from codeact_app.monty.schema.rendering import to_json
 from codeact_app.runs import seals
 
 MAY_HAVE_HAPPENED = (Effect.Outcome.DONE, Effect.Outcome.UNKNOWN)
+MAX_LOADED_CHARS = 16 * 1024 * 1024
+_LEFT_OUT = "[Left out: the results of these effects are too large together. Name one tool.]"
 RECENT = timedelta(days=30)
 _FINGERPRINTS_A_QUERY = 900
 
@@ -68,10 +72,14 @@ def recent_runs(fingerprints: Collection[str], besides_execution: str) -> dict[s
 def past_effects(run_id: str, tool: str | None) -> list[dict[str, Any]]:
     """A run's effects, oldest first, as its scripts get them."""
     found = Effect.objects.filter(run_id=run_id).order_by("id")
-    columns = ("tool", "arguments", "outcome", "result", "exact_result")
+    found = found.filter(tool=storable(tool)) if tool else found
+    stored = ("arguments", "result", "exact_result")
+    chars = found.aggregate(**{f"{name}_chars": Sum(Length(name), default=0) for name in stored})
+    if chars["arguments_chars"] > MAX_LOADED_CHARS:
+        raise ToolError(f"these effects have over {MAX_LOADED_CHARS >> 20} MB of arguments. Name one tool.")
+    if sum(chars.values()) > MAX_LOADED_CHARS:
+        return [effect | {"result": _LEFT_OUT} for effect in found.values("tool", "arguments", "outcome")]
     return [
         {"tool": name, "arguments": arguments, "outcome": outcome, "result": exact_value(*result)}
-        for name, arguments, outcome, *result in (
-            found.filter(tool=storable(tool)) if tool else found
-        ).values_list(*columns)
+        for name, outcome, arguments, *result in found.values_list("tool", "outcome", *stored)
     ]

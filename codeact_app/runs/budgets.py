@@ -7,12 +7,13 @@ def totals(run: Run) -> dict[str, float]:
     return {
         "executions": run.execution_count,
         "tokens": run.input_tokens + run.output_tokens,
+        "events": run.last_seq,
         "seconds": run.active_seconds + run.running_seconds,
     }
 
 
 def spent(run: Run, what: str) -> float:
-    return totals(run)[what] - run.budget_base[what]
+    return totals(run)[what] - run.budget_base.get(what, 0)
 
 
 def seconds_left(run: Run, agent: Agent) -> float:

@@ -5,6 +5,9 @@ from collections import defaultdict
 from collections.abc import Iterable
 from typing import Any
 
+from codeact_app.monty.schema.rendering import BASE64_KEY, render
+from codeact_app.monty.schema.sizes import size_if_small
+
 Call = dict[str, Any]
 
 EVENT_TYPES = ("call.started", "call.finished", "call.refused", "call.skipped", "approval.decided")
@@ -48,10 +51,13 @@ def by_execution(events: Iterable[dict[str, Any]]) -> dict[str, dict[int, Call]]
     return calls
 
 
-def shortened(arguments: dict[str, Any]) -> dict[str, Any]:
-    return {name: _shortened(value) for name, value in arguments.items()}
+def shortened(arguments: dict[str, Any], limit: int = MAX_VALUE_CHARS) -> dict[str, Any]:
+    return {name: _shortened(value, limit) for name, value in arguments.items()}
 
 
-def _shortened(value: Any) -> Any:
+def _shortened(value: Any, limit: int = MAX_VALUE_CHARS) -> Any:
+    is_bytes = isinstance(value, dict) and len(value) == 1 and isinstance(value.get(BASE64_KEY), str)
+    if not (isinstance(value, str) or is_bytes) and size_if_small([value]) is None:
+        return render(value, limit)  # Writing it all out, only to count it, would hold up other runs.
     text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
-    return value if len(text) <= MAX_VALUE_CHARS else f"{text[:MAX_VALUE_CHARS]}… [{len(text):,} characters]"
+    return value if len(text) <= limit else f"{text[:limit]}… [{len(text):,} characters]"

@@ -114,6 +114,11 @@ class ExecutionPaused(_OfExecution):
     type: ClassVar = "execution.paused"
 
 
+class WaitingForMemory(_OfExecution):
+    type: ClassVar = "execution.waiting_for_memory"
+    waiting: bool
+
+
 class ExecutionOutput(_OfExecution):
     type: ClassVar = "execution.output"
     text: str
@@ -242,6 +247,7 @@ EventData = (
     | ExecutionProposed
     | ExecutionStarted
     | ExecutionPaused
+    | WaitingForMemory
     | ExecutionOutput
     | ExecutionFinished
     | LookedAhead

@@ -1,9 +1,11 @@
 """What the model, and people, are told about an execution."""
 
+import json
 from collections import Counter
 from typing import Any
 
-from django.db.models import QuerySet
+from django.db.models import QuerySet, TextField
+from django.db.models.functions import Cast, Left
 
 from codeact_app.models import Approval, Artifact, Effect, Execution, rows
 from codeact_app.models.subjects import CallsSubject, PlannedCall
@@ -11,7 +13,15 @@ from codeact_app.monty.prompt.call_report import CallRecord, describe_calls
 from codeact_app.runs import events
 
 _LISTED = 40
+_BRIEF_CHARS = 2000
+# An effect's arguments may be megabytes long. Select this in their place, and read it with `brief`.
+ARGUMENTS_START = Left(Cast("arguments", TextField()), _BRIEF_CHARS)
 _EDITED = "A reviewer edited your code before it ran. This is the code that ran:"
+
+
+def brief(arguments_start: str) -> dict[str, Any] | str:
+    """The arguments or, if they are long, the start of their JSON."""
+    return json.loads(arguments_start) if len(arguments_start) < _BRIEF_CHARS else arguments_start
 
 
 def for_model(execution: Execution) -> str:
@@ -24,9 +34,9 @@ def for_model(execution: Execution) -> str:
     if execution.status != Execution.Status.SUCCEEDED or _not_done(execution.pk):
         effects = Effect.objects.filter(execution_id=execution.pk).order_by("index")
         records = (
-            CallRecord(tool, arguments, outcome, error=error or None)
+            CallRecord(tool, brief(arguments), outcome, error=error or None)
             for tool, arguments, outcome, error in effects.values_list(
-                "tool", "arguments", "outcome", "error"
+                "tool", ARGUMENTS_START, "outcome", "error"
             )
         )
         parts.append(describe_calls(records, past_effects=True))

@@ -7,6 +7,7 @@ from django.db.models import Case, Count, When
 from codeact_app.connections.usage import estimate
 from codeact_app.models import Effect
 from codeact_app.models.fields import storable
+from codeact_app.runs import reports
 
 _ARGUMENT_CHARS = 400
 
@@ -20,10 +21,11 @@ def describe_effects(run_id: str, tokens: int) -> str:
     by_need = effects.order_by(Case(When(outcome=Effect.Outcome.UNKNOWN, then=0), default=1), "-id")
     lines = {}
     for pk, script, tool, arguments, outcome in by_need.values_list(
-        "id", "execution__number", "tool", "arguments", "outcome"
+        "id", "execution__number", "tool", reports.ARGUMENTS_START, "outcome"
     )[: tokens // 10]:
-        shown = storable(json.dumps(arguments, ensure_ascii=False)[:_ARGUMENT_CHARS])
-        line = f"- script {script}: {tool} {shown}: {outcome}"
+        brief = reports.brief(arguments)
+        shown = storable(brief if isinstance(brief, str) else json.dumps(brief, ensure_ascii=False))
+        line = f"- script {script}: {tool} {shown[:_ARGUMENT_CHARS]}: {outcome}"
         if (tokens := tokens - estimate(line)) < 0:
             break
         lines[pk] = line

@@ -9,6 +9,7 @@ from codeact_app.runs.artifacts import Version
 from codeact_app.worker import progress
 from codeact_app.worker.lease import Lease
 from codeact_app.worker.places import Place
+from codeact_app.worker.run_space import RunSpace
 from codeact_app.worker.steps import RunScript
 
 # Even an empty file or folder takes space, and rows.
@@ -16,13 +17,10 @@ _ENTRY_BYTES = 256
 
 
 class FileKeeper:
-    def __init__(self, step: RunScript, lease: Lease) -> None:
+    def __init__(self, step: RunScript, lease: Lease, space: RunSpace) -> None:
         self._step = step
         self._lease = lease
-        self._budget = step.setup.agent.max_disk_bytes
-        self._free = (
-            self._budget - step.run.disk_bytes
-        )  # Falls as old versions are kept and folders are made.
+        self._space = space  # Falls as old versions are kept and folders are made.
         # At least what will be stored. Writes only add to it; it is measured before one is refused.
         self._charged = 0
         self._touched: dict[str, Place] = {}
@@ -45,7 +43,7 @@ class FileKeeper:
         if not await self._fits(kept + growth, place if access.operation == "write" else None):
             return self._over_budget(access)
         if first:
-            if (len(self._touched) + len(self._folders)) * _ENTRY_BYTES > self._budget:
+            if (len(self._touched) + len(self._folders)) * _ENTRY_BYTES > self._space.budget:
                 return self._over_budget(access)
             await self._announce(access, files if place.shared else [])
         if on_folder:
@@ -54,17 +52,17 @@ class FileKeeper:
             self._touched[access.path] = place
         if access.operation == "rename":
             self._moved.add(place)
-        self._free -= kept
+        self._space.free -= kept
         self._charged += growth
         await self._lease.confirm()
         return Allow()
 
     async def _fits(self, size: int, replaced: Place | None) -> bool:
-        if size == 0 or self._charged + size <= self._free:
+        if size == 0 or self._charged + size <= self._space.free:
             return True
         sizes = await asyncio.to_thread(self._measure)
         self._charged = sum(sizes.values())
-        return self._charged - (sizes.get(replaced, 0) if replaced else 0) + size <= self._free
+        return self._charged - (sizes.get(replaced, 0) if replaced else 0) + size <= self._space.free
 
     def _measure(self) -> dict[Place, int]:
         moved = (file for place in self._moved for file in place.files())
@@ -80,7 +78,7 @@ class FileKeeper:
             await self._lease.journal.flush()
 
     def _over_budget(self, access: FileAccess) -> Refuse:
-        reason = f"{access.path} was not changed: the run's disk budget of {self._budget:,} bytes is used up."
+        reason = f"{access.path} was not changed: {self._space.used_up}."
         return Refuse(reason, OSError)
 
 

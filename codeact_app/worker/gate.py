@@ -1,6 +1,7 @@
 """Stands between a running script and the world: each call is decided, put on record, and only then made."""
 
 import asyncio
+import json
 from collections.abc import Callable
 from typing import Any
 from uuid import uuid4
@@ -25,17 +26,21 @@ from codeact_app.monty import (
     Verdict,
 )
 from codeact_app.monty.schema.rendering import render
+from codeact_app.monty.schema.sizes import off_the_loop_if_large
 from codeact_app.runs import event_types
-from codeact_app.runs.calls import MAX_VALUE_CHARS, shortened
+from codeact_app.runs.calls import shortened
 from codeact_app.runtime.database import db, slow_db
+from codeact_app.tools.limits import weigh
 from codeact_app.worker.file_keeper import FileKeeper
 from codeact_app.worker.lease import Lease
 from codeact_app.worker.own_copies import OwnCopies
 from codeact_app.worker.progress import ScriptProgress
+from codeact_app.worker.run_space import RunSpace
 from codeact_app.worker.steps import RunScript
 
 MAX_OUTPUT_CHARS = 1024 * 1024
 _MAX_UNWRITTEN_EVENTS = 1000
+_ROW_BYTES = 100  # What an event or an effect takes, besides its values.
 
 Outcome = Effect.Outcome
 
@@ -47,7 +52,8 @@ class Gate(Supervisor):
         self._journal = lease.journal
         self._authority = authority
         self._progress = progress
-        self._keeper = FileKeeper(step, lease)
+        self.space = RunSpace(step, lease.journal)
+        self._keeper = FileKeeper(step, lease, self.space)
         self.copies = OwnCopies(step.run.pk, self._id, step.sandbox.roots)
         self._permitted: dict[int, tuple[Permit, Effect | None]] = {}  # Calls that have not ended, by index.
         self._in_flight: set[int] = set()  # Those of them that may change things, once they are made.
@@ -62,26 +68,37 @@ class Gate(Supervisor):
             return
         if len(text) > room:
             text = f"{text[:room]}\n[Output past {MAX_OUTPUT_CHARS:,} characters is not kept.]\n"
+        self.space.record(len(text.encode(errors="replace")))
         self._journal.add_text(event_types.ExecutionOutput, text, execution=self._id)
+
+    def waiting_for_memory(self, waiting: bool) -> None:
+        if not self._journal.failure:
+            self._journal.add(event_types.WaitingForMemory(execution=self._id, waiting=waiting))
 
     async def review_call(self, call: HostCall) -> Verdict:
         if self._closed:
             return Hold()
+        changes = not self._step.setup.capabilities.tools[call.tool].read_only
+        size = await self._weigh(call.arguments) if changes else 0
+        if obstacle := self.space.obstacle(size + _ROW_BYTES):
+            return Refuse(f"{call.tool} was not called: {obstacle}.", OSError)
         ruled = await decide(call, self._authority)
+        if changes and not isinstance(ruled, Ask):
+            self.space.record(size + _ROW_BYTES)
         match ruled:
             case Permit():
-                effect = self._effect(call, ruled, ruled.arguments)
+                effect = await self._effect(call, ruled, ruled.arguments)
                 self._permitted[call.index] = ruled, effect
                 return Allow(ruled.arguments, effect.idempotency_key if effect else None)
             case Skip():
                 value = await db(repeats.result_of, ruled.earlier)
-                self._end(self._effect(call, ruled), Outcome.SKIPPED, value)
-                result = render(value, MAX_VALUE_CHARS)
-                self._record(event_types.CallSkipped, call, **_shown(call), result=result)
+                await self._end(await self._effect(call, ruled), Outcome.SKIPPED, value)
+                result = render(value, self.space.value_chars)
+                self._record(event_types.CallSkipped, call, **self._shown(call), result=result)
                 return Answer(value)
             case Deny():
-                self._end(self._effect(call, ruled), Outcome.REFUSED, error=ruled.reason)
-                self._record(event_types.CallRefused, call, **_shown(call), reason=ruled.reason)
+                await self._end(await self._effect(call, ruled), Outcome.REFUSED, error=ruled.reason)
+                self._record(event_types.CallRefused, call, **self._shown(call), reason=ruled.reason)
                 return Refuse(ruled.reason)
             case Ask(waiting_on=None):
                 self.held.append((call, ruled))
@@ -90,7 +107,7 @@ class Gate(Supervisor):
         return Hold()
 
     async def call_started(self, call: HostCall) -> None:
-        self._record(event_types.CallStarted, call, **_shown(call))
+        self._record(event_types.CallStarted, call, **self._shown(call))
         if effect := self._permitted[call.index][1]:
             effect.arguments = call.arguments
             self._journal.add_effect(effect)
@@ -101,7 +118,7 @@ class Gate(Supervisor):
 
     async def call_finished(self, call: HostCall, result: CallResult) -> None:
         permit, effect = self._permitted.pop(call.index)
-        self._end(effect, result.outcome, result.value, result.error or "")
+        await self._end(effect, result.outcome, result.value, result.error or "")
         if permit.charges and result.outcome == Outcome.FAILED:
             await self._authority.caps.give_back(permit.charges)
         self._in_flight.discard(call.index)
@@ -110,7 +127,7 @@ class Gate(Supervisor):
             self._record(
                 event_types.CallFinished,
                 call,
-                result=None if result.error else render(result.value, MAX_VALUE_CHARS),
+                result=None if result.error else render(result.value, self.space.value_chars),
                 error=result.error,
                 seconds=round(result.seconds, 6),
                 outcome=result.outcome,
@@ -156,7 +173,7 @@ class Gate(Supervisor):
             requests.file_key(access.effect if lasting else "read", access.mount_path), subject
         )
 
-    def _effect(
+    async def _effect(
         self, call: HostCall, ruled: Permit | Skip | Deny, instead: dict[str, Any] | None = None
     ) -> Effect | None:
         """The ledger's row for a call, not saved yet. None if the tool only reads."""
@@ -164,7 +181,9 @@ class Gate(Supervisor):
         if setup.capabilities.tools[call.tool].read_only:
             return None
         schema = setup.functions[call.tool].parameters()
-        asked = ledger.fingerprint(call.tool, call.arguments, schema)
+        asked = await off_the_loop_if_large(
+            call.arguments, ledger.fingerprint, call.tool, call.arguments, schema
+        )
         sent = asked if instead is None else ledger.fingerprint(call.tool, instead, schema)
         # A done effect that a person wants once more is a new one to the other side too.
         tried_again = earlier and earlier.outcome != Outcome.DONE and earlier.fingerprints[0] == sent
@@ -183,15 +202,19 @@ class Gate(Supervisor):
             approval_id=ruled.basis.approval_id,
         )
 
-    def _end(self, effect: Effect | None, outcome: str, value: Any = None, error: str = "") -> None:
+    async def _end(self, effect: Effect | None, outcome: str, value: Any = None, error: str = "") -> None:
         if effect:
+            await off_the_loop_if_large(value, ledger.keep_result, effect, value)
+            self.space.record(await self._weigh(effect.result) + len(effect.exact_result) + len(error))
             effect.outcome, effect.error, effect.ended_at = outcome, error, timezone.now()
-            ledger.keep_result(effect, value)
             self._journal.add_effect(effect)
 
     def _record(self, shape: Callable[..., event_types.EventData], call: HostCall, **data: Any) -> None:
+        self.space.record(len(json.dumps(data)) + _ROW_BYTES, events=1)
         self._journal.add(shape(execution=self._id, index=call.index, tool=call.tool, **data))
 
+    def _shown(self, call: HostCall) -> dict[str, Any]:
+        return {"arguments": shortened(call.arguments, self.space.value_chars), "line": call.line}
 
-def _shown(call: HostCall) -> dict[str, Any]:
-    return {"arguments": shortened(call.arguments), "line": call.line}
+    async def _weigh(self, value: Any) -> int:
+        return await off_the_loop_if_large(value, weigh, value, self.space.budget)

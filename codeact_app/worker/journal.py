@@ -21,6 +21,7 @@ BATCH_SECONDS = 0.02
 class Unwritten(NamedTuple):
     drafts: list[events.Draft]
     effects: list[Effect]
+    recorded_bytes: int
 
 
 class Journal:
@@ -31,6 +32,7 @@ class Journal:
         self.epoch = epoch
         self.drafts: list[events.Draft] = []
         self.effects: list[Effect] = []  # The ledger's rows commit with the events.
+        self.recorded_bytes = 0  # To add to the run's, with them.
         self.failure: Exception | None = None
         self._writer = _writers.setdefault(asyncio.get_running_loop(), _BatchWriter())
 
@@ -62,8 +64,8 @@ class Journal:
         return self.empty()
 
     def empty(self) -> Unwritten:
-        unwritten = Unwritten(self.drafts, self.effects)
-        self.drafts, self.effects = [], []
+        unwritten = Unwritten(self.drafts, self.effects, self.recorded_bytes)
+        self.drafts, self.effects, self.recorded_bytes = [], [], 0
         return unwritten
 
     def _raise_failure(self) -> None:
@@ -129,22 +131,27 @@ def _write(work: dict[Journal, Unwritten]) -> list[Journal]:
     table = Run._meta.db_table
     with transaction.atomic():
         # One statement reserves event numbers in every run whose epoch still matches.
-        # The columns of `claim` are the run's id, its epoch, and how many numbers it needs.
+        # The columns of `claim` are the run's id, its epoch, how many numbers it needs, and its new bytes.
         reserved = rows.execute(
-            f"UPDATE {table} SET last_seq = last_seq + claim.column3 "
-            f"FROM (VALUES {','.join(['(%s,%s,%s)'] * len(work))}) AS claim "
+            f"UPDATE {table} SET last_seq = last_seq + claim.column3, "
+            "recorded_bytes = recorded_bytes + claim.column4 "
+            f"FROM (VALUES {','.join(['(%s,%s,%s,%s)'] * len(work))}) AS claim "
             "WHERE id = claim.column1 AND epoch = claim.column2 RETURNING id, epoch, last_seq",
-            [value for each, (drafts, _) in work.items() for value in (each.run_id, each.epoch, len(drafts))],
+            [
+                value
+                for each, (drafts, _, size) in work.items()
+                for value in (each.run_id, each.epoch, len(drafts), size)
+            ],
         )
         last_seqs = {(run_id, epoch): last_seq for run_id, epoch, last_seq in reserved}
         events.append(
             [
                 events.Batch(each.run_id, last_seqs[each.run_id, each.epoch] - len(drafts) + 1, drafts)
-                for each, (drafts, _) in work.items()
+                for each, (drafts, _, _) in work.items()
                 if drafts and (each.run_id, each.epoch) in last_seqs
             ]
         )
-        for each, (_, effects) in work.items():
+        for each, (_, effects, _) in work.items():
             if effects:
                 (ledger.save if (each.run_id, each.epoch) in last_seqs else ledger.save_outcomes)(effects)
     return [each for each in work if (each.run_id, each.epoch) not in last_seqs]

@@ -31,6 +31,7 @@ class Lease:
         try:
             with changing(self.run_id, self.epoch) as change:
                 change.drafts += unwritten.drafts
+                change.run.recorded_bytes += unwritten.recorded_bytes
                 ledger.save(unwritten.effects)
                 return work(change)
         except Superseded:

@@ -4,19 +4,23 @@ import asyncio
 import time
 from collections import Counter
 from collections.abc import Coroutine
+from dataclasses import replace
 from typing import Any
 
 from codeact_app.approvals.authority import Authority, Used
 from codeact_app.effects.caps import Caps
 from codeact_app.errors import RunFailure
-from codeact_app.monty import Outcome, UnreadablePause
+from codeact_app.monty import Outcome, ScriptError, UnreadablePause
+from codeact_app.monty.prompt.results import describe_error
 from codeact_app.worker import harvest, look_ahead, pause_signing
 from codeact_app.worker.gate import Gate
 from codeact_app.worker.lease import Lease
 from codeact_app.worker.progress import ScriptProgress
+from codeact_app.worker.run_space import RunSpace
 from codeact_app.worker.steps import RunScript
 
 STOP_GRACE_SECONDS = 3
+_COPIES_OF_A_REQUEST = 3  # Its row, and the events of asking and of deciding.
 
 
 async def run_script(step: RunScript, lease: Lease) -> tuple[ScriptProgress, Outcome]:
@@ -41,7 +45,20 @@ async def run_script(step: RunScript, lease: Lease) -> tuple[ScriptProgress, Out
         )
     if outcome.pause and gate.held:
         progress.requests += await look_ahead.plan(step, lease.journal, authority, gate.held, outcome.pause)
-    return progress, outcome
+    return progress, _within_budget(outcome, progress, gate.space) if outcome.pause else outcome
+
+
+def _within_budget(paused: Outcome, progress: ScriptProgress, space: RunSpace) -> Outcome:
+    """Nobody is asked unless there is room for the pause, the requests and their calls."""
+    assert paused.pause
+    asked = sum(len(request.subject.model_dump_json()) for request in progress.requests)
+    if obstacle := space.obstacle(len(paused.pause.state) + asked * (_COPIES_OF_A_REQUEST + 1)):
+        error = ScriptError(f"OSError: the script must wait for approval, but cannot be saved: {obstacle}.")
+        return replace(
+            paused, pause=None, error=error, text=f"{paused.text}\n{describe_error(error)}".lstrip()
+        )
+    space.record(asked * _COPIES_OF_A_REQUEST)
+    return paused
 
 
 async def _stopping_between_calls(running: Coroutine[Any, Any, Outcome], gate: Gate) -> Outcome:

@@ -23,9 +23,7 @@ class Arguments:
 
 async def result_for_script(result: Any) -> tuple[Any, int]:
     """The value that the script gets, and its size. Raises as `to_sandbox` does."""
-    if sizes.size_if_small([result]) is None:
-        return await sizes.off_the_loop(_converted, result)
-    return _converted(result)
+    return await sizes.off_the_loop_if_large(result, _converted, result)
 
 
 def _converted(result: Any) -> tuple[Any, int]:

@@ -94,8 +94,7 @@ class Calls:
         await self._make_room(arguments.size)
         self._undelivered[future] = f"{name} (line {line})" if line else name
         if self._tools[name] is PAST_EFFECTS:
-            effects = await self._supervisor.past_effects(arguments.validated.get("tool"))
-            self._settled[future] = {"return_value": to_sandbox(effects)}
+            await self._answer_past_effects(future, arguments.validated.get("tool"))
             return None
         if self._count >= self._max_calls:
             raise LimitExceeded(f"RuntimeError: the limit of {self._max_calls:,} tool calls is reached")
@@ -218,6 +217,17 @@ class Calls:
         except TypeError as error:
             return error
 
+    async def _answer_past_effects(self, future: int, tool: str | None) -> None:
+        try:
+            await self._answer(future, await self._supervisor.past_effects(tool))
+        except ToolError as error:
+            self._settled[future] = failure(RuntimeError, f"past_effects failed: {error}")
+
+    async def _answer(self, future: int, result: Any) -> None:
+        value, size = await result_for_script(result)
+        self._sizes.note(future, size)
+        self._settled[future] = {"return_value": value}
+
     async def _make_room(self, size: int) -> None:
         """Calls that end give up their arguments."""
         while not self._sizes.has_room(size) and (await self.start_queued() or self._running):
@@ -246,7 +256,7 @@ class Calls:
             self._settled[future] = refusal(verdict)
             return
         if isinstance(verdict, Answer):
-            self._settled[future] = {"return_value": to_sandbox(verdict.value)}
+            await self._answer(future, verdict.value)
             return
         if not isinstance(verdict, Allow):
             raise TypeError(f"{verdict!r} is not a verdict for a call that is really made.")

@@ -4,7 +4,9 @@ The host's part holds sandbox values such as dates, decimals and bytes. It is st
 of a second, idle Monty session, which keeps them exactly and runs nothing when it loads.
 """
 
+import asyncio
 import json
+import zlib
 from typing import Any
 
 import pydantic_monty
@@ -15,6 +17,7 @@ from codeact_app.monty.execution.limits import LimitExceeded
 from codeact_app.monty.isolation.seccomp import MAX_WRITE_BYTES
 
 FORMAT = 1
+_WORTH_COMPRESSING = 256 * 1024
 _TOO_LARGE = (
     "MemoryError: the script must wait here for approval, but holds too much to be saved meanwhile "
     f"(at most {MAX_WRITE_BYTES >> 20} MB). What needs approval was not done. Delete large variables "
@@ -36,7 +39,15 @@ async def pack(dump: bytes, carried: dict[str, Any], clock: pool.Clock) -> bytes
         carried_dump = await dump_of(session)
     sizes = [len(dump), len(carried_dump)]
     header = {"format": FORMAT, "monty": pydantic_monty.__version__, "sizes": sizes, "clock": clock}
-    return b"".join([json.dumps(header).encode(), b"\n", dump, carried_dump])
+    if sum(sizes) < _WORTH_COMPRESSING:
+        return b"".join([json.dumps(header).encode(), b"\n", dump, carried_dump])
+    body = await asyncio.to_thread(_compressed, dump, carried_dump)
+    return b"".join([json.dumps(header | {"compressed": True}).encode(), b"\n", *body])
+
+
+def _compressed(*dumps: bytes) -> list[bytes]:
+    packer = zlib.compressobj(level=1)
+    return [*map(packer.compress, dumps), packer.flush()]
 
 
 async def unpack(state: bytes) -> tuple[bytes, dict[str, Any], pool.Clock]:
@@ -45,9 +56,11 @@ async def unpack(state: bytes) -> tuple[bytes, dict[str, Any], pool.Clock]:
         header = json.loads(first_line)
         saved_by, (size, carried_size) = header["monty"], header["sizes"]
         clock = header.get("clock", "wall")  # Version 0.1 had no other.
+        if header.get("compressed"):
+            dumps = await asyncio.to_thread(zlib.decompress, dumps, bufsize=size + carried_size)
         if header["format"] != FORMAT or size + carried_size != len(dumps):
             raise ValueError("wrong format or size")
-    except (ValueError, TypeError, KeyError) as error:
+    except (ValueError, TypeError, KeyError, zlib.error) as error:
         raise UnreadablePause(
             "The paused script is damaged, or saved in a format that is not known."
         ) from error

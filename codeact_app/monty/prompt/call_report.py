@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
-from codeact_app.monty.schema.rendering import render
+from codeact_app.monty.schema.rendering import TRUNCATED, render
 
 MAX_LISTED_CHARS = 16_000
 _MAX_ARGUMENT_CHARS = 300
@@ -22,7 +22,7 @@ _MEANINGS = {
 @dataclass(frozen=True, slots=True)
 class CallRecord:
     tool: str
-    arguments: dict[str, Any]
+    arguments: dict[str, Any] | str  # Or the start of their JSON.
     outcome: str  # done, failed, unknown, refused or skipped.
     read_only: bool = False
     error: str | None = None
@@ -56,6 +56,12 @@ def describe_calls(records: Iterable[CallRecord], *, past_effects: bool = False)
     return "\n".join(lines)
 
 
+def _arguments(record: CallRecord) -> str:
+    if isinstance(record.arguments, str):
+        return record.arguments[: _MAX_ARGUMENT_CHARS - len(TRUNCATED)] + TRUNCATED
+    return render(record.arguments, _MAX_ARGUMENT_CHARS)
+
+
 def _share_room(groups: dict[tuple[str, str], list[CallRecord]]) -> dict[tuple[str, str], list[str]]:
     """Each group gets an equal share, and what a small one leaves goes to the larger ones."""
     listed: dict[tuple[str, str], list[str]] = {}
@@ -64,7 +70,7 @@ def _share_room(groups: dict[tuple[str, str], list[CallRecord]]) -> dict[tuple[s
         share, rows = room // (len(groups) - len(listed)), []
         for record in groups[group]:
             error = f" ({record.error[:_MAX_ERROR_CHARS]})" if record.error else ""
-            row = f"- {render(record.arguments, _MAX_ARGUMENT_CHARS)}{error}"
+            row = f"- {_arguments(record)}{error}"
             if len(row) > share:
                 break
             rows.append(row)

@@ -93,3 +93,8 @@ async def off_the_loop(convert: Callable[..., T], *arguments: Any) -> T:
     """For work on values that are not small."""
     work = partial(contextvars.copy_context().run, convert, *arguments)
     return await asyncio.get_running_loop().run_in_executor(_converter, work)
+
+
+async def off_the_loop_if_large(value: Any, convert: Callable[..., T], *arguments: Any) -> T:
+    """For work whose cost follows the size of `value`."""
+    return await off_the_loop(convert, *arguments) if size_if_small([value]) is None else convert(*arguments)
