@@ -37,6 +37,7 @@ from codeact_app.monty.supervision import (
 )
 from codeact_app.monty.tool import MontyExecuteCodeTool
 from codeact_app.monty.value_encoding import decode_value, encode_value
+from codeact_app.monty.variables import Variables
 
 __all__ = [
     "Allow",
@@ -71,6 +72,7 @@ __all__ = [
     "UnreadablePause",
     "UnsafeFile",
     "UnusableResult",
+    "Variables",
     "Verdict",
     "decode_value",
     "describe_calls",

@@ -32,6 +32,7 @@ class MontyCodeActProvider(ContextProvider):
         past_effects: bool = False,
         tools_on_demand: bool = True,
         time_zone: str = "UTC",
+        keep_variables: bool = False,
     ) -> None:
         super().__init__(source_id)
         self.tool = MontyExecuteCodeTool(
@@ -47,6 +48,7 @@ class MontyCodeActProvider(ContextProvider):
             past_effects=past_effects,
             tools_on_demand=tools_on_demand,
             time_zone=time_zone,
+            keep_variables=keep_variables,
         )
 
     def add_tools(self, tools: ToolsInput) -> None:

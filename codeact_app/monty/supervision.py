@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from codeact_app.monty.errors import CallOutcome
+from codeact_app.monty.variables import Variables
 
 FileEffect = Literal["read", "write", "delete", "move"]
 _FILE_EFFECTS: dict[str, FileEffect] = {
@@ -187,6 +188,7 @@ class Outcome:
     changes: tuple[FileChange, ...] = ()  # Since the last pause, in path order, with no budget.
     parts: tuple[str, ...] = ()  # `text` before it was joined: the output, the value or error, any note.
     folders: tuple[FileChange, ...] = ()  # Like `changes`, for folders that were made or removed.
+    variables: Variables | None = None  # For the next script, if they are kept and this one changed them.
 
 
 @dataclass(frozen=True, slots=True)

@@ -15,6 +15,7 @@ from agent_framework import Content, FunctionInvocationContext, FunctionTool, no
 from codeact_app.monty.analysis import call_sites, checker, effects
 from codeact_app.monty.execution import limits, look_ahead
 from codeact_app.monty.execution.middleware import Middleware
+from codeact_app.monty.execution.notebooks import Notebooks
 from codeact_app.monty.execution.past_effects import PAST_EFFECTS
 from codeact_app.monty.execution.preview import preview
 from codeact_app.monty.execution.running import SandboxSetup, ScriptRunner
@@ -32,7 +33,9 @@ from codeact_app.monty.fs.overlay import os_error
 from codeact_app.monty.fs.text import DEFAULT_LEGACY_ENCODING
 from codeact_app.monty.prompt import descriptions, instructions, results, tool_index
 from codeact_app.monty.prompt.call_report import CallRecord, describe_calls
+from codeact_app.monty.source.inventory import Inventory
 from codeact_app.monty.supervision import CallResult, HostCall, LookAhead, Outcome, Preview, Supervisor
+from codeact_app.monty.variables import Variables
 
 ApprovalMode = Literal["never_require", "always_require"]
 ToolInput = FunctionTool | Callable[..., Any]
@@ -63,6 +66,7 @@ class MontyExecuteCodeTool(FunctionTool):
         past_effects: bool = False,
         tools_on_demand: bool = False,
         time_zone: str = "UTC",
+        keep_variables: bool = False,
     ) -> None:
         self._middleware = Middleware(middleware)
         super().__init__(
@@ -81,6 +85,8 @@ class MontyExecuteCodeTool(FunctionTool):
         self._legacy_encoding = _known_encoding(legacy_encoding)
         self._provided = {PAST_EFFECTS.name: PAST_EFFECTS} if past_effects else {}
         self._on_demand = tools_on_demand
+        self._variables = Variables() if keep_variables else None
+        self._notebooks = Notebooks()
         self._time_zone = _known_zone(time_zone)
         # These two are replaced, never changed, so snapshots and running scripts can share them.
         self._tools: Mapping[str, FunctionTool] = {}
@@ -93,7 +99,7 @@ class MontyExecuteCodeTool(FunctionTool):
         indexed = self.get_tools() if self._has_index() else []
         described = list(self._provided.values()) if indexed else self._callable()
         return self._description or instructions.tool_description(
-            described, self.mounts, self._format, indexed
+            described, self.mounts, self._format, indexed, keeps_variables=self._variables is not None
         )
 
     @description.setter
@@ -191,6 +197,13 @@ class MontyExecuteCodeTool(FunctionTool):
         snapshot = copy.copy(self)
         snapshot.func = snapshot._run_for_model
         snapshot.additional_properties = copy.copy(self.additional_properties)
+        snapshot._notebooks = self._notebooks.for_one_run()
+        return snapshot
+
+    def with_variables(self, variables: Variables) -> Self:
+        """A snapshot that checks, summarises and runs scripts after those that left these variables."""
+        snapshot = self.create_run_tool()
+        snapshot._variables = variables
         return snapshot
 
     def build_serializable_state(self) -> dict[str, Any]:
@@ -214,10 +227,12 @@ class MontyExecuteCodeTool(FunctionTool):
 
     async def check(self, code: str) -> checker.CheckResult:
         """Find the faults that are certain, without running anything."""
-        return await checker.check(code, self._callable(), self.mounts)
+        return await checker.check(code, self._callable(), self.mounts, self._inventory)
 
     def summarise(self, code: str) -> effects.EffectSummary:
-        return effects.summarise(code, list(self._tools), [mount.mount_path for mount in self.mounts])
+        return effects.summarise(
+            code, list(self._tools), [mount.mount_path for mount in self.mounts], self._inventory
+        )
 
     async def execute(
         self,
@@ -264,6 +279,10 @@ class MontyExecuteCodeTool(FunctionTool):
             raise os_error(errno.ENOENT, sandbox_path)
         return safe_files.open_regular(Path(found[0].host_path), found[1])
 
+    @property
+    def _inventory(self) -> Inventory | None:
+        return self._variables.inventory if self._variables else None
+
     def _callable(self) -> list[FunctionTool]:
         """The host's tools, and the functions that its supervisor answers."""
         return list({**self._provided, **self._tools}.values())
@@ -277,6 +296,7 @@ class MontyExecuteCodeTool(FunctionTool):
             self._detailed_errors,
             self._legacy_encoding,
             self._time_zone,
+            self._variables,
         )
 
     def _runner(
@@ -287,21 +307,31 @@ class MontyExecuteCodeTool(FunctionTool):
     async def _run_for_model(
         self, code: str, context: FunctionInvocationContext | None = None
     ) -> list[Content]:
-        tool = self.create_run_tool()
-        checked = await tool.check(code)
+        if self._variables is None:
+            return (await self.create_run_tool()._check_and_run(code, context))[0]
+        notebook = self._notebooks.of(context and context.session)
+        async with notebook.turn:
+            contents, left = await self.with_variables(notebook.variables)._check_and_run(code, context)
+            notebook.variables = left or notebook.variables
+        return contents
+
+    async def _check_and_run(
+        self, code: str, context: FunctionInvocationContext | None
+    ) -> tuple[list[Content], Variables | None]:
+        checked = await self.check(code)
         if not checked.ok:
-            return [Content.from_text(checked.text)]
-        runner = tool._runner(log := _CallLog(tool._tools), context)
+            return [Content.from_text(checked.text)], None
+        runner = self._runner(log := _CallLog(self._tools), context)
         outcome = await runner.start(code)
         contents = [Content.from_text(part) for part in outcome.parts]
         if outcome.error and log.records:
             contents.append(Content.from_text(describe_calls(log.records)))
         if outcome.changes:
-            contents += await asyncio.to_thread(results.attachments, outcome.changes, tool.open_file)
+            contents += await asyncio.to_thread(results.attachments, outcome.changes, self.open_file)
         if label := runner.invoker.label:
             for content in contents:
                 content.additional_properties["security_label"] = label
-        return contents
+        return contents, outcome.variables
 
 
 class _CallLog(Supervisor):

@@ -23,7 +23,7 @@ from codeact_app.monty.compat.translation import Translation, translate
 from codeact_app.monty.prompt.instructions import Mount
 from codeact_app.monty.schema.shapes import Shape
 from codeact_app.monty.source import syntax
-from codeact_app.monty.source.script import Script
+from codeact_app.monty.source.inventory import Inventory
 
 __all__ = ["CheckResult", "Diagnostic", "check", "close"]
 
@@ -39,11 +39,15 @@ for _ in range(WORKERS):
 _closing = threading.Lock()
 
 
-async def check(code: str, tools: Sequence[FunctionTool], mounts: Sequence[Mount] = ()) -> CheckResult:
+async def check(
+    code: str, tools: Sequence[FunctionTool], mounts: Sequence[Mount] = (), inventory: Inventory | None = None
+) -> CheckResult:
     if problem := syntax.size_problem(code):
         return CheckResult((Diagnostic(1, 1, problem),))
     by_name = {tool.name: tool for tool in tools}
-    return await asyncio.get_running_loop().run_in_executor(_threads, _check, code, by_name, mounts)
+    return await asyncio.get_running_loop().run_in_executor(
+        _threads, _check, code, by_name, mounts, inventory or Inventory()
+    )
 
 
 async def close() -> None:
@@ -59,7 +63,9 @@ def _close() -> None:
             _workers.put(worker)
 
 
-def _check(code: str, tools: dict[str, FunctionTool], mounts: Sequence[Mount]) -> CheckResult:
+def _check(
+    code: str, tools: dict[str, FunctionTool], mounts: Sequence[Mount], inventory: Inventory
+) -> CheckResult:
     try:
         code.encode()
     except UnicodeEncodeError as error:
@@ -67,17 +73,21 @@ def _check(code: str, tools: dict[str, FunctionTool], mounts: Sequence[Mount]) -
         return CheckResult((Diagnostic(line, 1, "SyntaxError: half of a surrogate pair is not valid text"),))
     worker = _workers.get()
     try:
-        found = islice(_faults(worker, code, tools, mounts), MAX_DIAGNOSTICS)
+        found = islice(_faults(worker, code, tools, mounts, inventory), MAX_DIAGNOSTICS)
         return CheckResult(tuple(sorted(set(found))))
     finally:
         _workers.put(worker)
 
 
 def _faults(
-    worker: CheckWorker, code: str, tools: dict[str, FunctionTool], mounts: Sequence[Mount]
+    worker: CheckWorker,
+    code: str,
+    tools: dict[str, FunctionTool],
+    mounts: Sequence[Mount],
+    inventory: Inventory,
 ) -> Iterable[Diagnostic]:
     try:
-        script = Script(code)
+        script, _ = inventory.read(code)
         translated = translate(script)
     except SyntaxError as error:
         unread = Diagnostic(error.lineno or 1, error.offset or 1, f"SyntaxError: {error.msg}")
@@ -87,7 +97,7 @@ def _faults(
     if fault := worker.syntax_fault(translated):
         return [fault]
     surface = Surface(worker.error_of)
-    calls = find_calls(script, tools)
+    calls = [call for call in find_calls(script, tools) if call.node not in script.earlier]
     literals = CallChecker(tools, {})
     found = chain(
         unsupported.import_faults(script, mounts, surface),

@@ -1,10 +1,11 @@
 """What reading a script says that it will do."""
 
 import posixpath
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from fnmatch import fnmatchcase
 from typing import Any, Literal
 
+from codeact_app.monty.source.inventory import Taken
 from codeact_app.monty.supervision import FileEffect
 
 UnknownKind = FileEffect | Literal["tool", "code"]
@@ -39,6 +40,7 @@ class EffectSummary:
     deletes: tuple[PathUse, ...] = ()
     moves: tuple[PathUse, ...] = ()  # Both ends of each.
     unknowns: tuple[Unknown, ...] = ()
+    earlier: Taken = field(default_factory=Taken)  # Its effects are among those above.
 
     @property
     def tool_names(self) -> frozenset[str]:
@@ -58,6 +60,7 @@ class EffectSummary:
                 for name in _PATH_LISTS
             },
             "unknowns": [asdict(unknown) for unknown in self.unknowns],
+            **({"earlier": self.earlier.to_dict()} if self.earlier.variables else {}),
         }
 
     @classmethod
@@ -65,6 +68,7 @@ class EffectSummary:
         return cls(
             tuple(ToolUse(t["name"], tuple(t["lines"]), t["in_loop"]) for t in data.get("tools", ())),
             unknowns=tuple(Unknown(**unknown) for unknown in data.get("unknowns", ())),
+            earlier=Taken.from_dict(data.get("earlier", {})),
             **{
                 name: tuple(PathUse(use["path"], tuple(use["lines"])) for use in data.get(name, ()))
                 for name in _PATH_LISTS

@@ -4,6 +4,7 @@ import ast
 import posixpath
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 
 from codeact_app.monty.analysis.effect_summary import (
     EffectSummary,
@@ -18,6 +19,7 @@ from codeact_app.monty.analysis.repetition import Repetition
 from codeact_app.monty.compat.language import MODULES
 from codeact_app.monty.schema.stubs import callable_name
 from codeact_app.monty.source import syntax
+from codeact_app.monty.source.inventory import Inventory
 from codeact_app.monty.source.script import Script, argument
 from codeact_app.monty.supervision import FileEffect
 
@@ -44,12 +46,15 @@ _PASSED_ON = "It passes `{}` on, so its paths cannot be read here."
 _COMPUTED_PATH = "It {}s a path that is worked out while it runs."
 
 
-def summarise(code: str, tool_names: Iterable[str], mount_paths: Sequence[str] = ()) -> EffectSummary:
+def summarise(
+    code: str, tool_names: Iterable[str], mount_paths: Sequence[str] = (), inventory: Inventory | None = None
+) -> EffectSummary:
     """Relative paths start at the first of `mount_paths`, as in the sandbox; with none, they are unknowns."""
     if problem := syntax.size_problem(code):
         return EffectSummary(unknowns=(Unknown("code", problem, 1),))
     try:
-        return _Reader(Script(code), frozenset(tool_names), mount_paths).summary()
+        script, taken = (inventory or Inventory()).read(code)
+        return replace(_Reader(script, frozenset(tool_names), mount_paths).summary(), earlier=taken)
     except (SyntaxError, RecursionError) as error:
         line = getattr(error, "lineno", None) or 1
         return EffectSummary(
@@ -100,6 +105,8 @@ class _Reader:
 
     def mention(self, node: ast.Name | ast.Attribute) -> None:
         origin, call = self.script.origin(node), self.script.called_at(node)
+        if call and self.script.has_run(call):
+            return
         if isinstance(node, ast.Name):
             for name in self.tool_names.intersection((node.id, origin)):
                 if callable_name(name) and not (name == node.id and self.is_local(node)):

@@ -116,7 +116,7 @@ def _may_be_mounted(name: str, code: str, mounts: Sequence[Any]) -> bool:
 
 
 def name_faults(script: Script, tool_names: Collection[str], surface: Surface) -> Iterator[Diagnostic]:
-    names = script.all(ast.Name)
+    names = [name for name in script.all(ast.Name) if not script.has_run(name)]
     if "*" in script.bound or any(name.id in ("exec", "eval") for name in names):
         return
     for name in names:

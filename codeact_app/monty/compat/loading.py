@@ -5,6 +5,14 @@ import re
 from codeact_app.monty.compat.library import NAMESPACE
 
 HOST_FUNCTION = f"{NAMESPACE}host"
+# The same dump may be loaded twice, as after a script that timed out, and must not give the same ids again.
+BETWEEN_SCRIPTS = f"""
+try:
+    locals()[{NAMESPACE!r}].uuid._random.seed()
+except:
+    pass
+{NAMESPACE}before = locals()
+"""
 
 # Runs in a namespace of its own too, because a session's earlier scripts may have rebound any built-in.
 _LOADER = """

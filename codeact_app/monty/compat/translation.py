@@ -7,6 +7,7 @@ from bisect import bisect_right
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
+from typing import Any
 
 from codeact_app.monty.compat import library
 from codeact_app.monty.compat.language import LIBRARY_MODULES
@@ -60,8 +61,10 @@ class Translation:
 
 def translate(script: Script) -> Translation:
     """Raises `Unsupported` for a script that cannot be given Python's result."""
+    if library.NAMESPACE in script.code:
+        _refuse_reserved_names(script)
     translation = _translate(script)
-    if len(script.code) <= _LONGEST_REMEMBERED:
+    if len(script.code) <= _LONGEST_REMEMBERED and not script.earlier:
         with _remembering:
             _recent[script.code] = translation
             if len(_recent) > _MOST_REMEMBERED:
@@ -91,21 +94,37 @@ def _translate(script: Script, own_module: str = "") -> Translation:
         raise Unsupported(ast.Pass(lineno=1, col_offset=0), "The script is nested too deeply.") from None
 
 
+def _refuse_reserved_names(script: Script) -> None:
+    if any(
+        name.startswith(library.NAMESPACE) for name in [*script.bound, *(n.id for n in script.all(ast.Name))]
+    ):
+        line = script.code.count("\n", 0, script.code.index(library.NAMESPACE)) + 1
+        raise Unsupported(
+            ast.Pass(lineno=line, col_offset=0), f"Names cannot start with `{library.NAMESPACE}`."
+        )
+
+
 def _with_dependencies(source: str, found: dict[str, str]) -> dict[str, str]:
     for key in _LIBRARY_FILE.findall(source):
         if key not in found and key != "bridge" and library.exists(key):
-            own = _library_source(key)
+            own = library_source(key)
             _with_dependencies(own.replace(f"{library.NAMESPACE}.{key}.", ""), found)
             found[key] = own
     return found
 
 
 @cache
-def _library_source(key: str) -> str:
+def library_source(key: str) -> str:
     """The modules are ordinary Python, translated as scripts are. The rest is written in what Monty has."""
-    source = _OWN_IMPORT.sub(_as_assignments, library.file(key).source)
-    is_module = key.replace("_", ".") in LIBRARY_MODULES
-    return _translate(Script(source), key).source if is_module else source
+    script = Script(_OWN_IMPORT.sub(_as_assignments, library.file(key).source))
+    functions: list[Any] = script.all(ast.FunctionDef, ast.AsyncFunctionDef)
+    for function in functions:  # Annotations would double the time that Monty takes to compile it.
+        function.returns = None
+        for parameter in ast.walk(function.args):
+            parameter.annotation = None  # type: ignore[attr-defined]
+    if key.replace("_", ".") in LIBRARY_MODULES and (translated := _translate(script, key)).starts:
+        return translated.source
+    return source_of(script.body)[0]
 
 
 def _as_assignments(statement: re.Match[str]) -> str:

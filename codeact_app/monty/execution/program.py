@@ -1,82 +1,140 @@
 """A script as Monty runs it, and the way back from Monty's places and errors to the script as written."""
 
 import asyncio
-from typing import Any
+from collections.abc import Callable
+from typing import Any, TypeVar
 
-from pydantic_monty import AsyncMontySession, MontyRuntimeError, MontySyntaxError, SourceRange
+from pydantic_monty import AsyncMontySession, MontyError, MontyRuntimeError, MontySyntaxError, SourceRange
 
 from codeact_app.monty.compat import language, loading, translation
 from codeact_app.monty.compat.rewrite.plan import Unsupported
 from codeact_app.monty.compat.translation import Translation
 from codeact_app.monty.prompt import results
 from codeact_app.monty.source import syntax
+from codeact_app.monty.source.inventory import Inventory
 from codeact_app.monty.source.script import Script
 from codeact_app.monty.supervision import ScriptError
+from codeact_app.monty.variables import Variables
 
-_SCRIPT_FILE = "<python-input-"  # Unlike the library, `eval` strings and modules from a mount.
-_READ_ON_THE_LOOP = 300  # Characters. A longer script is read in a thread.
+T = TypeVar("T")
+
+_FEED = "<python-input-"  # Monty's name for a feed, before its number.
+_READ_ON_THE_LOOP = 1000  # Characters. A longer script is read in a thread.
+_LOST = "The variables of earlier scripts could not be restored, and are gone."
 
 
 class Refused(Exception):
+    """The script does not start."""
+
     def __init__(self, error: ScriptError) -> None:
         self.error = error
 
 
+class VariablesLost(Refused):
+    def __init__(self) -> None:
+        super().__init__(
+            ScriptError(f"{_LOST} None of this script ran: send it again, without relying on them.")
+        )
+
+
 class Program:
-    def __init__(self, translated: Translation) -> None:
+    def __init__(self, code: str, translated: Translation, inventory: Inventory) -> None:
+        self._code = code
+        self._script: Script | None = None
         self._translated = translated
         self.source = translated.source
+        self.inventory = inventory  # As it was before the script.
+        self.feeds = 0  # Of the session, earlier scripts' included.
+        self._own_feed = _FEED  # Any feed, in a pause that did not record which.
 
     @classmethod
-    async def of(cls, code: str) -> "Program":
+    async def of(cls, code: str, inventory: Inventory) -> "Program":
         """Raises `Refused` for a script that could not give Python's result."""
-        found = translation.recent(code)
-        if found is None:
-            found = (
-                _translate(code)
-                if len(code) < _READ_ON_THE_LOOP
-                else await asyncio.to_thread(_translate, code)
-            )
-        return cls(found)
+        found = None if inventory.variables else translation.recent(code)
+        script, found = (None, found) if found else await _reading(code, lambda: _translate(code, inventory))
+        program = cls(code, found, inventory)
+        program._script = script
+        return program
 
-    def save(self) -> Any:
+    def save(self) -> dict[str, Any]:
         saved = self._translated
-        return (saved.source, list(saved.starts), list(saved.lines)) if saved.starts else None
+        return {
+            "translation": (saved.source, list(saved.starts), list(saved.lines)) if saved.starts else None,
+            "inventory": self.inventory.to_dict(),
+            "feeds": (self.feeds, self._own_feed),
+        }
 
     @classmethod
-    def restored(cls, code: str, saved: Any) -> "Program":
-        return cls(Translation(*saved) if saved else Translation(code))
+    def restored(cls, code: str, saved: dict[str, Any] | None) -> "Program":
+        if not saved:
+            return cls(code, Translation(code), Inventory())
+        program = cls(
+            code, Translation(*saved["translation"] or [code]), Inventory.from_dict(saved["inventory"])
+        )
+        program.feeds, program._own_feed = saved["feeds"]
+        return program
 
-    async def prepare(self, session: AsyncMontySession) -> None:
-        """What a script needs beforehand has a feed of its own, so that its lines keep their numbers."""
+    async def script(self) -> Script:
+        return self._script or await _reading(self._code, lambda: self.inventory.read(self._code)[0])
+
+    async def prepare(self, session: AsyncMontySession, earlier: Variables) -> None:
+        """Ready a new session. This is a feed of its own, so that the script's lines keep their numbers."""
         files = self._translated.library_files
         code, inputs = loading.feed_for(files) if files else ("", {})
-        if "asyncio" in self.source:
+        if "asyncio" in self.source and "asyncio" not in self.inventory.variables:
             code += "\nimport asyncio"
+        if earlier.dump:
+            try:
+                await session.load_session(earlier.dump)
+            except MontyError as error:
+                raise VariablesLost from error
+            self.feeds = earlier.details["feeds"]
+            code += f"\n{loading.BETWEEN_SCRIPTS}"
+        elif earlier.inventory.variables:
+            raise VariablesLost
         if code:
+            self.feeds += 1
             await session.feed_run(code, inputs=inputs)
+        self._own_feed = f"{_FEED}{self.feeds}>"
+        self.feeds += 1
+
+    async def run_after(self, session: AsyncMontySession, code: str, **inputs: Any) -> Any:
+        """Run code of the host's own in the session, once the script has ended."""
+        self.feeds += 1
+        return await session.feed_run(code, inputs=inputs)
 
     def line_at(self, position: SourceRange) -> int | None:
-        is_own = position.filename.startswith(_SCRIPT_FILE)
+        is_own = position.filename.startswith(self._own_feed)
         return self._translated.line_at_byte(position.start) if is_own else None
+
+    @staticmethod
+    def left_session_sound(raised: MontyRuntimeError) -> bool:
+        """A limit stops Monty in the middle of an operation, and then its values cannot be trusted."""
+        message = raised.display("type-msg")
+        return not (message.startswith("MemoryError") or "limit exceeded" in message)
 
     def error_of(self, raised: MontyRuntimeError | MontySyntaxError) -> ScriptError | None:
         """None if the script only called `sys.exit` to end early."""
         message = results.shorten(loading.as_raised(raised.display("type-msg")))
         if message.removesuffix(": ") in ("SystemExit", "SystemExit: 0"):
             return None
-        frames = [frame for frame in raised.traceback() if frame.filename.startswith(_SCRIPT_FILE)]
+        frames = [frame for frame in raised.traceback() if frame.filename.startswith(self._own_feed)]
         line = self._translated.line_at(frames[-1].line, frames[-1].column) if frames else None
         hint = language.hint_for(message)
         return ScriptError(f"{message}\n{hint}" if hint else message, line)
 
 
-def _translate(code: str) -> Translation:
+async def _reading(code: str, read: Callable[[], T]) -> T:
+    return read() if len(code) < _READ_ON_THE_LOOP else await asyncio.to_thread(read)
+
+
+def _translate(code: str, inventory: Inventory) -> tuple[Script | None, Translation]:
     if problem := syntax.size_problem(code):
         raise Refused(ScriptError(problem))
     try:
-        return translation.translate(Script(code))
+        script, _ = inventory.read(code)
+        return script, translation.translate(script)
     except SyntaxError:  # Monty says what is wrong with it.
-        return Translation(code)
+        return None, Translation(code)
     except Unsupported as unsupported:
         raise Refused(ScriptError(str(unsupported), unsupported.line)) from None

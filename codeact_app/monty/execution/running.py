@@ -27,11 +27,12 @@ from codeact_app.monty.compat.loading import HOST_FUNCTION
 from codeact_app.monty.errors import NoWorker, UnreadablePause
 from codeact_app.monty.execution import limits, pool, saved_state
 from codeact_app.monty.execution.calls import Calls
+from codeact_app.monty.execution.keeping import NOT_KEPT, Kept, keep
 from codeact_app.monty.execution.library_calls import LibraryCalls, random_bytes
 from codeact_app.monty.execution.limits import LimitExceeded, ceiling
 from codeact_app.monty.execution.memory_waits import MemoryWaits
 from codeact_app.monty.execution.middleware import Invoker, Middleware
-from codeact_app.monty.execution.program import Program, Refused
+from codeact_app.monty.execution.program import Program, Refused, VariablesLost
 from codeact_app.monty.execution.sleeps import Sleeps
 from codeact_app.monty.fs.files import Files, MountUnavailable
 from codeact_app.monty.fs.mounts import FileMount
@@ -41,6 +42,7 @@ from codeact_app.monty.schema import stubs
 from codeact_app.monty.schema.rendering import render
 from codeact_app.monty.script_exceptions import failure
 from codeact_app.monty.supervision import FileAccess, HostCall, Outcome, Pause, ScriptError, Supervisor
+from codeact_app.monty.variables import Variables
 
 logger = logging.getLogger(__package__)
 
@@ -57,6 +59,7 @@ class SandboxSetup:
     detailed_errors: bool
     legacy_encoding: str
     time_zone: str
+    variables: Variables | None  # Those of earlier scripts. None if none are kept.
 
 
 @dataclass(frozen=True, slots=True)
@@ -93,6 +96,9 @@ class ScriptRunner:
         self._sleeps = Sleeps(ceiling(self._limits, "max_total_sleep_secs"), skip=skip_sleeps)
         self._library = LibraryCalls(self._sleeps, ceiling(self._limits, "max_feed_duration_secs"))
         self._tool_names = {"call_tool", *filter(stubs.callable_name, setup.tools)}
+        self._earlier = setup.variables or Variables()
+        self._keeps = setup.variables is not None and not hold_writes
+        self._kept = Kept(None)
         self.code = ""
         self.calls_before_pause = 0
         self._noted_line: int | None = None  # Where the script called into the library.
@@ -106,11 +112,14 @@ class ScriptRunner:
 
     async def start(self, code: str) -> Outcome:
         self.code = code
+        self._clock = self._earlier.details.get("clock", self._clock)
+        self.invoker.restore(self._earlier.details.get("label"))
         try:
-            self._program = await Program.of(code)
+            self._program = await Program.of(code, self._earlier.inventory)
+            return await self._run(None)
         except Refused as refused:
+            self._kept = Kept(Variables() if isinstance(refused, VariablesLost) else None)
             return self._outcome(None, refused.error, None)
-        return await self._run(None)
 
     async def resume(self, state: bytes) -> Outcome:
         dump, carried, self._clock = await saved_state.unpack(state)
@@ -163,24 +172,41 @@ class ScriptRunner:
             "os_policy": {"sleep": "call_host", "timezone": self._setup.time_zone},
         }
         async with pool.checkout(self._clock, self._waits.report, **options) as session:
-            with ExitStack() as stack:
-                mounts = self.files.open_mounts(stack)
-                snapshot = await (
-                    self._feed(session, mounts) if dump is None else self._load(session, mounts, dump)
-                )
-                while not isinstance(snapshot, MontyComplete):
-                    self._suspensions += 1
-                    self._line = self._line_of(snapshot)
-                    await self._calls.report_finished()
-                    following = await self._answer(snapshot)
-                    if isinstance(following, list):
-                        await self._calls.finish()
-                        return _Held(await saved_state.dump_of(session), (*self._calls.held, *following))
-                    snapshot = following
-                return snapshot
+            self._kept = Kept(None, NOT_KEPT if self._keeps else "")  # Unless it gets as far as keeping them.
+            try:
+                end = await self._drive(session, dump)
+            except MontyRuntimeError as error:
+                if self._program.left_session_sound(error):
+                    await self._keep(session, succeeded=False)
+                raise
+            if isinstance(end, MontyComplete):
+                await self._keep(session, succeeded=True)
+            return end
+
+    async def _drive(self, session: AsyncMontySession, dump: bytes | None) -> MontyComplete | _Held:
+        with ExitStack() as stack:
+            mounts = self.files.open_mounts(stack)
+            snapshot = await (
+                self._feed(session, mounts) if dump is None else self._load(session, mounts, dump)
+            )
+            while not isinstance(snapshot, MontyComplete):
+                self._suspensions += 1
+                self._line = self._line_of(snapshot)
+                await self._calls.report_finished()
+                following = await self._answer(snapshot)
+                if isinstance(following, list):
+                    await self._calls.finish()
+                    return _Held(await saved_state.dump_of(session), (*self._calls.held, *following))
+                snapshot = following
+            return snapshot
+
+    async def _keep(self, session: AsyncMontySession, *, succeeded: bool) -> None:
+        if self._keeps:
+            details = {"clock": self._clock, "label": self.invoker.label}
+            self._kept = await keep(session, self._program, self._tool_names, details, succeeded=succeeded)
 
     async def _feed(self, session: AsyncMontySession, mounts: list[MountDir]) -> AsyncSnapshot:
-        await self._program.prepare(session)
+        await self._program.prepare(session, self._earlier)
         return await session.feed_start(
             self._program.source,
             mount=mounts,
@@ -324,12 +350,15 @@ class ScriptRunner:
         parts = [str(self.output), results.describe_error(error) if error else value]
         if not pause and (loose_ends := self._calls.loose_ends()):
             parts.append(f"The script ended without awaiting some calls: {results.list_some(loose_ends)}")
+        parts.append("" if pause else self._kept.note)
         told = tuple(part for part in parts if part)
         if not told and not pause:
             told = ("The code ran successfully, with no output.",)
         text = "\n".join([part.removesuffix("\n") for part in told[:-1]] + list(told[-1:]))
         log = self.files.log
-        return Outcome(text, value, error, pause, log.changes(), told, log.folder_changes())
+        return Outcome(
+            text, value, error, pause, log.changes(), told, log.folder_changes(), self._kept.variables
+        )
 
 
 def _render(end: MontyComplete) -> str | None:

@@ -29,8 +29,13 @@ _MODES = {
 
 _PURPOSE = (
     "Run a Python script in the Monty sandbox. Returns what it prints and the value of its last expression. "
-    "Each script starts with no variables. There is no network, subprocess, environment or pip."
+    "{variables} There is no network, subprocess, environment or pip."
 )
+_VARIABLES = {
+    False: "Each script starts with no variables.",
+    True: "Variables, functions and imports last from one script to the next, as in a notebook, even if a "
+    "script fails: do not fetch or parse the same data again.",
+}
 
 _CALLING = (
     "Scripts can call the tools below. Await each call and pass keyword arguments only: "
@@ -61,12 +66,15 @@ def tool_description(
     mounts: Sequence[Mount],
     description_format: DescriptionFormat,
     indexed: Sequence[FunctionTool] = (),
+    *,
+    keeps_variables: bool = False,
 ) -> str:
     """`tools` are described in full. Those in `indexed` are left for the model to look up."""
     described = [describe_tool(tool, description_format) for tool in tools]
     described += [tool_index.index(indexed)] if indexed else []
     calling = "\n".join([_CALLING, *described]) if described else "No tools are available to scripts."
-    return f"{_PURPOSE}\n\n{calling}\n\n{_files(mounts)}"
+    purpose = _PURPOSE.format(variables=_VARIABLES[keeps_variables])
+    return f"{purpose}\n\n{calling}\n\n{_files(mounts)}"
 
 
 def build_instructions(

@@ -3,7 +3,7 @@
 import ast
 from bisect import bisect_left
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal, TypeVar
 
@@ -11,6 +11,7 @@ from codeact_app.monty.source import syntax
 
 N = TypeVar("N", bound=ast.AST)
 Function = ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
+_DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 MAX_ALTERNATIVES = 16  # A name with more possible values than this is not followed.
 
 
@@ -32,7 +33,7 @@ class Binding:
     block: Block
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, eq=False)
 class Scope:
     outer: "Scope | None" = None
     bindings: dict[str, list[Binding]] = field(default_factory=dict)
@@ -50,7 +51,8 @@ class Place:
 class Script:
     """Raises SyntaxError for what the host cannot parse."""
 
-    def __init__(self, code: str) -> None:
+    def __init__(self, code: str, earlier: Sequence[ast.stmt] = ()) -> None:
+        """`earlier` statements are read as if they came first, but they are not in `body`."""
         self.code = code
         self.body = syntax.parse(code)
         self.parent: dict[ast.AST, ast.AST | None] = {}
@@ -61,15 +63,50 @@ class Script:
         self._ticks: dict[ast.AST, int] = {}
         self._block = Block(0)
         self._origins: dict[ast.AST, str | None] = {}
-        module = Scope()
+        self._module = module = Scope()
         try:
-            self._visit_block(self.body, None, Place(module, module))
+            self._visit_each(earlier, None, Place(module, module))
+            self.earlier = frozenset(self.parent)  # Every node of the earlier statements.
+            self._visit_each(self.body, None, Place(module, module))
         except RecursionError as error:
             raise SyntaxError("The script is nested too deeply.") from error
 
     def all(self, *kinds: type[N]) -> list[N]:
         """Nodes of these types, except in annotations, which Monty never evaluates."""
         return [node for kind in kinds for node in self._nodes.get(kind, ())]
+
+    @property
+    def has_globals(self) -> bool:
+        return bool(self._module.bindings or self.shared)
+
+    def has_run(self, node: ast.AST) -> bool:
+        """Whether this belongs to an earlier statement, and is not in a function or generator of it."""
+        if node not in self.earlier or self.place[node].function:
+            return False
+        above: ast.AST | None = node
+        while above and not isinstance(above, ast.GeneratorExp):
+            above = self.parent[above]
+        return above is None
+
+    def is_local(self, name: ast.Name) -> bool:
+        scope: Scope | None = self.place[name].scope
+        while scope and name.id not in scope.bindings:
+            scope = scope.outer
+        return scope not in (None, self._module) and name.id not in self.shared
+
+    def sets_before_reading(self, name: ast.Name) -> bool:
+        """Whether the script has certainly given the name a value by the time that this use of it runs."""
+        if self.is_local(name):
+            return True
+        statement: Any = name
+        while self.parent[statement]:
+            statement = self.parent[statement]
+        tick = self._ticks.get(name) or self._ticks[statement]
+        if self.place[name].function and isinstance(statement, _DEFINITIONS):
+            # A function cannot be called before some other kind of statement runs.
+            later = (self._ticks[each] for each in self.body if not isinstance(each, _DEFINITIONS))
+            tick = next((each for each in later if each > tick), len(self.parent) + 1)
+        return any(each.tick < tick <= each.block.end for each in self._module.bindings.get(name.id, ()))
 
     def called_at(self, node: ast.AST) -> ast.Call | None:
         parent = self.parent[node]
@@ -133,6 +170,8 @@ class Script:
         if kind is ast.Constant:
             return
         self.parent[node], self.place[node] = parent, place
+        if parent is None:
+            self._ticks[node] = len(self.parent)
         if kind is ast.Name:
             if type(node.ctx) is not ast.Load:
                 self._bind(node.id, place.scope)

@@ -116,7 +116,7 @@ class Names:
             case "str" | "bytes":
                 return bool(call and (len(call.args) > 1 or "encoding" in keywords))
             case "statistics.mean" | "statistics.stdev" | "statistics.pstdev" | "statistics.variance":
-                return "decimal" in self._script.code
+                return "decimal" in traits.imports
             case "object":
                 return call is not None
             case "print":
@@ -133,21 +133,19 @@ class Names:
             case "dataclasses.dataclass":
                 fields = any(origin == "dataclasses.field" for origin in traits.origins.values())
                 return bool(keywords.keys() - {"eq", "frozen"}) or (fields and self._has_field_options)
+            case "re.search" | "re.match" | "re.fullmatch" | "re.findall" | "re.split" | "re.sub":
+                return not call or _may_match_differently(origin, call)
             case "dataclasses.field":
                 return bool(keywords.keys() - {"default", "default_factory"})
         return True
 
     def _sorts_differently(self, call: ast.Call | None) -> bool:
+        has_paths = "pathlib" in self._traits.imports  # Monty cannot put them in order.
         key = next((each.value for each in call.keywords if each.arg == "key"), None) if call else None
-        return self._traits.ordering or self._has_paths or (key is not None and key in self._traits.waiting)
+        return self._traits.ordering or has_paths or (key is not None and key in self._traits.waiting)
 
     def _is_standard_stream(self, node: ast.AST) -> bool:
         return self._script.origin(node) in ("sys.stdout", "sys.stderr")
-
-    @cached_property
-    def _has_paths(self) -> bool:
-        """Monty cannot put paths in order."""
-        return any(origin.startswith("pathlib") for origin in self._traits.origins.values())
 
     @cached_property
     def _has_field_options(self) -> bool:
@@ -318,3 +316,14 @@ def _opens_differently(call: ast.Call, mode_at: int) -> bool:
         or _constant(errors) is not None
         or (encoding is not None and not _is_utf8(encoding))
     )
+
+
+def _may_match_differently(origin: str, call: ast.Call) -> bool:
+    """Whether the call has anything of what `sandbox/modules/re.py` puts right, flags included."""
+    pattern, replacement = (_constant(argument(call, position)) for position in (0, 1))
+    if not isinstance(pattern, str) or call.keywords or len(call.args) != 2 + (origin == "re.sub"):
+        return True
+    if origin == "re.sub" and not (isinstance(replacement, str) and "\\" not in replacement):
+        return True
+    may_be_empty = origin in ("re.findall", "re.split", "re.sub") and re.search(r"[*?|]|\{[0,]", pattern)
+    return bool(may_be_empty or re.search(r"\$|\\[bBsSwW]|\(\?[a-z]*a", pattern))

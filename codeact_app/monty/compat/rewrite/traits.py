@@ -51,7 +51,11 @@ class Traits:
         self.ordering = not self.methods.isdisjoint(("__lt__", "__le__", "__gt__", "__ge__")) or any(
             keyword.arg == "order" for keyword in script.all(ast.keyword) if self._is_of_dataclass(keyword)
         )
-        self.zones = any(member.name == "ZoneInfo" for member in added)
+        self.imports = {
+            *(alias.name for node in script.all(ast.Import) for alias in node.names),
+            *(node.module for node in script.all(ast.ImportFrom)),
+        }
+        self.zones = "zoneinfo" in self.imports
         # Built-in exceptions that may be given something other than one string, which is all Monty's hold.
         self.rich_exceptions = [call for call in script.all(ast.Call) if self._is_rich_exception(call)]
         self.exceptions = bool(self.rich_exceptions) or any(

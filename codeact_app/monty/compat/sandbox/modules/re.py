@@ -97,18 +97,27 @@ class _Pattern:
             self._tokens = [r"(?:$|(?=\n\Z))" if each == "$" else each for each in self._tokens]
             self._at_line_end = self._compile(self._tokens)
         self._has_classes = bool(re.search(r"\\[bBdDsSwW]", pattern))
+        self._has_spaces = r"\s" in pattern.lower()
         # Monty skips an empty match that directly follows another match.
         self._may_be_empty = bool(self._plain.fullmatch("")) and bool(re.search(r"[*?|{]", pattern))
 
     def _compile(self, tokens: list[str]) -> Any:
         return re.compile("".join(tokens), self.flags & ~(X | U))
 
-    def _for(self, string: Any) -> Any:
-        if self._has_classes and _UNUSUAL.search(string):
+    def _for(self, string: str) -> Any:
+        """Monty's pattern that matches this text as Python's would."""
+        if type(string) is not str:
+            return self._plain  # Which raises the right error.
+        is_unusual = not string.isascii() or (self._has_spaces and _UNUSUAL.search(string))
+        if is_unusual and self._has_classes:
             alphabet = set(string)
             if self._is_ascii or not all([_agreed.get(each) or _is_agreed(each) for each in alphabet]):
                 return self._compile(_spelled_out(self._tokens, alphabet, self._is_ascii))
-        return self._plain if self._plain is self._at_line_end or string[-1:] != "\n" else self._at_line_end
+        return (
+            self._plain
+            if self._plain is self._at_line_end or not string.endswith("\n")
+            else self._at_line_end
+        )
 
     def _needs_host(self, string: str) -> bool:
         return self._may_be_empty and any([match[0] for match in self._for(string).finditer(string)])
@@ -186,17 +195,17 @@ def compile(pattern: Any, flags: int = 0) -> Any:
 
 @replaces_montys
 def search(pattern: Any, string: str, flags: int = 0) -> Any:
-    return compile(pattern, flags).search(string)
+    return (_compiled.get((pattern, flags)) or compile(pattern, flags))._for(string).search(string)
 
 
 @replaces_montys
 def match(pattern: Any, string: str, flags: int = 0) -> Any:
-    return compile(pattern, flags).match(string)
+    return (_compiled.get((pattern, flags)) or compile(pattern, flags))._for(string).match(string)
 
 
 @replaces_montys
 def fullmatch(pattern: Any, string: str, flags: int = 0) -> Any:
-    return compile(pattern, flags).fullmatch(string)
+    return (_compiled.get((pattern, flags)) or compile(pattern, flags))._for(string).fullmatch(string)
 
 
 @replaces_montys
