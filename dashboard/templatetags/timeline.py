@@ -40,7 +40,7 @@ register.filter("as_json", values.as_json)
 register.filter("unix_newlines", unix_newlines)
 register.filter(edits_made)
 register.simple_tag(outcomes.progress_of)
-register.simple_tag(outcomes.with_effects)
+register.filter(outcomes.shown_calls)
 
 
 @register.simple_block_tag

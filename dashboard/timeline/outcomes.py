@@ -26,6 +26,11 @@ def _with_effect(call: Data, effect: Data | None) -> Data:
     return call | {"effect": effect}
 
 
+def shown_calls(script: Script) -> list[Data]:
+    """The events of a script that succeeded tell all, which saves a long run's page a query for each."""
+    return script.shown_calls if script.folded else with_effects(script.id, script.shown_calls)
+
+
 @dataclass
 class Progress:
     rows: int

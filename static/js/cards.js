@@ -1,7 +1,7 @@
 // What the buttons of an approval card do. A card announces "card:decided" once its decision is stored.
 import { attach } from "./editor.js";
 import { onCard } from "./on_card.js";
-import "./plan.js";
+import { carryTicks } from "./plan.js";
 import { attempt, coalesced, parse, Refused, send, showProblem } from "./requests.js";
 import { catchUp, hasDraft, isBeingAnswered, isChanged, steadily } from "./steady.js";
 
@@ -54,7 +54,11 @@ const actions = {
     trigger.ariaBusy = null;
   },
   "preview-on": (form) => actions.preview(form, true),
-  "catch-up": (form) => catchUp(form, { force: true }),
+  "catch-up"(form) {
+    const card = form.closest(".approval");
+    catchUp(form, { force: true });
+    carryTicks(form, card.querySelector("form.decision:has([data-decides])"));
+  },
 };
 
 // The line in the middle of the screen, once the script's start has scrolled out of it.

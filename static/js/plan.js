@@ -62,6 +62,13 @@ function choose(form, rows, choice) {
   keep(form, draft);
 }
 
+// A card is drawn anew after a colleague's vote or edit. The rows that were unticked stay so.
+export function carryTicks(old, form) {
+  if (!form || form === old || !planOf(old)) return;
+  const excluded = Object.entries(draftOf(old).choices).filter(([, choice]) => choice === "exclude");
+  choose(form, excluded.map(([row]) => row), "exclude");
+}
+
 function show(form, fields) {
   for (const [name, value] of Object.entries({ page: "", ...fields })) form.elements[name].value = value;
   redraw(form);

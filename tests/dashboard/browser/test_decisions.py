@@ -1,10 +1,12 @@
 """Each kind of decision, made on the run page."""
 
 import re
+import shutil
 
 import pytest
 from playwright.sync_api import expect
 
+from codeact_app.maintenance.backups import ORIGIN_FILE
 from tests.dashboard.browser.office import agent, press
 from tests.support.browser import check_accessibility
 from tests.support.model_server import Reply
@@ -315,3 +317,23 @@ def test_a_press_before_the_scripts_have_loaded_still_decides(office, browse):
     held[0].continue_()
     completed(page)
     assert office.printed(run) == "early\n"
+
+
+def test_a_preview_shows_the_rows_that_a_large_file_would_lose(office, visit):
+    (office.shared / "large.csv").write_text("".join(f"{n},{'x' * 100}\n" for n in range(4_200)))
+    script = 'path = "/team/large.csv"\nkept = open(path).readlines()[:2800]\n'
+    script += 'open(path, "w").write("".join(kept))'
+    page = visit(f"/runs/{office.propose(script)}/")
+    press(page, "Preview")
+    expect(page.get_by_label("Preview").locator(".removed")).to_have_count(1_400)
+    expect(page.get_by_label("Preview")).to_contain_text(re.compile(r"433.\d\sKB → 288.\d\sKB"))
+
+
+def test_after_a_restore_a_card_warns_that_it_may_have_run(office, browse, visit, tmp_path):
+    browse.allow("WebSocket connection|net::ERR_")
+    page = visit(f"/runs/{office.propose('print(1)')}/")
+    office.site.command("backup", tmp_path / "backup")
+    office.server.kill()
+    shutil.copy(tmp_path / "backup" / ORIGIN_FILE, office.site.data)  # What marks a folder as restored.
+    office.server.start()
+    expect(page.locator(".approval.pending")).to_contain_text("This may have run already")

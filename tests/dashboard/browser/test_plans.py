@@ -295,12 +295,14 @@ def test_a_groups_rows_wait_for_its_members_and_count_only_for_them(office, visi
 
     first, second = (browse(office.site.url, session) for session in signed_in.values())
     first.goto("/inbox/")
+    second.goto("/inbox/")
+    second.get_by_label("Make call 5").uncheck()
     first.get_by_label("Make call 4").uncheck()
     press(first, "Add my approval for 2 calls")
     expect(first).to_have_title("Inbox · CodeAct")
-    second.goto("/inbox/")
+    press(second, "Show it as it is now")
     expect(second.get_by_text("the policy large asks")).to_be_visible()
     expect(second.get_by_label("Make call 4")).to_be_disabled()
-    press(second, "Add my approval for 2 calls")
+    press(second, "Add my approval for 1 call")
     office.api.ended(run)
-    assert office.shop.payments == [payment for payment in owed(5) if payment[0] != "c4"]
+    assert office.shop.payments == owed(3)
