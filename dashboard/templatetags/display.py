@@ -12,9 +12,9 @@ from django.utils.text import capfirst
 register = template.Library()
 
 _TONES = {
-    "ok": ("completed", "succeeded", "approved"),
+    "ok": ("completed", "succeeded", "approved", "done"),
     "info": ("running", "executing"),
-    "warn": ("waiting", "pending", "paused"),
+    "warn": ("waiting", "pending", "paused", "unknown"),
     "danger": ("failed", "rejected", "interrupted"),
 }
 _LABELS = {

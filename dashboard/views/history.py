@@ -9,8 +9,8 @@ from django.views.decorators.http import require_safe
 
 from codeact_app.access import permissions
 from codeact_app.history import export as exports
-from codeact_app.history import listing, names, overview, search
-from codeact_app.models import Role, Run, User
+from codeact_app.history import listing
+from dashboard.views.filters import RunFilters
 from dashboard.web import downloads
 
 PAGE_RUNS = 50
@@ -18,48 +18,6 @@ _SHOWN = (
     *("title", "status", "agent_name", "requester_name", "scripted", "created_at"),
     *("active_seconds", "input_tokens", "output_tokens"),
 )
-
-
-class RunFilters(forms.Form):
-    q = forms.CharField(
-        label="Search",
-        max_length=search.MAX_QUERY_CHARS,
-        widget=forms.SearchInput({"placeholder": "Prompts, code and answers"}),
-    )
-    agent = forms.CharField(widget=forms.Select)
-    status = forms.ChoiceField(choices=[("", "Any"), *Run.Status.choices])
-    person = forms.CharField(widget=forms.Select)
-    tool = forms.CharField(label="Tool used", widget=forms.Select)
-    since = forms.DateField(
-        label="From", widget=forms.DateInput({"type": "date"}), input_formats=["%Y-%m-%d"]
-    )
-    until = forms.DateField(label="To", widget=forms.DateInput({"type": "date"}), input_formats=["%Y-%m-%d"])
-
-    def __init__(self, user: User, data: Any) -> None:
-        super().__init__(data, label_suffix="")
-        for field in self.fields.values():
-            field.required = False
-        runs = permissions.runs_for(user)
-        agents = permissions.agents_for(user).values_list("name", flat=True)
-        self._offer("agent", [*agents, *names.deleted("agent", runs).values()])
-        self._offer("tool", overview.tools_used(user))
-        if user.role != Role.REQUESTER:
-            people = User.objects.values_list("username", flat=True)
-            self._offer("person", [*people, *names.deleted("requester", runs).values()])
-        elif data.get("person"):  # From a link. They see only their own runs, so it is not offered otherwise.
-            self._offer("person", [])
-        else:
-            del self.fields["person"]
-
-    def _offer(self, field: str, offered: list[str]) -> None:
-        """A link may name something that is not on offer; the list still has to show its filter."""
-        choices = sorted({*offered, self.data.get(field, "")} - {""})
-        self.fields[field].widget.choices = [("", "Any"), *((name, name) for name in choices)]
-
-    def clean(self) -> None:
-        since, until = self.cleaned_data.get("since"), self.cleaned_data.get("until")
-        if since and until and since > until:
-            self.add_error("until", "This is before the first day.")
 
 
 class Place(forms.Form):

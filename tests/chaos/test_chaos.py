@@ -50,6 +50,7 @@ def test_nothing_is_lost_and_nothing_happens_twice(tmp_path, webs, workers):
         assert len({job.run for job in jobs}) == RUNS
         assert list((site.mounts / "scratch").iterdir()) == [], "an overlay write reached the host"
         assert "Traceback" not in site.logs
+        assert "Verified" in site.command("verify").stdout
         assert all(tally[kind] for kind in ("succeeded", "pauses", "lost_races", "socket_cuts"))
         assert all(tally[kind] for kind in ("plans", "skipped_repeats", "asked_tips"))
         assert 0 < tally["unasked_tips"] <= TIP_CAP

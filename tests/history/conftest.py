@@ -43,7 +43,9 @@ def past_run(agent, operator):
                     Draft("execution.proposed", {"number": 1, "code": code, "diagnostics": []})
                 )
             for index, tool in enumerate(tools):
-                change.drafts.append(Draft("call.started", {"index": index, "tool": tool, "arguments": {}}))
+                change.drafts.append(
+                    Draft("call.started", {"execution": "", "index": index, "tool": tool, "arguments": {}})
+                )
             if answer:
                 change.drafts.append(Draft("message.completed", {"text": answer}))
         return change.run
@@ -76,6 +78,30 @@ def add_decision():
         seals.seal(decision=[approval.pk])
         with changing(run.id) as change:
             change.drafts.append(Draft("approval.decided", {}))
+
+    return add
+
+
+@pytest.fixture
+def add_effect(run):
+    from django.db import transaction
+
+    from codeact_app.effects import ledger
+    from codeact_app.models import Effect, Execution
+
+    def add(arguments=None, *, run=run, **fields):
+        execution = Execution.objects.get_or_create(run=run, number=1, defaults={"status": "succeeded"})[0]
+        usual = {"tool": "refund", "outcome": "done", "authorised_via": "agent", "ended_at": timezone.now()}
+        effect = Effect(
+            run=run,
+            execution=execution,
+            index=run.effects.count(),
+            arguments=arguments or {},
+            **usual | fields,
+        )
+        with transaction.atomic():
+            ledger.save([effect])
+        return effect
 
     return add
 

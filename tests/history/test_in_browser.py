@@ -18,7 +18,13 @@ host_path = "mounts/shared"
 mount_path = "/shared"
 mode = "read-write"
 
+[tools.send_email]
+kind = "python"
+function = "codeact_app.examples.tools:send_email"
+approval_mode = "never_require"
+
 [agents.clerk]
+tools = ["send_email"]
 connection = "scripted"
 mounts = ["shared"]
 """
@@ -27,6 +33,8 @@ from pathlib import Path
 Path("/shared/prices.txt").write_text("tea 3\\ncoffee 5\\n")
 Path("/output/売上 März.csv").write_text("Sales;\\n;\\ncity;total\\nKöln;1.234,50\\n")
 Path("/output/broken.png").write_text("not an image")
+address = "wan" + "jiru" + "@example.com"
+await send_email(to=address, subject="New prices", body="=1+1 " * 40)
 Path("/output/page.html").write_text("<script>localStorage.ran = 'html'</script>")
 Path("/output/chart.svg").write_text("""<svg xmlns="http://www.w3.org/2000/svg" width="120" height="40">
 <script>localStorage.ran = 'svg'</script><rect width="80" height="40"/></svg>""")
@@ -66,6 +74,23 @@ def test_a_search_survives_a_reload_and_leads_to_the_run(past, page):
     expect(page.get_by_label("Search")).to_have_value("coffee")
     expect(page.locator("tbody tr")).to_have_count(1)
     page.get_by_role("link", name="Update the price list").click()
+    page.wait_for_url(f"**/runs/{past.run}/")
+
+
+def test_an_effect_is_found_opened_exported_and_followed_to_its_run(past, page):
+    page.goto("/runs/?q=wanjiru")
+    expect(page.locator("tbody tr")).to_have_count(1)
+    page.get_by_role("link", name="Effects").click()
+    page.get_by_label("Search").fill("wanjiru")
+    page.keyboard.press("Enter")
+    page.wait_for_url("**/effects/?q=wanjiru*")
+    expect(page.locator("tbody tr")).to_contain_text("operator, who approved the script")
+    page.locator("tbody summary").click()
+    expect(page.get_by_text('"subject": "New prices"')).to_be_visible()
+    with page.expect_download() as export:
+        page.get_by_role("link", name="Export matches as CSV").click()
+    assert "wanjiru@example.com" in export.value.path().read_text()
+    page.get_by_role("link", name="clerk, for operator").click()
     page.wait_for_url(f"**/runs/{past.run}/")
 
 
@@ -127,6 +152,12 @@ def test_an_overwritten_file_is_compared_and_restored(past, page):
 def test_the_pages_are_accessible_and_fit_the_window(past, browse, look):  # noqa: F811
     page = browse(past.url, past.session, **look)
     changes = past.pages["/shared/prices.txt", "written"] + "?view=changes"
-    for address in ("/runs/", "/overview/", changes, past.pages["/output/売上 März.csv", "written"]):
+    for address in (
+        "/runs/",
+        "/effects/",
+        "/overview/",
+        changes,
+        past.pages["/output/売上 März.csv", "written"],
+    ):
         page.goto(address)
         check_accessibility(page)

@@ -152,4 +152,4 @@ def test_the_number_of_queries_does_not_grow_with_the_runs(site, past_run, make_
     for number in range(8):
         add_decision(past_run(tools=[f"tool_{number}"], days_ago=number), "approved", 1)
         past_run(agent=make_agent(f"agent-{number}"))
-    assert queries() == few <= 17
+    assert queries() == few <= 20

@@ -59,6 +59,8 @@ PAGES = {
     "runs/<run_id>/again/": post(OWNERS, ENDED),
     "runs/<run_id>/withdraw-grant/": post(DECIDERS, grant="ended"),
     "inbox/": get(MEMBERS),
+    "effects/": get(MEMBERS),
+    "effects/export.csv": get(MEMBERS),
     "overview/": get(MEMBERS),
     "approvals/<approval_id>/": get(READERS),
     "approvals/<approval_id>/decide/": post(DECIDERS, **STALE),
@@ -114,6 +116,7 @@ for slug in EDITABLE:
     PAGES[f"admin/{slug}/<pk>/delete/"] = [*get(ADMINS), Ask(ADMINS, "POST", destroys=True)]
 
 ENDPOINTS = {
+    "api/v1/effects": get(MEMBERS),
     "api/v1/agents": get(MEMBERS),
     "api/v1/runs": get(MEMBERS) + post(STARTERS, agent="reporter", prompt="Hello"),
     "api/v1/runs/<run_id>": get(READERS),
