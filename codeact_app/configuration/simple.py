@@ -20,7 +20,7 @@ class Groups(Section):
     other_keys = ("monthly_budget",)
 
     def dump(self, row: Group) -> Table:
-        return GroupBudget.objects.filter(group=row.pk).values("monthly_budget").first() or {}
+        return dict(GroupBudget.objects.filter(group=row.pk).values("monthly_budget").first() or {})
 
     def load_others(self, row: Group, table: Table) -> None:
         if "monthly_budget" in table:

@@ -6,6 +6,7 @@ import ssl
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 
+import aiohttp
 import httpx2
 
 from codeact_app.connections.failures import ModelError, ModelFailure, Remedy
@@ -51,6 +52,12 @@ def diagnose(
     if any(isinstance(cause, httpx2.TransportError | json.JSONDecodeError) for cause in causes):
         return _network_failure(causes, connection)
     return not_an_api(connection, f" ({type(causes[-1]).__name__})")
+
+
+def was_disconnected(error: BaseException) -> bool:
+    """The SDKs disagree on what to call this, so it is told by the error that they wrap."""
+    closed = aiohttp.ServerDisconnectedError | aiohttp.ClientConnectionResetError | ConnectionResetError
+    return any(isinstance(cause, closed) for cause in _causes(error))
 
 
 def bad_ending(connection: Connection, ending: Ending | str | None, headers: httpx2.Headers) -> ModelFailure:

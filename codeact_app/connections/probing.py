@@ -9,7 +9,7 @@ from agent_framework import Agent, Content, Message
 
 from codeact_app.connections import usage
 from codeact_app.connections.clients import new_client
-from codeact_app.connections.failures import ModelError, ModelFailure, explain_failure
+from codeact_app.connections.failures import ModelError, ModelFailure, Remedy, explain_failure
 from codeact_app.connections.options import options_for
 from codeact_app.models import Connection
 from codeact_app.monty import MontyCodeActProvider
@@ -19,6 +19,10 @@ _PROMPT = "A test: run this with `execute_code`, then tell me its result.\n```py
 # More tokens than the 4,096 to which Ollama cuts a request by default, and less than a script may return.
 _LONG_RESULT = "42\n" + "the answer is above " * 1300
 _ROOM_FOR_IT = 16_000
+_SMALL_CONTEXT = (
+    "The model's context is too small for a script's result. Raise its server's context size, and set the "
+    "connection's context window to match."
+)
 
 
 @dataclass(frozen=True)
@@ -50,7 +54,8 @@ async def probe(
             False, f"{connection.endpoint} gave no whole answer in {_TIMEOUT_SECONDS} seconds."
         )
     except Exception as error:
-        return ProbeResult(False, explain_failure(error, connection).message)
+        failure = explain_failure(error, connection)
+        return ProbeResult(False, _SMALL_CONTEXT if failure.remedy == Remedy.SHORTEN else failure.message)
     seconds = time.monotonic() - started
     return ProbeResult(
         True, f"{connection.model} answered in {seconds:.1f} s: it sent a script and read a result."

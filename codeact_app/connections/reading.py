@@ -13,6 +13,7 @@ Json = dict[str, Any]
 
 class Ending(Enum):
     COMPLETE = auto()
+    UNSTATED = auto()  # The stream came to its proper end, and gave no reason.
     OUTPUT_LIMIT = auto()
     CONTEXT_FULL = auto()
     FILTERED = auto()

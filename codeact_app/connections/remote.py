@@ -7,6 +7,8 @@ their parsers drop what a service wants sent back, and cost more for each token 
 import json
 from collections.abc import Mapping, Sequence
 from contextlib import aclosing
+from functools import partial
+from math import inf
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -72,7 +74,14 @@ class RemoteTurns(WholeTurns):
         raise NotImplementedError
 
     async def _send(self, body: Json) -> httpx2.Response:
-        return await self.sdk.post(self.PATH, body=body, cast_to=httpx2.Response, stream=True)
+        post = partial(self.sdk.post, self.PATH, body=body, cast_to=httpx2.Response, stream=True)
+        try:
+            return await post()
+        except Exception as error:
+            if not diagnosis.was_disconnected(error):
+                raise
+        # The server may have closed a socket that was kept for reuse. llama.cpp does, after each stream.
+        return await post()
 
     async def close(self) -> None:
         await self.sdk.close()  # Agent Framework closes only an SDK client that it made.
@@ -132,12 +141,14 @@ class RemoteTurns(WholeTurns):
 
     def _checked(self, reader: Reader, headers: httpx2.Headers, history: Sequence[Message]) -> ChatResponse:
         connection = self.connection
-        if reader.ending not in (Ending.COMPLETE, Ending.OUTPUT_LIMIT):
+        if reader.ending not in (Ending.COMPLETE, Ending.UNSTATED, Ending.OUTPUT_LIMIT):
             raise ModelError(diagnosis.bad_ending(connection, reader.finished(reader.ending), headers))
         received = reader.received()
         thought, text = thinking.split(received.text)
         calls = self._calls(received, text, history)
-        cut_off = reader.ending == Ending.OUTPUT_LIMIT
+        used = reader.usage or usage.Usage()
+        at_limit = used.output >= (connection.options.get("max_tokens") or inf)
+        cut_off = reader.ending == Ending.OUTPUT_LIMIT or (reader.ending == Ending.UNSTATED and at_limit)
         if cut_off and (received.calls or not text.strip() or self._is_half_a_script(text, calls)):
             raise ModelError(diagnosis.output_limit(connection))
         if not (calls or text.strip()):
@@ -145,13 +156,12 @@ class RemoteTurns(WholeTurns):
         reasoning = "\n\n".join(filter(None, [received.reasoning.strip(), thought]))
         contents = [
             *([Content.from_text_reasoning(text=reasoning)] if reasoning else []),
-            *([Content.from_text(text)] if text else []),
+            *([Content.from_text(text)] if text.strip() else []),
             *calls,
         ]
         # A call that was found in the text is not among the items.
         as_received = len(calls) == len(received.calls)
         origin = replay.origin_of(connection) if as_received else ""
-        used = reader.usage or usage.Usage()
         return ChatResponse(
             messages=[replay.stored(contents, received.items, origin)],
             usage_details={"input_token_count": used.input, "output_token_count": used.output},

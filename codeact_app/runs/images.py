@@ -41,9 +41,11 @@ def _references(message: Message) -> list[Content]:
 
 def attach(history: Sequence[Message], connection: Connection) -> tuple[list[Message], dict[str, str]]:
     """The history as it is sent, and why each image that is left out is, by its path."""
-    sent, unseen = [], {}
+    sent = []
+    unseen: dict[str, str] = {}
     for message in history:
-        pictures, left_out, room = [], {}, MAX_BYTES
+        pictures: list[Content] = []
+        left_out, room = {}, MAX_BYTES
         for reference in _references(message):
             path, size = (reference.additional_properties[key] for key in ("path", "size"))
             if not connection.sees_images:

@@ -75,8 +75,14 @@ def _since_latest_copy(run_id: str) -> QuerySet[models.Message, tuple[str]]:
 
 def load(run_id: str) -> list[Message]:
     """What the model is sent next."""
-    stored = (json.loads(storable_json(data)) for (data,) in _since_latest_copy(run_id))
-    return list(_taking_turns([Message.from_dict(data) for data in stored]))
+    messages: list[Message] = []
+    for (data,) in _since_latest_copy(run_id):
+        message = Message.from_dict(json.loads(storable_json(data)))
+        if message.role == "tool" == messages[-1].role:  # A turn's look-ups are answered before its scripts.
+            messages[-1].contents += message.contents
+        else:
+            messages.append(message)
+    return list(_taking_turns(messages))
 
 
 def _taking_turns(messages: list[Message]) -> Iterator[Message]:

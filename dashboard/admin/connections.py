@@ -73,7 +73,7 @@ class ConnectionForm(TableForm):
         fields.text(
             "Endpoint",
             "Foundry: https://RESOURCE.services.ai.azure.com/api/projects/PROJECT. "
-            "Others: the base URL, such as https://api.openai.com/v1.",
+            "Azure OpenAI: https://RESOURCE.openai.azure.com. Others: the base URL, such as https://api.openai.com/v1.",
         )
     )
     model = _for_models(fields.text("Model", "The name of the model, or of its deployment."))

@@ -197,3 +197,16 @@ assert not {"azure.identity", "anthropic"} & set(sys.modules)
 """
     env = {**os.environ, "DJANGO_SETTINGS_MODULE": "dashboard.settings", "CODEACT_DATA_DIR": str(tmp_path)}
     subprocess.run([sys.executable, "-c", program], env=env, check=True)
+
+
+async def test_a_kept_socket_that_the_server_closes_costs_no_retry(connection, server):
+    talk = Talk(connection)
+    await talk.say("Hello")
+    server.script(Reply(hang_up=True))
+    assert await talk.say("Again") == "Done."
+
+
+@only("openai-chat")
+async def test_the_probe_names_a_context_that_is_too_small(connection, server):
+    server.script(Reply(scripts=["print(42)"]), Reply("exceeds the available context size", status=400))
+    assert "Raise its server's context size" in (await probe(connection)).message

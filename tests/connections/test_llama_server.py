@@ -42,7 +42,13 @@ def endpoint():
 def local(request, endpoint, make_agent):
     options = {"temperature": 0, "max_tokens": 80}
     connection = Connection.objects.create(
-        name="llama", kind=request.param, endpoint=endpoint, model="local", fenced_code=True, options=options
+        name="llama",
+        kind=request.param,
+        endpoint=endpoint,
+        model="local",
+        fenced_code=True,
+        context_tokens=4096,
+        options=options,
     )
     return make_agent("local", connection=connection)
 

@@ -47,3 +47,16 @@ async def test_a_model_with_no_function_calling_looks_up_in_a_block(live, connec
     assert (await live.propose("unused")).answer == "Found."
     assert "```find_tools" in server.requests[0].texts("system")[0]
     assert server.requests[1].texts("user")[1].startswith("Result of the look-up:\n- `teams_get_part297`")
+
+
+@only("anthropic")
+async def test_a_look_up_and_a_script_in_one_turn_are_answered_together(live, server, give_tools):
+    give_tools(300)
+    calls = {"find_tools": {"query": "teams"}, "execute_code": {"code": "print(6 * 7)"}}
+    blocks = [{"type": "tool_use", "id": name, "name": name, "input": given} for name, given in calls.items()]
+    events = [
+        {"type": "content_block_start", "index": n, "content_block": each} for n, each in enumerate(blocks)
+    ]
+    server.script(Reply(events=[*events, {"type": "message_delta", "delta": {"stop_reason": "tool_use"}}]))
+    assert (await live.run("unused")).answer.strip().endswith("42")
+    assert [block["tool_use_id"] for block in server.requests[1].body["messages"][-1]["content"]] == [*calls]

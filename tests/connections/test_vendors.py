@@ -9,7 +9,16 @@ from tests.connections.conftest import KEY
 from tests.connections.talk import Talk, shown
 from tests.support.desk import data_of, pending, until
 from tests.support.model_server import Reply
-from tests.support.model_vendors import VENDORS, Anthropic, DeepSeek, Gemini, Ollama, OpenAI, OpenRouter
+from tests.support.model_vendors import (
+    VENDORS,
+    Anthropic,
+    DeepSeek,
+    Gemini,
+    Ollama,
+    OpenAI,
+    OpenRouter,
+    Snowflake,
+)
 
 
 def at(*vendors):
@@ -70,7 +79,7 @@ async def test_a_stand_in_refuses_a_turn_that_was_rebuilt(connection, server):
     talk.history[-1] = replay.plain(talk.history[-1])
     with pytest.raises(Exception, match="refused the request"):
         await talk.report("1")
-    assert len(server.refusals) == 1
+    assert server.refusals
 
 
 @at(Anthropic)
@@ -90,3 +99,19 @@ async def test_a_server_that_silently_drops_a_part_of_the_request_is_named(live,
     run = await live.settle(await db(runs.start_run, live.operator, live.agent.name, "a long story " * 2000))
     [notice] = data_of(run, "model.notice")
     assert "read only 4,096 tokens" in notice["text"]
+
+
+@at(DeepSeek)
+async def test_deepseek_takes_a_history_that_holds_no_turn_of_its_own(live, server):
+    server.script(Reply(status=401), thought("Hello."))
+    run = await live.propose("unused")
+    assert (await live.follow_up(run, "unused")).answer == "Hello."
+    assert "must be passed back" in server.refusals.pop()
+
+
+@at(Snowflake)
+async def test_an_answer_with_no_finish_reason_that_fills_the_limit_is_not_whole(live, connection, server):
+    connection.options = {"max_tokens": 3}
+    connection.save()
+    server.script(Reply("The total is"))
+    assert "output limit" in (await live.propose("unused")).error

@@ -113,6 +113,8 @@ class ModelServer:
                 if self.record:
                     self.requests.append(request)
                 reply = self._choose(request)
+                if reply.hang_up:
+                    return
                 if reply.status == 200:
                     await _stream(reply, self.frames(reply, request), reader, writer)
                 else:

@@ -149,8 +149,8 @@ class DeepSeek(Vendor):
 
     def faults(self, request):
         for turn in _turns(request):
-            if turn.get("reasoning_content") not in ("Thinking.", None if turn.get("tool_calls") else "") or (
-                "reasoning_content" not in turn
+            if turn.get("reasoning_content") not in (
+                ["Thinking."] if "tool_calls" in turn else ["Thinking.", ""]
             ):
                 yield "The `reasoning_content` in the thinking mode must be passed back to the API."
 

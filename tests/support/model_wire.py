@@ -21,6 +21,7 @@ class Reply:
     delay: float = 0.0  # Seconds before each token.
     drop_after: int | None = None  # Tokens sent before the stream ends early.
     hang_after: int | None = None  # Tokens sent before the stream goes silent.
+    hang_up: bool = False  # The socket is closed with no response at all.
     clean_drop: bool = False  # An early end is valid HTTP, not a cut connection.
     reasoning: str | None = None  # "encrypted" or "plain".
     cut_off: bool = False  # The output limit was reached.

@@ -1,5 +1,6 @@
 """The Chat Completions API, at OpenAI and at the many services that copy it."""
 
+import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 from urllib.parse import urlsplit
@@ -17,6 +18,7 @@ from codeact_app.connections.remote import RemoteTurns
 from codeact_app.models import Connection
 
 _OPENAI_HOSTS = (".openai.com", ".azure.com")
+_REASONING_WANTED = re.compile(r"reasoning_content.*(passed back|is missing)|Missing .reasoning_content")
 
 
 class ChatCompletionsClient(RemoteTurns, OpenAIChatCompletionClient):
@@ -25,14 +27,13 @@ class ChatCompletionsClient(RemoteTurns, OpenAIChatCompletionClient):
 
     # Only OpenAI's own service has `store` and `max_completion_tokens`. The copies refuse or ignore them.
     at_openai = False
+    # DeepSeek wants `reasoning_content` on every turn, also on those that it did not write.
+    wants_reasoning = False
 
     async def _body(self, messages: Sequence[Message], options: Mapping[str, Any]) -> Json:
         body = self._prepare_options(messages, options) | {"stream_options": {"include_usage": True}}
-        turns = [message for message in body["messages"] if message["role"] == "assistant"]
-        # DeepSeek wants this on every turn, also on those that it did not write.
-        if any("reasoning_content" in turn for turn in turns):
-            for turn in turns:
-                turn.setdefault("reasoning_content", "")
+        if self.wants_reasoning or any("reasoning_content" in message for message in body["messages"]):
+            _give_all_reasoning(body)
         if not self.at_openai:
             body.pop("store", None)
             if "max_completion_tokens" in body:
@@ -40,17 +41,22 @@ class ChatCompletionsClient(RemoteTurns, OpenAIChatCompletionClient):
         return body
 
     async def _send(self, body: Json) -> httpx2.Response:
+        """An address does not show which service is behind it, so a refusal may be the first sign."""
         try:
             return await super()._send(body)
         except openai.BadRequestError as refusal:
-            if "max_tokens" not in body or (refusal.code, refusal.param) != (
+            if "max_tokens" in body and (refusal.code, refusal.param) == (
                 "unsupported_parameter",
                 "max_tokens",
             ):
+                self.at_openai = True
+                body |= {"max_completion_tokens": body.pop("max_tokens"), "store": False}
+            elif _REASONING_WANTED.search(refusal.message):
+                self.wants_reasoning = True
+                _give_all_reasoning(body)
+            else:
                 raise
-        self.at_openai = True  # Behind a gateway, which its address did not show.
-        body["max_completion_tokens"] = body.pop("max_tokens")
-        return await super()._send(body | {"store": False})
+        return await super()._send(body)
 
     def _prepare_message_for_openai(self, message: Message) -> list[Json]:
         if (items := replay.items_of(message)) is not None:
@@ -67,6 +73,12 @@ class ChatCompletionsClient(RemoteTurns, OpenAIChatCompletionClient):
             for sent, call in zip(message.get("tool_calls", ()), calls, strict=True)
         ]
         return [message | ({"tool_calls": mended} if mended else {})]
+
+
+def _give_all_reasoning(body: Json) -> None:
+    for message in body["messages"]:
+        if message["role"] == "assistant":
+            message.setdefault("reasoning_content", "")
 
 
 def build(connection: Connection) -> ChatCompletionsClient:

@@ -65,7 +65,7 @@ class ChatReader(Reader):
 
     def take_done(self) -> None:
         if self.ending is None and self.usage:  # Snowflake gives no finish reason.
-            self.ending = Ending.COMPLETE
+            self.ending = Ending.UNSTATED
 
     def _take_chunks(self, chunks: list[Json]) -> str:
         """Mistral's reasoning models send content as a list, with their thinking in it."""

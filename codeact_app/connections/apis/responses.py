@@ -60,7 +60,8 @@ class ResponsesReader(Reader):
             for item in items
             if item["type"] == "function_call"
         ]
-        said, thought = [], []
+        said: list[str] = []
+        thought: list[str] = []
         for item in items:
             parts = [part.get("text") or part.get("refusal") or "" for part in _parts(item)]
             if item["type"] == "reasoning":
