@@ -19,7 +19,7 @@ from functools import cache
 from pathlib import Path
 from random import Random
 from typing import Any
-from urllib.parse import parse_qsl, urlsplit
+from urllib.parse import parse_qsl, unquote, urlsplit
 
 import django
 from hypothesis import find, strategies
@@ -81,7 +81,7 @@ class File:
             return max(1, int(schema.get("minimum", 1)))
         if schema.get("type") == "boolean":
             return True
-        if "pattern" in schema:
+        if "pattern" in schema and schema.get("format") not in FORMATS:
             return matching(schema["pattern"], schema.get("minLength", 1))
         text = "a b&é".ljust(schema.get("minLength", 0), "a")[: schema.get("maxLength")]
         return FORMATS.get(schema.get("format"), text)
@@ -109,6 +109,7 @@ class File:
             for each in map(self.resolved, [*item.get("parameters", ()), *source.get("parameters", ())])
             if everything or each.get("required")
         }
+        values |= {key: "a b" for key, value in values.items() if key[0] == "header" and "é" in str(value)}
         body = self.resolved(source.get("requestBody", {}))
         if body and operation.method != "GET":
             media = next(iter(body["content"].values()))
@@ -178,13 +179,15 @@ def faults_of(file: File, operation: Any, values: dict[Any, Any], web: Any) -> l
     request = MockRequest(
         web.url,
         sent["method"],
-        target.path,
+        unquote(target.path),
         args=MultiDict(parse_qsl(target.query, keep_blank_values=True)),
         headers=sent["headers"],
         data=body or None,
         content_type=sent["headers"].get("content-type", "application/json"),
     )
-    return faults + [f"{error} {error.__cause__}" for error in V30RequestValidator(spec).iter_errors(request)]
+    return faults + [
+        str(error.__cause__ or error) for error in V30RequestValidator(spec).iter_errors(request)
+    ]
 
 
 async def measure(path: Path, every: int) -> None:
@@ -210,7 +213,7 @@ async def measure(path: Path, every: int) -> None:
                     result = f"not sent: {error}"
                 counts[result.partition(":")[0]] += 1
                 if result != "valid":
-                    print(f"  {operation.method} {operation.path}: {result[:300]}")
+                    print(f"  {operation.method} {operation.path}: {result[-300:]}")
     print(f"{path.name}: {len(usable):,} of {len(operations):,} operations import. Requests: {dict(counts)}")
 
 

@@ -32,9 +32,9 @@ from codeact_app.monty.fs.mounts import (
 from codeact_app.monty.fs.overlay import os_error
 from codeact_app.monty.fs.text import DEFAULT_LEGACY_ENCODING
 from codeact_app.monty.prompt import descriptions, instructions, results, tool_index
-from codeact_app.monty.prompt.call_report import CallRecord, describe_calls
+from codeact_app.monty.prompt.call_report import CallLog, describe_calls
 from codeact_app.monty.source.inventory import Inventory
-from codeact_app.monty.supervision import CallResult, HostCall, LookAhead, Outcome, Preview, Supervisor
+from codeact_app.monty.supervision import LookAhead, Outcome, Preview, Supervisor
 from codeact_app.monty.variables import Variables
 
 ApprovalMode = Literal["never_require", "always_require"]
@@ -321,7 +321,7 @@ class MontyExecuteCodeTool(FunctionTool):
         checked = await self.check(code)
         if not checked.ok:
             return [Content.from_text(checked.text)], None
-        runner = self._runner(log := _CallLog(self._tools), context)
+        runner = self._runner(log := CallLog(self._tools), context)
         outcome = await runner.start(code)
         contents = [Content.from_text(part) for part in outcome.parts]
         if outcome.error and log.records:
@@ -332,16 +332,6 @@ class MontyExecuteCodeTool(FunctionTool):
             for content in contents:
                 content.additional_properties["security_label"] = label
         return contents, outcome.variables
-
-
-class _CallLog(Supervisor):
-    def __init__(self, tools: Mapping[str, FunctionTool]) -> None:
-        self._tools = tools
-        self.records: list[CallRecord] = []
-
-    async def call_finished(self, call: HostCall, result: CallResult) -> None:
-        read_only = bool((self._tools[call.tool].additional_properties or {}).get("read_only"))
-        self.records.append(CallRecord(call.tool, call.arguments, result.outcome, read_only, result.error))
 
 
 def _without(items: Mapping[str, Any], key: str) -> dict[str, Any]:

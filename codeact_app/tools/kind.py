@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import lru_cache
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 from agent_framework import FunctionTool
 from pydantic import BaseModel, ConfigDict
@@ -25,6 +25,13 @@ class BadSetting(SetupError):
     def __init__(self, key: str, message: str) -> None:
         super().__init__(message)
         self.key = key
+
+
+class SchemaFunction(FunctionTool):
+    """For arguments that an admin or a server named. `FunctionTool` cannot pass one that is called `self`."""
+
+    async def invoke(self, *, arguments: dict[str, Any], **_: Any) -> Any:  # type: ignore[override]
+        return await self.func(**arguments)  # type: ignore[misc]
 
 
 @dataclass(frozen=True)

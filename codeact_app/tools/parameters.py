@@ -8,23 +8,32 @@ from collections.abc import Sequence
 from functools import lru_cache
 from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, Field
+from pydantic import AfterValidator, Field, ValidationInfo
 
 from codeact_app.tools.kind import BadSetting, Strict
 
+THOROUGH = "thorough"  # As pydantic's context: check schemas in full, which is slow, and done when saving.
+
+
+def _is_schema(text: str, info: ValidationInfo) -> str:
+    try:
+        if text and not isinstance(json.loads(text), dict):
+            raise ValueError("it must be an object")
+        if text and info.context == THOROUGH:
+            _check_in_full(text)
+    except (ValueError, RecursionError) as error:
+        raise ValueError(f"Not a JSON Schema: {error}") from None
+    return text
+
 
 @lru_cache(maxsize=8192)  # The operations of one API repeat the same few schemas.
-def _is_schema(text: str) -> str:
+def _check_in_full(text: str) -> None:
     from jsonschema import Draft202012Validator, SchemaError  # Slow to import.
 
-    if text:
-        try:
-            if not isinstance(schema := json.loads(text), dict):
-                raise ValueError("it must be an object")
-            Draft202012Validator.check_schema(schema, format_checker=None)  # Patterns may be any dialect.
-        except (ValueError, SchemaError, RecursionError) as error:
-            raise ValueError(f"Not a JSON Schema: {getattr(error, 'message', error)}") from None
-    return text
+    try:
+        Draft202012Validator.check_schema(json.loads(text), format_checker=None)  # Any dialect of pattern.
+    except SchemaError as error:
+        raise ValueError(error.message) from None
 
 
 # Kept as text because TOML has no null, and schemas do.

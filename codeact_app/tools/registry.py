@@ -21,6 +21,7 @@ from codeact_app.tools.credentials import LiveCredential, live
 from codeact_app.tools.guard import GuardedTool
 from codeact_app.tools.kind import BadSetting, Kind, Spec
 from codeact_app.tools.origins import origin_of
+from codeact_app.tools.parameters import THOROUGH
 
 KINDS: dict[str, Kind[Any]] = {"python": python.KIND, "http": http.KIND, "sql": sql.KIND, "mcp": mcp.KIND}
 BUILT_FROM = (
@@ -36,11 +37,11 @@ BUILT_FROM = (
 )
 
 
-def validate(row: Tool) -> None:
+def validate(row: Tool, *, thorough: bool = True) -> None:
     """Raises ValidationError by configuration key. Secrets may still be missing."""
     kind = KINDS[row.kind]
     try:
-        kind.check(kind.Config.model_validate(row.config))
+        kind.check(kind.Config.model_validate(row.config, context=THOROUGH if thorough else None))
         check_credential(row)
     except BadSetting as error:
         raise ValidationError({error.key: str(error)}) from None
@@ -87,7 +88,9 @@ def build(row: Tool) -> list[FunctionTool]:
 @lru_cache(maxsize=8192)
 def _build(fields: str, credential: LiveCredential | None) -> tuple[FunctionTool, ...]:
     """Keyed by content, so that a row which is edited but not yet saved can be tried."""
-    validate(row := Tool(**json.loads(fields), credential=credential.row if credential else None))
+    validate(
+        row := Tool(**json.loads(fields), credential=credential.row if credential else None), thorough=False
+    )
     kind, spec = KINDS[row.kind], Spec.of(row)
     config = kind.Config.model_validate(row.config)
 

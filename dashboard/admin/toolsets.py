@@ -17,7 +17,7 @@ class ToolsetForm(TableForm):
 
     name = fields.name_field("shop")
     description = fields.text("Description")
-    prefix = fields.text("Prefix for imported names", "An update from a file finds the tools by it.")
+    prefix = fields.text("Prefix for imported names", "An update from a file finds the tools by it.")  # type: ignore[assignment]
 
 
 @admin.register(Toolset, site=site)
@@ -26,7 +26,7 @@ class ToolsetAdmin(ConfigurationAdmin):
     about = "Tools that are given to agents, updated and deleted together. An import from OpenAPI makes one."
     form_class = ToolsetForm
     edit_template = "admin/toolset.html"
-    for_agents = True
+    agent_field = "toolsets"
     list_display = ["name", "tool_count", "used_by"]
 
     def get_queryset(self, request: Any) -> Any:

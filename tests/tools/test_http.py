@@ -217,3 +217,8 @@ def test_secrets_are_tied_to_the_origin_and_writes_ask_by_default():
 def test_a_host_listed_for_plain_http_may_be_in_any_case(settings):
     settings.CODEACT_PLAIN_HTTP_HOSTS = ["ERP.invalid"]
     tools.validate(row("http", url="http://erp.invalid/", secret_headers=["X-Key"]))
+
+
+async def test_an_argument_may_be_called_self(web):
+    tool = row("http", url=web.url, parameters=[{"name": "self"}])
+    assert await script('print((await it(self="a"))["target"])', tool) == "/?self=a"

@@ -15,7 +15,10 @@ class Repetition:
 
     def __init__(self, script: Script) -> None:
         self.script = script
-        definitions = [*script.all(ast.FunctionDef), *script.all(ast.AsyncFunctionDef)]
+        definitions: list[ast.FunctionDef | ast.AsyncFunctionDef] = [
+            *script.all(ast.FunctionDef),
+            *script.all(ast.AsyncFunctionDef),
+        ]
         functions = {node.name for node in definitions}
         uses: list[tuple[str, ast.expr]] = [(n.id, n) for n in script.all(ast.Name) if n.id in script.bound]
         uses += [(node.attr, node) for node in script.all(ast.Attribute) if node.attr in functions]

@@ -81,7 +81,7 @@ class ResultFlow:
             case ast.ListComp() | ast.SetComp() | ast.GeneratorExp() | ast.DictComp():
                 self._comprehension(parent, node, value)
             case ast.Assign() | ast.AnnAssign() | ast.NamedExpr():
-                for target in getattr(parent, "targets", None) or [parent.target]:
+                for target in parent.targets if isinstance(parent, ast.Assign) else [parent.target]:
                     self._store(target, node, value)
                 self._reach([parent] if isinstance(parent, ast.NamedExpr) else [], value)
             case ast.AugAssign(target):
@@ -99,8 +99,8 @@ class ResultFlow:
             case ast.List(items) | ast.Tuple(items) | ast.Set(items):
                 self._reach(parent, _among(items, node, value))
             case ast.Dict(keys, values) if node in values:
-                key = keys[values.index(node)]
-                self._reach(parent, value.within(_key(key)) if key else value)
+                own_key = keys[values.index(node)]
+                self._reach(parent, value.within(_key(own_key)) if own_key else value)
             case ast.Attribute(attr=name) if call := self._script.called_at(parent):
                 self._method(call, name, value)
             case ast.Call() | ast.keyword():

@@ -1,7 +1,6 @@
 """One execution's host-tool calls, from the script's request to the answer it receives."""
 
 import asyncio
-import logging
 import time
 from collections import Counter, deque
 from collections.abc import Collection, Mapping
@@ -11,28 +10,26 @@ from typing import Any
 from agent_framework import FunctionTool, MiddlewareFailure
 from pydantic_monty import ExternalSettledResult
 
-from codeact_app.monty.errors import MAY_HAVE_HAPPENED, ToolError
+from codeact_app.monty.errors import ToolError
+from codeact_app.monty.execution.call_errors import explain, outcome_of
 from codeact_app.monty.execution.call_sizes import CallSizes
 from codeact_app.monty.execution.call_values import Arguments, prepare, result_for_script
 from codeact_app.monty.execution.current_call import CurrentCall, serving
 from codeact_app.monty.execution.invocation import is_used_up
 from codeact_app.monty.execution.limits import LimitExceeded
-from codeact_app.monty.execution.middleware import Blocked, Invoker
+from codeact_app.monty.execution.middleware import Invoker
 from codeact_app.monty.execution.past_effects import PAST_EFFECTS
 from codeact_app.monty.schema.conversion import to_sandbox
 from codeact_app.monty.script_exceptions import error_text, failure, refusal
 from codeact_app.monty.supervision import (
     Allow,
     Answer,
-    CallOutcome,
     CallResult,
     Hold,
     HostCall,
     Refuse,
     Supervisor,
 )
-
-logger = logging.getLogger(__package__)
 
 MAX_CONCURRENT_CALLS = 256
 _LONGEST_NAME = 1000  # A script chooses the name, and errors repeat it.
@@ -295,37 +292,14 @@ class Calls:
             raise  # The framework's way to stop a run.
         except (Exception, SystemExit) as error:
             self._sizes.forget(future)
-            outcome = "done" if returned else "failed" if used_up else _outcome_of(error)
-            answer = self._explain(tool, error, outcome, used_up=used_up)
+            outcome = "done" if returned else "failed" if used_up else outcome_of(error)
+            if outcome == "done":  # Only the result was at fault, so the tool's own report stands.
+                outcome = current.outcome or outcome
+            answer = explain(tool, error, outcome, used_up=used_up, detailed=self._detailed_errors)
             return answer, CallResult(time.perf_counter() - started, None, error_text(answer), error, outcome)
         return {"return_value": value}, CallResult(
             time.perf_counter() - started, value, outcome=current.outcome or "done"
         )
-
-    def _explain(
-        self, tool: FunctionTool, error: BaseException, outcome: CallOutcome, *, used_up: bool
-    ) -> ExternalSettledResult:
-        name = tool.name
-        what = "ran, but its result cannot be passed to a script" if outcome == "done" else "failed"
-        if isinstance(error, Blocked):
-            return failure(PermissionError, f"The call to {name} was blocked: {error}")
-        if isinstance(error, ToolError):
-            return failure(RuntimeError, f"Tool {name} {what}: {error}")
-        if used_up:
-            return failure(
-                RuntimeError, f"Tool {name} has reached its invocation limit and cannot be used again."
-            )
-        logger.warning("Host tool %s failed.", name, exc_info=error)
-        detail = f": {type(error).__name__}: {error}" if self._detailed_errors else "."
-        if outcome == "unknown" and (tool.additional_properties or {}).get("read_only") is False:
-            detail = f"{detail} {MAY_HAVE_HAPPENED}"
-        return failure(RuntimeError, f"Tool {name} {what}{detail}")
-
-
-def _outcome_of(error: BaseException) -> CallOutcome:
-    if isinstance(error, ToolError):
-        return error.outcome
-    return "failed" if isinstance(error, Blocked) else "unknown"
 
 
 def _stopped(call: HostCall, current: CurrentCall) -> Finished:

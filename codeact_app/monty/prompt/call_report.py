@@ -1,11 +1,14 @@
 """What the model is told about the calls of a script that did not succeed."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from agent_framework import FunctionTool
+
 from codeact_app.monty.schema.rendering import TRUNCATED, render
+from codeact_app.monty.supervision import CallResult, HostCall, Supervisor
 
 MAX_LISTED_CHARS = 16_000
 _MAX_ARGUMENT_CHARS = 300
@@ -26,6 +29,18 @@ class CallRecord:
     outcome: str  # done, failed, unknown, refused or skipped.
     read_only: bool = False
     error: str | None = None
+
+
+class CallLog(Supervisor):
+    """Allows everything, and keeps a record of each call."""
+
+    def __init__(self, tools: Mapping[str, FunctionTool]) -> None:
+        self._tools = tools
+        self.records: list[CallRecord] = []
+
+    async def call_finished(self, call: HostCall, result: CallResult) -> None:
+        read_only = bool((self._tools[call.tool].additional_properties or {}).get("read_only"))
+        self.records.append(CallRecord(call.tool, call.arguments, result.outcome, read_only, result.error))
 
 
 def describe_calls(records: Iterable[CallRecord], *, past_effects: bool = False) -> str:

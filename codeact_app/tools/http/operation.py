@@ -12,7 +12,7 @@ from codeact_app.monty.execution.current_call import report_outcome
 from codeact_app.tools import origins
 from codeact_app.tools.http import paging, styles
 from codeact_app.tools.http.config import Config, Parameter
-from codeact_app.tools.kind import BadSetting
+from codeact_app.tools.kind import BadSetting, SchemaFunction
 from codeact_app.tools.parameters import check_distinct, input_schema
 
 if TYPE_CHECKING:
@@ -99,7 +99,7 @@ def function(name: str, config: Config, sender: "Sender") -> FunctionTool:
     if config.paged:
         schema["properties"][paging.ARGUMENT] = paging.SCHEMA
         returns = paging.result_schema(returns)
-    return FunctionTool(
+    return SchemaFunction(
         name=name,
         description=f"{config.method} {config.url.partition('?')[0]}",
         func=call,

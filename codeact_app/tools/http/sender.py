@@ -154,7 +154,8 @@ class Sender:
             *([self._spec.credential.row.parameter] if self._spec.credential else []),
         ]
         with suppress(httpx2.InvalidURL):
-            return link and str(authorising.with_query(url.join(link["url"]), dict.fromkeys(secret_names)))
+            if link:
+                return str(authorising.with_query(url.join(link["url"]), dict.fromkeys(secret_names)))
         return None
 
 

@@ -7,7 +7,7 @@ from typing import Any
 from agent_framework import FunctionTool
 
 from codeact_app.tools import origins
-from codeact_app.tools.kind import Kind, Spec
+from codeact_app.tools.kind import Kind, SchemaFunction, Spec
 from codeact_app.tools.mcp import calls
 from codeact_app.tools.mcp.config import Config, ReviewedTool, check
 from codeact_app.tools.mcp.review import Offer, discover, enable
@@ -26,7 +26,7 @@ def _functions(spec: Spec, config: Config) -> dict[str, FunctionTool]:
         return call
 
     functions = (
-        FunctionTool(
+        SchemaFunction(
             name=f"{spec.name}_{identifier(tool.name)}",
             description=tool.description,
             func=caller(tool),

@@ -5,7 +5,7 @@ import json
 from contextlib import suppress
 from typing import Any
 
-from codeact_app.monty.errors import ToolError, UnknownOutcome, tool_error
+from codeact_app.monty.errors import CallOutcome, ToolError, UnknownOutcome, tool_error
 from codeact_app.monty.execution.current_call import report_outcome
 from codeact_app.tools.kind import Spec
 from codeact_app.tools.mcp.config import Config, ReviewedTool
@@ -29,7 +29,7 @@ async def call(spec: Spec, config: Config, tool: ReviewedTool, arguments: dict[s
     except session.Refused:
         raise
     except ToolError as error:
-        outcome = "failed" if not sent else "done" if error.outcome == "done" else "unknown"
+        outcome: CallOutcome = "failed" if not sent else "done" if error.outcome == "done" else "unknown"
         raise tool_error(outcome, f"{str(error).rstrip('.')}.") from None
     parts = [_part(content) for content in result.content]
     if result.is_error:

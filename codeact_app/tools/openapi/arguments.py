@@ -6,7 +6,7 @@ from collections import Counter
 from typing import Any
 
 from codeact_app.columns import distinct
-from codeact_app.tools.openapi.document import Document, Unsupported, scalar
+from codeact_app.tools.openapi.document import Document, Unsupported, prose, scalar
 from codeact_app.tools.openapi.schemas import Schema, Schemas
 from codeact_app.tools.parameters import identifier
 
@@ -96,7 +96,7 @@ class Arguments:
         if "properties" not in schema:
             self._cannot_send("a form whose fields the file does not name", required)
         for name, field in schema.get("properties", {}).items():
-            encoding, needed = encodings.get(name, {}), name in schema["required"]
+            encoding, needed = encodings.get(name, {}), name in schema.get("required", ())
             style = _style(encoding, field, location) if encoding.keys() & {"style", "explode"} else "auto"
             if self._is_credential(name, location, field.get("description")):
                 continue
@@ -131,7 +131,7 @@ class Arguments:
                 "location": location,
                 "required": required,
                 "style": style,
-                "description": scalar(about or schema.get("description"))[:MAX_DESCRIPTION_CHARS],
+                "description": prose(about or schema.get("description"), MAX_DESCRIPTION_CHARS),
                 **(rest if simple else {"json_schema": json.dumps(rest, ensure_ascii=False)}),
             }
         )

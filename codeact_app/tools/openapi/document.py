@@ -11,6 +11,9 @@ from codeact_app.monty.fs.text import decode_text
 
 MAX_BYTES = 40 * 1024 * 1024
 MAX_YAML_DEPTH = 200
+_MARKUP = re.compile(
+    r"</?(a|b|br|code|em|i|li|ol|p|strong|ul)\b[^<>]{0,300}>|\[(?P<label>[^][]{1,100})\]\([^()\s]{1,300}\)"
+)
 
 
 class Unsupported(Exception):
@@ -44,6 +47,12 @@ class Document:
 
 def scalar(value: Any) -> str:
     return "" if isinstance(value, dict | list | None) else str(value).strip()
+
+
+def prose(value: Any, most: int) -> str:
+    """A description without its HTML tags and the targets of its links, cut at a word."""
+    text = _MARKUP.sub(lambda match: match["label"] or "", scalar(value)[: 4 * most])
+    return text if len(text) <= most else text[:most].rsplit(" ", 1)[0] + "…"
 
 
 def _child(parent: Any, key: str) -> Any:

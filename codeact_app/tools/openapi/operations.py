@@ -15,12 +15,13 @@ from codeact_app.tools.http.operation import PLACEHOLDER
 from codeact_app.tools.kind import BadSetting
 from codeact_app.tools.openapi import swagger
 from codeact_app.tools.openapi.arguments import Arguments
-from codeact_app.tools.openapi.document import Document, Unsupported, scalar
+from codeact_app.tools.openapi.document import Document, Unsupported, prose, scalar
 from codeact_app.tools.openapi.schemas import Schemas
-from codeact_app.tools.parameters import identifier
+from codeact_app.tools.parameters import THOROUGH, identifier
 
 METHODS = ("get", "head", "post", "put", "patch", "delete", "options", "trace")
 MAX_PARAMETERS = 500
+MAX_DESCRIPTION_CHARS = 2000
 MAX_TOTAL_CHARS = 200_000_000  # References and YAML aliases multiply, so a small file can describe far more.
 MAX_NAME_CHARS = 50  # Leaves room for a prefix and a number within a tool's 64.
 _FAULTS = (AttributeError, LookupError, TypeError, ValueError, RecursionError)
@@ -92,7 +93,12 @@ class _Reader:
         ):
             label = scalar(item[method].get("operationId"))
             name = _name(label if re.search("[A-Za-z]", label) else f"{method} {path}")
-            about = "\n".join(filter(None, (scalar(item[method].get(k)) for k in ("summary", "description"))))
+            about = "\n".join(
+                filter(
+                    None,
+                    (prose(item[method].get(k), MAX_DESCRIPTION_CHARS) for k in ("summary", "description")),
+                )
+            )
             found.append((Operation(name, method.upper(), path, about), item))
         return found
 
@@ -101,7 +107,7 @@ class _Reader:
             return operation
         try:
             settings, left_out = self._settings(operation.path, item, operation.method.lower())
-            http.KIND.check(config := http.Config.model_validate(settings))
+            http.KIND.check(config := http.Config.model_validate(settings, context=THOROUGH))
             return replace(operation, config=config.model_dump(exclude_defaults=True), left_out=left_out)
         except (Unsupported, BadSetting) as error:
             return replace(operation, problem=str(error))

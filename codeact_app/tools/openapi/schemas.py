@@ -6,7 +6,7 @@ Cutting only ever loosens a schema, so it refuses nothing that the file allows.
 import json
 from typing import Any
 
-from codeact_app.tools.openapi.document import Document, Unsupported
+from codeact_app.tools.openapi.document import Document, Unsupported, prose
 
 MAX_REQUEST_CHARS = 16_000
 MAX_RESULT_CHARS = 4000
@@ -91,7 +91,8 @@ class Schemas:
             given = {name: part for name, part in node["properties"].items() if isinstance(part, dict)}
             ours = [name for name, part in given.items() if not self._document.resolved(part).get(hidden)]
             schema["properties"] = {str(n): self._convert(given[n], depth - 1, is_result) for n in ours}
-            schema["required"] = [name for name in dict.fromkeys(required or ()) if name in ours]
+            if needed := [name for name in dict.fromkeys(required or ()) if name in ours]:
+                schema["required"] = needed
         if options := node.get("anyOf") or node.get("oneOf"):  # Loosened options may overlap: never oneOf.
             schema["anyOf"] = [self._convert(option, depth, is_result) for option in options]
             schema["anyOf"] += [{"type": "null"}] * bool(node.get("nullable"))
@@ -103,7 +104,7 @@ class Schemas:
 def _constraints(node: Schema) -> Schema:
     schema = {key: node[key] for key in _CONSTRAINTS if key in node}
     if isinstance(about := node.get("description"), str):
-        schema["description"] = about[:MAX_DESCRIPTION_CHARS]
+        schema["description"] = prose(about, MAX_DESCRIPTION_CHARS)
     if node.get("nullable") and isinstance(schema.get("enum"), list) and None not in schema["enum"]:
         schema["enum"] = [*schema["enum"], None]
     for key, bound in (("exclusiveMinimum", "minimum"), ("exclusiveMaximum", "maximum")):
@@ -119,5 +120,5 @@ def _merged(first: Schema, second: Schema) -> Schema:
     merged = {**second, **first}
     if "properties" in first and "properties" in second:
         merged["properties"] = {**second["properties"], **first["properties"]}
-        merged["required"] = list(dict.fromkeys([*second["required"], *first["required"]]))
+        merged["required"] = list(dict.fromkeys([*second.get("required", ()), *first.get("required", ())]))
     return merged

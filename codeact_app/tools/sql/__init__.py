@@ -9,7 +9,7 @@ from django.conf import settings
 
 from codeact_app.columns import distinct
 from codeact_app.monty.errors import ToolError
-from codeact_app.tools.kind import BadSetting, Kind, Spec
+from codeact_app.tools.kind import BadSetting, Kind, SchemaFunction, Spec
 from codeact_app.tools.parameters import Parameter, check_distinct, input_schema
 from codeact_app.tools.sql import sqlite, statement
 from codeact_app.tools.sql.config import Config
@@ -116,7 +116,7 @@ def _functions(spec: Spec, config: Config) -> dict[str, FunctionTool]:
         ("SQLite", "sqlite_schema") if config.path else ("PostgreSQL", "information_schema.columns")
     )
     how = f"Run one {dialect} SELECT. Write :name in sql for each value in params. {catalog} lists tables."
-    function = FunctionTool(
+    function = SchemaFunction(
         name=spec.name,
         description=f"{'Run a saved query.' if config.query else how} "
         f"At most {config.max_rows} rows come back; truncated is true if there were more.",

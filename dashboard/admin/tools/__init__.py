@@ -5,7 +5,6 @@ from asgiref.sync import async_to_sync
 from django.contrib import admin, messages
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect
-from django.utils.text import Truncator
 
 from codeact_app import tools
 from codeact_app.actions import audit, configuration, trials
@@ -163,7 +162,8 @@ class ToolAdmin(ConfigurationAdmin):
 
 
 def _imported(saved: list[configuration.Saved], deleted: int) -> str:
-    new = Truncator(", ".join(one.row.name for one in saved if one.action == "created")).chars(300)
+    names = [one.row.name for one in saved if one.action == "created"]
+    new = ", ".join(names) if len(names) <= 5 else f"{len(names):,} tools"
     changed = sum(one.action == "changed" for one in saved)
     parts = [
         new and f"Imported {new}.",

@@ -154,7 +154,7 @@ class HttpForm(ToolForm):
             _setting("http", "parameters")["help_text"],
             Column("location", "Sent in", choices=_options(Parameter, "location")),
             Column("style", "Written as", choices=_options(Parameter, "style")),
-            Column("script_name", "Name in scripts (optional)"),
+            Column("script_name", "Name in scripts"),
         ),
     )
     paged = when("shape", "operation", field=fields.flag(**_setting("http", "paged")))

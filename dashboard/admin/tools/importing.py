@@ -58,7 +58,7 @@ class OperationsForm(PanelForm):
         coerce=int, error_messages={"required": "Tick at least one operation."}
     )
     name = fields.text("Name of the toolset", "Agents are given its tools by this name.", required=True)
-    prefix = fields.text("Prefix for the names (optional)", placeholder="shop_")
+    prefix = fields.text("Prefix for the names (optional)", placeholder="shop_")  # type: ignore[assignment]
     sign_in = fields.choice("Credential", [], required=True)
     remove = fields.Checklist("Delete these tools of the set", "They are not among the operations above.")
 
@@ -94,8 +94,8 @@ class OperationsForm(PanelForm):
         needs = self.sign_in_needs
         saved = Credential.objects.filter(origin=needs.origin).values_list("name", flat=True)
         choices = [
-            (_NEW, f"A new one: the secret value of {needs.name}"),
-            (_OAUTH, "A new one: OAuth 2 client"),
+            (_NEW, f"New: a fixed {needs.name}"),
+            (_OAUTH, "New: OAuth 2 client"),
         ]
         choices += [(f"saved:{name}", f"The saved credential {name}") for name in saved]
         self.offer("sign_in", choices if needs.declared else [(_NONE, "None"), *choices])

@@ -10,6 +10,7 @@ from codeact_app.configuration import files
 from codeact_app.errors import Invalid
 from codeact_app.models import Agent, AuditEntry, Credential, Tool
 from tests.dashboard.admin.helpers import apply, controls, page_of, submit
+from tests.tools.test_openapi_habits import FILE
 from tests.tools.web_server import WebServer
 
 FIRST, SECOND = "Bearer first-secret-1", "Bearer second-secret-2"
@@ -117,3 +118,10 @@ def test_an_import_without_the_secret_that_it_needs_makes_nothing(panel, web):
 def test_a_fault_in_a_credential_is_named(db, keys, words):
     with pytest.raises(Invalid, match=words):
         apply(f"[credentials.shop]\n{keys}")
+
+
+def test_saving_an_imported_tool_untouched_changes_nothing(panel, web):
+    listed = panel.post("/admin/tools/import/", {"file": SimpleUploadedFile("a", FILE), "base_url": web.url})
+    panel.post("/admin/tools/import/", controls(listed) | {"operation": list("012345"), "secret": FIRST})
+    pages = [submit(panel, page_of(tool)).text for tool in Tool.objects.all()]
+    assert ["Nothing was changed" in page for page in pages] == [True] * 6

@@ -15,6 +15,7 @@ from codeact_app.monty import (
     UnusableResult,
     describe_calls,
     idempotency_key,
+    report_outcome,
 )
 from tests.monty.recorder import Recorder, invoke, texts
 
@@ -139,3 +140,12 @@ async def test_the_supervisor_answers_past_effects_with_no_review():
     assert (await tool.execute(code, ledger)).text == "pay 0\n"
     assert ledger.reviewed == []
     assert not (await MontyExecuteCodeTool().check(code)).ok
+
+
+async def test_a_reported_failure_stands_even_if_the_result_is_unusable():
+    def pay():
+        report_outcome("failed")
+        return object()
+
+    await MontyExecuteCodeTool(tools=pay).execute("await pay()", recorder := Recorder())
+    assert recorder.finished[0][1].outcome == "failed"
