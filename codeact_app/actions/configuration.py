@@ -107,8 +107,8 @@ def delete(actor: Actor, row: Any, dry_run: bool = False) -> None:
 
 def _in_use(row: Any, users: Any) -> str:
     if isinstance(row, Credential):
-        names = Truncator(", ".join(sorted(map(str, users)))).chars(300)
-        return f"{row.name} is still used by these tools: {names}. Change or delete them first."
+        tools = Truncator(", ".join(sorted(map(str, users)))).chars(300)
+        return f"{row.name} is still used by these tools: {tools}. Change or delete them first."
     ids = {getattr(user, "agent_id", user.pk) for user in users if not isinstance(user, Policy)}
     names = [f"the agent {name}" for name in values.names_of(Agent.objects.filter(pk__in=ids))]
     names += sorted(f"the policy {user}" for user in users if isinstance(user, Policy))

@@ -34,7 +34,7 @@ def empty():
 def test_every_column_can_be_set_from_a_file(section):
     columns = {field.name for field in (*section.model._meta.fields, *section.model._meta.many_to_many)}
     elsewhere = {"id", "name", "updated_at", "sealed_secrets", "config", "permissions"}
-    elsewhere |= {"agent_ids", "created_at", "scanned_at"}
+    elsewhere |= {"agent_ids", "approver_ids", "created_at", "scanned_at"}
     assert columns - elsewhere <= {*section.columns, *section.other_keys}
 
 

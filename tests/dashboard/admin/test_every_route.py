@@ -20,6 +20,10 @@ CONFIGURATION = """
 [groups.finance]
 [connections.scripted]
 kind = "offline"
+[toolsets.shop]
+[credentials.shop]
+kind = "header"
+origin = "http://127.0.0.1:9"
 [tools.lookup]
 kind = "python"
 function = "tests.support.desk_tools:lookup"

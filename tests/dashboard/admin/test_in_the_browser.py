@@ -67,7 +67,7 @@ def test_an_admin_adds_an_http_tool_and_an_agent_uses_it(site, page):
         expect(page.get_by_role("group", name="Methods")).to_be_hidden()
         parameters = page.get_by_role("group", name="Parameters", exact=True)
         parameters.get_by_role("button", name="Add a parameter").click()
-        parameters.get_by_label("Name").fill("id")
+        parameters.get_by_label("Name", exact=True).fill("id")
         parameters.get_by_label("Type").select_option("integer")
         headers = page.get_by_role("group", name="Secret headers")
         headers.get_by_role("button", name="Add a secret header").click()
