@@ -11,7 +11,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 from datetime import date, timedelta
 
 from tests.support import services
@@ -154,14 +154,20 @@ def added_megabytes(server, cookie, path, least_bytes):
     return (peak - before) / 1e6
 
 
-def run_on(database, options):
+@contextmanager
+def measured_on(database, module):
+    """An empty installation, and what the module printed when it was run inside that."""
     with ExitStack() as stack:
         servers = {"DATABASE_URL": services.postgres, "REDIS_URL": services.redis}
         env = {name: stack.enter_context(start()) for name, start in servers.items() if database != "sqlite"}
         site = stack.enter_context(Site(stack.enter_context(tempfile.TemporaryDirectory()), **env))
         site.command("migrate")
-        command = [sys.executable, "-m", "benchmarks.history", "--inside", *sys.argv[1:]]
-        result = json.loads(subprocess.check_output(command, env=site.env, cwd=ROOT))
+        command = [sys.executable, "-m", module, "--inside", *sys.argv[1:]]
+        yield site, json.loads(subprocess.check_output(command, env=site.env, cwd=ROOT))
+
+
+def run_on(database, options):
+    with measured_on(database, "benchmarks.history") as (site, result):
         server = site.serve()
         result["added"] = {
             kind: added_megabytes(server, result["cookie"], path, options.download_mb * 1_000_000)
@@ -170,14 +176,18 @@ def run_on(database, options):
         return result
 
 
-def report(results, options):
-    print(f"{options.runs:,} runs of 20 events. Median ms of {REPEATS}, as {' / '.join(PEOPLE)}.\n")
+def print_pages(results, over):
+    print(f"{over}. Median ms of {REPEATS}, as {' / '.join(PEOPLE)}.\n")
     print(f"| Page | {' | '.join(DATABASES[name] for name in results)} | Most queries |")
     print("|---" * (len(results) + 2) + "|")
     for page in next(iter(results.values()))["pages"]:
         timings = [result["pages"][page] for result in results.values()]
         cells = [" / ".join(f"{ms:.0f}" for ms, _ in timing) for timing in timings]
         print(f"| {page} | {' | '.join(cells)} | {max(count for timing in timings for _, count in timing)} |")
+
+
+def report(results, options):
+    print_pages(results, f"{options.runs:,} runs of 20 events")
     for kind in ("file", "zip"):
         cells = [f"{result['added'][kind]:.0f} MB" for result in results.values()]
         print(f"| Memory added by a {options.download_mb} MB {kind} download | {' | '.join(cells)} | |")

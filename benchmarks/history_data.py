@@ -9,7 +9,18 @@ from django.contrib.auth.models import Group
 from django.db import connection, transaction
 from django.utils import timezone
 
-from codeact_app.models import Agent, AgentGroup, Approval, Connection, Event, Execution, Run, ToolUse, User
+from codeact_app.models import (
+    Agent,
+    AgentGroup,
+    Approval,
+    Connection,
+    Effect,
+    Event,
+    Execution,
+    Run,
+    ToolUse,
+    User,
+)
 
 EVENTS_A_RUN = 20
 AGENTS, PEOPLE, TOOLS = 10, 30, 20
@@ -106,13 +117,49 @@ def seed(run_count):
             _fill_events(rows[Run][0]["id"])
 
 
+def seed_effects(each_run):
+    """Refunds in every run, each to a customer of its own. `reasons` has the words searched for."""
+    draw, stamp = random.Random(0), connection.ops.adapt_datetimefield_value
+    runs = list(Run.objects.order_by("id").values_list("id", "created_at"))
+    for place, (run_id, at) in enumerate(runs):
+        rows = []
+        for index in range(each_run):
+            number = place * each_run + index + 1
+            reasons = {"damaged": number % 33 == 0, "late": number % 5 == 0, "legacy": place < len(runs) / 10}
+            arguments = {
+                "customer": f"cus_{number}",
+                "amount": round(draw.uniform(1, 900), 2),
+                "reason": " ".join(["order", *(word for word, has in reasons.items() if has)]),
+            }
+            rows.append(
+                {
+                    "id": number,
+                    "run_id": run_id,
+                    "execution_id": run_id,
+                    "approval_id": run_id,
+                    "index": index,
+                    "tool": "rare" if number == 7 else f"tool_{place % 3}",
+                    "arguments": json.dumps(arguments),
+                    "result": json.dumps({"id": f"re_{draw.getrandbits(48):x}", "status": "paid"}),
+                    "outcome": draw.choices(["done", "failed", "unknown"], [9800, 199, 1])[0],
+                    "authorised_via": "person",
+                    "authorised_by": "operator",
+                    "at": stamp(at),
+                    "ended_at": stamp(at),
+                }
+            )
+        with transaction.atomic():
+            _insert(Effect, rows)
+
+
 def _insert(model, rows):
     template = model()
     defaults = {
         field.column: field.get_db_prep_save(getattr(template, field.attname), connection)
         for field in model._meta.concrete_fields
+        if field.column not in rows[0]
     }
-    columns = ", ".join(map(connection.ops.quote_name, defaults))
+    columns = ", ".join(map(connection.ops.quote_name, defaults | rows[0]))
     values = [list((defaults | row).values()) for row in rows]
     with connection.cursor() as cursor:
         if connection.vendor == "postgresql":
@@ -120,7 +167,7 @@ def _insert(model, rows):
                 for row in values:
                     copy.write_row(row)
         else:
-            marks = ", ".join(["%s"] * len(defaults))
+            marks = ", ".join(["%s"] * len(values[0]))
             cursor.executemany(f"INSERT INTO {model._meta.db_table} ({columns}) VALUES ({marks})", values)
 
 
