@@ -16,6 +16,7 @@ from codeact_app.models.subjects import CallsSubject, CallSubject, CodeSubject, 
 from codeact_app.monty.analysis.checker import CheckResult
 from codeact_app.monty.schema.rendering import to_json
 from codeact_app.monty.schema.validation import validate_arguments
+from codeact_app.runs import variables
 from codeact_app.runs.proposals import examine
 from codeact_app.runtime.database import db
 
@@ -27,7 +28,8 @@ def open_for_review(user: User, approval_id: str) -> tuple[Approval, AgentSetup,
         raise too_late(approval)
     try:
         setup = load_setup(approval.run.agent_id)
-        return approval, setup, setup.sandbox(approval.run_id)
+        sandbox = setup.sandbox(approval.run_id, approval.run.time_zone)
+        return approval, setup, sandbox.after(variables.load(approval.run))
     except SetupError as error:
         raise Conflict(str(error)) from None
 

@@ -3,7 +3,9 @@
 import re
 from collections.abc import Sequence
 from contextlib import ExitStack
+from functools import cache
 from typing import NamedTuple
+from zoneinfo import available_timezones
 
 from django.conf import settings
 from django.core.files import File
@@ -31,6 +33,7 @@ class _Prompt(NamedTuple):
     text: str
     files: list[Version]
     supplied: Supplied | None
+    time_zone: str
 
 
 def start_run(
@@ -40,12 +43,13 @@ def start_run(
     files: Sequence[File] = (),
     idempotency_key: str | None = None,
     supplied: Supplied | None = None,
+    time_zone: str = "",
 ) -> Run:
     permissions.require(permissions.can_start(user), "start runs")
-    _validate(prompt)
+    _validate(prompt, time_zone)
     agent = permissions.get_agent(user, agent_name)
     stored = uploads.store_uploads(files, agent.max_disk_bytes)
-    return _start(user, agent, _Prompt(prompt, stored, supplied), idempotency_key)
+    return _start(user, agent, _Prompt(prompt, stored, supplied, time_zone), idempotency_key)
 
 
 def run_again(user: User, run_id: str, idempotency_key: str | None = None) -> Run:
@@ -61,7 +65,9 @@ def run_again(user: User, run_id: str, idempotency_key: str | None = None) -> Ru
         stored = uploads.store_uploads(files, agent.max_disk_bytes)
     supplied = Supplied(**prompt["supplied"]) if prompt.get("supplied") else None
     again_of = [*earlier.again_of, earlier.pk][-_ANCESTORS:]
-    return _start(user, agent, _Prompt(prompt["text"], stored, supplied), idempotency_key, again_of)
+    return _start(
+        user, agent, _Prompt(prompt["text"], stored, supplied, earlier.time_zone), idempotency_key, again_of
+    )
 
 
 def _title(prompt: str) -> str:
@@ -125,15 +131,16 @@ def continue_run(
     files: Sequence[File] = (),
     first_sent_at: int | None = None,
     supplied: Supplied | None = None,
+    time_zone: str = "",
 ) -> Run:
     """`first_sent_at` is the last event that the sender had seen when they first sent this prompt.
     If it has arrived since, sending it again changes nothing."""
     run = _controlled(user, run_id)
-    _validate(prompt)
+    _validate(prompt, time_zone)
     agent = _agent_of(run)
     disk_left = agent.max_disk_bytes - run.disk_bytes
     stored = uploads.store_uploads(files, disk_left, taken=uploads.names_in_use(run.pk))
-    _require_driver(agent, sent := _Prompt(prompt, stored, supplied))
+    _require_driver(agent, sent := _Prompt(prompt, stored, supplied, time_zone))
     with uploads.staged(run.pk, stored) as move_in, changing(run.pk) as change:
         if first_sent_at is not None and _arrived_since(first_sent_at, run, user, prompt, stored):
             return change.run
@@ -189,7 +196,14 @@ def _agent_of(run: Run) -> Agent:
         raise Conflict("This run's agent was deleted. Start a new run with another agent.") from None
 
 
-def _validate(prompt: str) -> None:
+@cache
+def time_zones() -> frozenset[str]:
+    return frozenset(available_timezones() - {"localtime", "Factory"})
+
+
+def _validate(prompt: str, time_zone: str) -> None:
+    if time_zone and time_zone not in time_zones():
+        raise Invalid("The time zone must be a name such as Europe/Berlin.")
     if len(prompt) > settings.CODEACT_MAX_PROMPT_CHARS:
         limit = settings.CODEACT_MAX_PROMPT_CHARS
         raise TooLarge(f"A prompt can have at most {limit:,} characters. Attach long text as a file.")
@@ -209,6 +223,7 @@ def _prompt(change: Change, user: User, prompt: _Prompt) -> None:
     uploaded = [artifacts.record(change, file) for file in prompt.files]
     change.end_grants()
     run.supplied = prompt.supplied
+    run.time_zone = prompt.time_zone or run.time_zone
     shown = prompt.supplied.model_copy(update={"execution": ""}) if prompt.supplied else None
     change.emit(
         event_types.Prompt(text=text, by=user.username, files=[*map(wire.artifact, uploaded)], supplied=shown)

@@ -1,6 +1,6 @@
 """An agent's configuration, as it stands now, made ready for a run."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -14,7 +14,7 @@ from codeact_app.digests import digest
 from codeact_app.errors import SetupError
 from codeact_app.models import Agent, AgentTool, ApprovalMode, Connection, Mount, Policy, Rule, Tool, rows
 from codeact_app.models.capabilities import Capabilities, MountCapability, ToolCapability
-from codeact_app.monty import FileMount, MontyCodeActProvider, MontyExecuteCodeTool
+from codeact_app.monty import FileMount, MontyCodeActProvider, MontyExecuteCodeTool, Variables
 from codeact_app.storage import folders, mounts
 
 _FILE_INSTRUCTIONS = (
@@ -51,10 +51,16 @@ class AgentSetup:
     def instructions(self) -> str:
         return f"{self.agent.instructions}\n\n{_FILE_INSTRUCTIONS}".strip()
 
-    def sandbox(self, run_id: str) -> "Sandbox":
+    def sandbox(self, run_id: str, time_zone: str = "") -> "Sandbox":
         """Checks the mounts again: a folder can go missing, or become a link, after it was saved."""
         own = folders.own_folders(run_id)
-        return _sandbox(self, own[folders.INPUT], own[folders.OUTPUT], *mounts.resolve(self.mounts))
+        return _sandbox(
+            self,
+            time_zone or settings.TIME_ZONE,
+            own[folders.INPUT],
+            own[folders.OUTPUT],
+            *mounts.resolve(self.mounts),
+        )
 
 
 @dataclass(frozen=True)
@@ -63,9 +69,13 @@ class Sandbox:
     tool: MontyExecuteCodeTool
     roots: dict[str, Path]  # Host folders by sandbox path.
 
+    def after(self, variables: Variables) -> "Sandbox":
+        """For a script that follows those that left these variables."""
+        return replace(self, tool=self.tool.with_variables(variables))
+
 
 @lru_cache(maxsize=64)  # Each step of a run asks for it.
-def _sandbox(setup: AgentSetup, uploads: Path, output: Path, *shared: Path) -> Sandbox:
+def _sandbox(setup: AgentSetup, time_zone: str, uploads: Path, output: Path, *shared: Path) -> Sandbox:
     roots = {folders.INPUT: uploads, folders.OUTPUT: output}
     file_mounts = [FileMount(output, folders.OUTPUT, "read-write")]
     for mount, root in zip(setup.mounts, shared, strict=True):
@@ -79,7 +89,8 @@ def _sandbox(setup: AgentSetup, uploads: Path, output: Path, *shared: Path) -> S
         resource_limits=setup.agent.resource_limits,
         tool_description_format=setup.formats,
         include_detailed_errors=setup.agent.include_detailed_errors,
-        time_zone=settings.TIME_ZONE,
+        time_zone=time_zone,
+        keep_variables=True,
         legacy_encoding=setup.agent.legacy_encoding,
         past_effects=not all(tool.read_only for tool in setup.capabilities.tools.values()),
     )

@@ -13,8 +13,7 @@ from codeact_app.digests import digest
 from codeact_app.models import Approval, Execution, Run
 from codeact_app.models.capabilities import Capabilities, Scope
 from codeact_app.models.subjects import CallsSubject, CodeSubject, Subject, kind_of
-from codeact_app.monty.analysis import effects
-from codeact_app.runs import states, wire
+from codeact_app.runs import states, variables, wire
 from codeact_app.runs.change import Change
 from codeact_app.runs.endings import close_approval, end_execution
 from codeact_app.runs.event_types import ApprovalRequested
@@ -108,19 +107,28 @@ def pass_code(change: Change, execution: Execution, approval: Approval, standing
     execution.scope = standing.scope
 
 
+def is_outdated(approval: Approval, execution: Execution) -> bool:
+    """Whether a script that has yet to start would take other variables or functions than were shown."""
+    if not isinstance(approval.subject, CodeSubject) or execution.started_at is not None:
+        return False
+    shown, now = approval.subject.summary, execution.summary
+    return ("earlier" in shown or "earlier" in now) and shown != now
+
+
 def ask_again(
     change: Change, execution: Execution, setup: AgentSetup, approval: Approval, *, restored: bool = False
 ) -> None:
     if approval.status == Approval.Status.PENDING:
-        cause = (
-            "The database was restored from a backup" if restored else "The agent's tools or mounts changed"
-        )
+        cause = "The agent's tools or mounts changed"
+        if restored:
+            cause = "The database was restored from a backup"
+        elif is_outdated(approval, execution):
+            cause = "Another script changed what this one takes from earlier scripts"
         reason = f"{cause}, so the request was issued again."
         close_approval(change, approval, Approval.Status.SUPERSEDED, Approval.Via.SYSTEM, reason=reason)
     subject = approval.subject.model_copy(update={"restored": restored or approval.subject.restored})
     if approval.kind == Approval.Kind.CODE:
-        mounts = [*setup.capabilities.mounts]
-        execution.summary = effects.summarise(execution.code, setup.functions, mounts).to_dict()
+        variables.summarise_again(execution, setup, variables.described(change.run))
         execution.scope = None
         subject = subject.model_copy(update={"summary": execution.summary})
     ask(change, execution, setup, Request(approval.key, subject, approval.approvers_id))

@@ -37,7 +37,7 @@ def refresh(change: Change) -> AgentSetup | None:
 
 def follow_setup(change: Change, execution: Execution, setup: AgentSetup) -> None:
     for approval in change.pending(execution):
-        if approval.capabilities != setup.capabilities:
+        if approval.capabilities != setup.capabilities or requests.is_outdated(approval, execution):
             requests.ask_again(change, execution, setup, approval)
         else:
             voting.recount(change, execution, approval, setup)

@@ -18,7 +18,7 @@ from codeact_app.models.history import EffectHour, EffectWords, RunDigest, Tally
 from codeact_app.models.notifications import Delivery, Receiver
 from codeact_app.models.people import ApiToken, Role, Submission, User
 from codeact_app.models.proof import Link, Seal
-from codeact_app.models.runs import Event, Message, Run, ToolUse
+from codeact_app.models.runs import Event, KeptVariables, Message, Run, ToolUse
 from codeact_app.models.spending import GroupBudget, Spending
 
 __all__ = [
@@ -40,6 +40,7 @@ __all__ = [
     "Event",
     "Execution",
     "GroupBudget",
+    "KeptVariables",
     "Link",
     "Message",
     "Mount",

@@ -46,6 +46,7 @@ class Run(models.Model):
     prompter_ids = JsonText(default=list)  # Everyone who asked for something here, follow-ups included.
     scripted = models.BooleanField(default=False)  # The offline connection answered, not a model.
     supplied = RecordField(Supplied, null=True)  # With the latest prompt.
+    time_zone = models.CharField(max_length=64, default="")  # Its latest prompter's. Empty for the site's.
     title = AnyText()
     status = models.CharField(max_length=10, choices=Status.choices, default=Status.QUEUED)
     answer = AnyText(default="")
@@ -120,6 +121,16 @@ class Run(models.Model):
             return 0
         heard_at = max(self.heartbeat_at or self.status_at, self.status_at)
         return max(0, (min(timezone.now(), heard_at + _SILENCE) - self.status_at).total_seconds())
+
+
+class KeptVariables(models.Model):
+    """What the run's scripts have left for its next one. See codeact_app.runs.variables."""
+
+    run = models.OneToOneField(Run, on_delete=models.CASCADE, related_name="variables")
+    inventory = JsonText()
+    details = JsonText()
+    dump = models.BinaryField()  # Signed.
+    saved_at = models.DateTimeField()
 
 
 class Message(models.Model):

@@ -8,11 +8,10 @@ from codeact_app.approvals.authority import Used
 from codeact_app.approvals.requests import Request
 from codeact_app.models import Execution, Run
 from codeact_app.monty.supervision import Outcome
-from codeact_app.runs import artifacts, endings, event_types, reports, states
+from codeact_app.runs import artifacts, dump_signing, endings, event_types, reports, states, variables
 from codeact_app.runs.artifacts import Version
 from codeact_app.runs.change import Change
 from codeact_app.runtime import dispatch
-from codeact_app.worker import pause_signing
 
 Status = Execution.Status
 
@@ -62,12 +61,14 @@ def save_script(
     execution.output_chars = progress.output_chars
     stored = [artifacts.record(change, version, execution_id) for version in progress.versions]
     if outcome.pause:
-        execution.pause = pause_signing.sign(execution_id, outcome.pause.state)
+        execution.pause = dump_signing.sign(execution_id, outcome.pause.state)
         _pause(change, execution, setup, progress)
         return
     if execution.pause is not None:
         stored = [*execution.artifacts.order_by("id"), *stored]
     result = outcome.text
+    if outcome.variables and (note := variables.save(change, execution, setup, outcome.variables)):
+        result += f"\n{note}"
     if files := reports.file_list(stored):
         result += f"\n\nFiles changed:\n{files}"
     result += reports.edited_calls(change.approvals(execution))

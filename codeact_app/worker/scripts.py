@@ -12,7 +12,8 @@ from codeact_app.effects.caps import Caps
 from codeact_app.errors import RunFailure
 from codeact_app.monty import Outcome, ScriptError, UnreadablePause
 from codeact_app.monty.prompt.results import describe_error
-from codeact_app.worker import harvest, look_ahead, pause_signing
+from codeact_app.runs import dump_signing
+from codeact_app.worker import harvest, look_ahead
 from codeact_app.worker.gate import Gate
 from codeact_app.worker.lease import Lease
 from codeact_app.worker.progress import ScriptProgress
@@ -34,7 +35,7 @@ async def run_script(step: RunScript, lease: Lease) -> tuple[ScriptProgress, Out
         if execution.pause is None:
             running = tool.execute(execution.code, gate)
         else:
-            running = tool.resume(pause_signing.verify(execution.pk, bytes(execution.pause)), gate)
+            running = tool.resume(dump_signing.verify(execution.pk, bytes(execution.pause)), gate)
         outcome = await _stopping_between_calls(running, gate)
     except UnreadablePause as error:
         raise RunFailure(f"its saved pause cannot be loaded ({error}).") from None
@@ -45,6 +46,9 @@ async def run_script(step: RunScript, lease: Lease) -> tuple[ScriptProgress, Out
         )
     if outcome.pause and gate.held:
         progress.requests += await look_ahead.plan(step, lease.journal, authority, gate.held, outcome.pause)
+    if outcome.variables and (obstacle := gate.space.obstacle(len(outcome.variables.dump))):
+        text = f"{outcome.text}\nThe variables that this script set were not kept: {obstacle}."
+        outcome = replace(outcome, variables=None, text=text)
     return progress, _within_budget(outcome, progress, gate.space) if outcome.pause else outcome
 
 

@@ -11,7 +11,7 @@ from codeact_app.approvals import requests, upkeep
 from codeact_app.effects import repeats
 from codeact_app.effects.repeats import Earlier
 from codeact_app.models import Approval, Execution, Run, rows
-from codeact_app.runs import budgets, endings, states
+from codeact_app.runs import budgets, endings, states, variables
 from codeact_app.runs.change import Change
 from codeact_app.runs.event_types import ExecutionStarted
 from codeact_app.worker import drivers
@@ -82,14 +82,16 @@ def _next_step(change: Change, setup: AgentSetup) -> Step | None:
     if budgets.seconds_left(run, setup.agent) <= 0:
         endings.fail_run(change, budgets.out_of_time(setup.agent))
         return None
-    sandbox = setup.sandbox(run.pk)
+    sandbox = setup.sandbox(run.pk, run.time_zone)
     if ready:
+        if ready.pause is None:  # A pause holds its own variables.
+            sandbox = sandbox.after(variables.load(run))
         # Made under the run's lock and committed before any code runs: this is what makes it at most once.
         states.move(ready, Status.EXECUTING)
         change.emit(ExecutionStarted(execution=ready.pk, resumed=ready.started_at is not None))
         ready.started_at = ready.started_at or timezone.now()
         return RunScript(run, setup, sandbox, ready, change.approvals(ready), repeats.left_behind(run, ready))
-    return drivers.next_step(change, setup, sandbox)
+    return drivers.next_step(change, setup, sandbox.after(variables.described(run)))
 
 
 def _ask_if_needed(change: Change, execution: Execution, setup: AgentSetup) -> None:
@@ -122,4 +124,7 @@ def _approval_lapsed(change: Change, execution: Execution, setup: AgentSetup) ->
         standing = requests.standing_approval(change, execution, setup)
         execution.scope = standing.scope if standing else None
         return standing is None
-    return False
+    approved = next(
+        (each for each in reversed(change.approvals(execution)) if each.key == requests.CODE_KEY), None
+    )
+    return approved is not None and requests.is_outdated(approved, execution)

@@ -70,7 +70,9 @@ async def list_agents(request: Any) -> HttpResponse:
 async def start_run(request: Any) -> HttpResponse:
     body, files = await _read(request, schemas.NewRun)
     key = request.META.get("HTTP_IDEMPOTENCY_KEY")
-    run = await (slow_db if files else db)(runs.start_run, request.auth, body.agent, body.prompt, files, key)
+    run = await (slow_db if files else db)(
+        runs.start_run, request.auth, body.agent, body.prompt, files, key, time_zone=body.time_zone
+    )
     return answer(wire.run_json(run), 201)
 
 
@@ -116,7 +118,9 @@ async def get_run(request: Any, run_id: str) -> HttpResponse:
 async def continue_run(request: Any, run_id: str) -> HttpResponse:
     """Continues a run that has ended, in any status."""
     body, files = await _read(request, schemas.FollowUp)
-    run = await (slow_db if files else db)(runs.continue_run, request.auth, run_id, body.prompt, files)
+    run = await (slow_db if files else db)(
+        runs.continue_run, request.auth, run_id, body.prompt, files, time_zone=body.time_zone
+    )
     return answer(wire.run_json(run))
 
 

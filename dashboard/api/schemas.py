@@ -20,6 +20,7 @@ class Request(BaseModel):
 
 class FollowUp(Request):
     prompt: str
+    time_zone: str = Field("", description="Such as Europe/Berlin, for today's date and the scripts' clock.")
 
 
 class NewRun(FollowUp):

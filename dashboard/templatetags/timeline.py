@@ -61,7 +61,12 @@ def cards_of(context: template.Context, script: Script) -> list[Card]:
 @register.inclusion_tag("approvals/effects.html")
 def effect_summary(summary: Data, capabilities: Data | None, anchor: str, new_tools: Any = ()) -> Data:
     groups = effects.grouped(summary, capabilities or {}, new_tools)
-    return {"groups": groups, "unknowns": summary["unknowns"], "anchor": anchor}
+    return {
+        "groups": groups,
+        "unknowns": summary["unknowns"],
+        "earlier": summary.get("earlier"),
+        "anchor": anchor,
+    }
 
 
 @register.filter

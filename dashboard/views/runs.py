@@ -27,7 +27,9 @@ def home(request: Any) -> HttpResponse:
     if request.method == "POST":
         agent, prompt, files = request.POST.get("agent", ""), _prompt(request), request.FILES.getlist("files")
         key = _idempotency_key(request, agent, prompt, [(file.name, file.size) for file in files])
-        return redirect("run", runs.start_run(user, agent, prompt, files, key).id)
+        return redirect(
+            "run", runs.start_run(user, agent, prompt, files, key, time_zone=_time_zone(request)).id
+        )
     if not permissions.can_start(user):
         return redirect("runs")
     agents = list(permissions.agents_for(user).select_related("connection"))
@@ -82,7 +84,14 @@ def output(request: Any, run_id: str, execution_id: str) -> HttpResponse:
 @require_POST
 def follow_up(request: Any, run_id: str) -> HttpResponse:
     first_sent_at = whole_number(request.POST, "key", 0) or None
-    runs.continue_run(request.user, run_id, _prompt(request), request.FILES.getlist("files"), first_sent_at)
+    runs.continue_run(
+        request.user,
+        run_id,
+        _prompt(request),
+        request.FILES.getlist("files"),
+        first_sent_at,
+        time_zone=_time_zone(request),
+    )
     return HttpResponse(status=204)
 
 
@@ -112,6 +121,12 @@ def withdraw_grant(request: Any, run_id: str) -> HttpResponse:
 def _idempotency_key(request: Any, *content: Any) -> str | None:
     """A page keeps its `key` until it hears back. If the content has changed by then, it is a new request."""
     return digest([request.POST["key"], content]) if request.POST.get("key") else None
+
+
+def _time_zone(request: Any) -> str:
+    """The browser's, as times.js noted it."""
+    zone = request.COOKIES.get("time_zone", "")
+    return zone if zone and zone in runs.time_zones() else ""
 
 
 def _prompt(request: Any) -> str:

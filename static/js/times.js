@@ -2,6 +2,9 @@ const UNITS = [["day", 86_400], ["hour", 3_600], ["minute", 60]];
 const relative = new Intl.RelativeTimeFormat("en", { style: "short" });
 const absolute = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "short" });
 
+// The server tells the model this person's date, and sets their scripts' clock by it.
+document.cookie = `time_zone=${absolute.resolvedOptions().timeZone}; path=/; samesite=lax`;
+
 function fromNow(moment) {
   const seconds = (moment - Date.now()) / 1000;
   const [unit, size] = UNITS.find(([, size]) => Math.abs(seconds) >= size) ?? [];

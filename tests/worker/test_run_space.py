@@ -71,7 +71,7 @@ async def test_nobody_is_asked_about_what_does_not_fit(desk, script):
 async def test_a_large_pause_is_compressed(desk):
     run = await desk.propose("kept = 'x' * 20_000_000\nawait send(to='a')\nlen(kept)")
     await desk.approve(run)
-    assert told(run) == ["20000000"]
+    assert told(run)[0].splitlines()[0] == "20000000"
 
 
 async def test_a_prompt_has_a_limit_on_events_and_the_next_starts_afresh(desk, monkeypatch):

@@ -67,7 +67,9 @@ class Program:
     @classmethod
     def restored(cls, code: str, saved: dict[str, Any] | None) -> "Program":
         if not saved:
-            return cls(code, Translation(code), Inventory())
+            program = cls(code, Translation(code), Inventory())
+            program.feeds = 1 + ("asyncio" in code)  # As version 0.1.0 fed it.
+            return program
         program = cls(
             code, Translation(*saved["translation"] or [code]), Inventory.from_dict(saved["inventory"])
         )
