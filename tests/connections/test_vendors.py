@@ -18,6 +18,7 @@ from tests.support.model_vendors import (
     OpenAI,
     OpenRouter,
     Snowflake,
+    Vllm,
 )
 
 
@@ -115,3 +116,21 @@ async def test_an_answer_with_no_finish_reason_that_fills_the_limit_is_not_whole
     connection.save()
     server.script(Reply("The total is"))
     assert "output limit" in (await live.propose("unused")).error
+
+
+@at(OpenAI, Anthropic, DeepSeek, Vllm)
+async def test_a_history_that_is_shortened_in_the_middle_of_a_task_is_still_taken(live, connection, server):
+    connection.context_tokens = 8000
+    connection.save()
+    live.configure(approval_mode="never_require")
+    turns = iter(
+        [*[thought(scripts=[f"# {'a comment ' * 200}\nprint('a' * 3000)"])] * 8, thought("Finished.")]
+    )
+    server._by_default = lambda _: (
+        next(turns) if "tools" in server.requests[-1].body else thought("We ran scripts.")
+    )
+    run = await live.propose("unused")
+    assert run.answer == "Finished.", run.error
+    assert {"summary": "We ran scripts."} in data_of(run, "history.shortened")
+    # Anthropic's thinking is bound to what came before it, so it is refused once and then left out.
+    server.refusals = [refusal for refusal in server.refusals if "`signature`" not in refusal]
