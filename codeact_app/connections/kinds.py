@@ -1,4 +1,4 @@
-"""What a kind of connection provides. Code outside this package's `apis` asks here, and names no kind."""
+"""What a kind of connection provides. Validation, forms and failure messages all follow from this."""
 
 from dataclasses import dataclass
 from importlib import import_module
