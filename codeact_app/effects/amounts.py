@@ -29,9 +29,13 @@ def total(values: Sequence[Any]) -> Decimal | None:
 
 def exact(arguments: Mapping[str, Any], schema: Mapping[str, Any]) -> dict[str, Any]:
     """Floats become decimals, and so does text where the tool's schema says that it is a number."""
+    return _without_floats(text_as_numbers(arguments, schema))
+
+
+def text_as_numbers(arguments: Mapping[str, Any], schema: Mapping[str, Any]) -> dict[str, Any]:
     declared = schema.get("properties", {})
     return {
-        name: Decimal(value) if _is_number_as_text(value, declared.get(name)) else _without_floats(value)
+        name: Decimal(value) if _is_number_as_text(value, declared.get(name)) else value
         for name, value in arguments.items()
     }
 
@@ -60,6 +64,8 @@ def one_spelling(value: Any) -> Any:
         return {key: one_spelling(item) for key, item in value.items()}
     if isinstance(value, list):
         return [one_spelling(item) for item in value]
+    if isinstance(value, float) and value.is_integer():
+        return int(Decimal(str(value)))  # 1e23 as it is written, not as it is held.
     if not isinstance(value, Decimal):
         return value
     if value == int(value):

@@ -26,7 +26,7 @@ _FINGERPRINTS_A_QUERY = 900
 
 def fingerprint(tool: str, arguments: Mapping[str, Any], schema: Mapping[str, Any] | None = None) -> str:
     """The same for two calls that would do the same, however their numbers are spelt."""
-    return digest([tool, amounts.one_spelling(amounts.exact(arguments, schema or {}))])
+    return digest([tool, amounts.one_spelling(amounts.text_as_numbers(arguments, schema or {}))])
 
 
 def keep_result(effect: Effect, value: Any) -> None:

@@ -81,6 +81,7 @@ class Script(Block):
     diagnostics: list[Data]
     previous: "Script | None"  # The attempt that a reviewer would compare it with.
     status: str = "queued"
+    waiting_for_memory: bool = False
     outcome: Data | None = None
     printed: list[str] = field(default_factory=list)
     printed_seq: int = 0

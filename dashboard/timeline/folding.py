@@ -111,6 +111,8 @@ class Timeline:
                 script.printed_seq = self.seq
             case "execution.started":
                 script.status = "executing"
+            case "execution.waiting_for_memory":
+                script.waiting_for_memory = data["waiting"]
             case "execution.paused":
                 script.status = "paused"
             case "execution.finished":

@@ -136,13 +136,13 @@ asyncio.run(tool.execute("print('spinning')\\nwhile True: pass", Announcer()))
         host.kill()
     assert orphans
     deadline = time.monotonic() + 30
-    while any(map(_running, orphans)):
+    while any(map(is_running, orphans)):
         if time.monotonic() > deadline:
             pytest.fail("A worker outlived its host.")
         time.sleep(0.05)
 
 
-def _running(process):
+def is_running(process):
     try:
         return process.status() != psutil.STATUS_ZOMBIE
     except psutil.NoSuchProcess:

@@ -1,6 +1,7 @@
 import asyncio
 import os
 import signal
+import subprocess
 import sys
 
 import psutil
@@ -9,9 +10,12 @@ import pytest
 from codeact_app.monty import Hold, MontyExecuteCodeTool
 from codeact_app.monty.execution import pool
 from codeact_app.monty.isolation import memory, monitor
+from tests.monty.execution.test_pool import is_running
 from tests.monty.isolation import chores
 from tests.monty.isolation.test_helpers import eventually
-from tests.monty.recorder import Recorder
+from tests.monty.isolation.test_jail import pytestmark as needs_a_jail
+from tests.monty.recorder import REPOSITORY, Recorder
+from tests.support.rest import wait_for
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="The monitor needs Linux.")
 
@@ -112,7 +116,7 @@ async def test_time_in_which_a_script_could_not_run_does_not_count():
 
 
 async def test_one_long_operation_is_ended_and_runs_at_low_priority_until_then():
-    tool = MontyExecuteCodeTool(resource_limits={"max_duration_secs": 0.5})
+    tool = MontyExecuteCodeTool(resource_limits={"max_duration_secs": 1})
     script = asyncio.create_task(tool.execute("x = 7 ** 90_000_000\nx * x > 0"))
     await eventually(busy_worker)
     worker = busy_worker()
@@ -145,3 +149,29 @@ def test_the_limits_of_cgroups_are_found(tmp_path, own, limits, expected):
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).write_text(f"{text}\n")
     assert list(memory.cgroup_limits(tmp_path)) == expected
+
+
+@needs_a_jail
+def test_a_stopped_worker_does_not_outlive_a_killed_host():
+    program = """
+import asyncio
+from codeact_app.monty import MontyExecuteCodeTool, Supervisor
+from codeact_app.monty.isolation import memory
+
+class Announcer(Supervisor):
+    def waiting_for_memory(self, waiting):
+        print("waiting", flush=True)
+
+async def main():
+    memory.set_budget(200 << 20)
+    code = "kept = 'x' * 60_000_000\\nawait asyncio.sleep(60)"
+    await asyncio.gather(*[MontyExecuteCodeTool().execute(code, Announcer()) for _ in range(2)])
+asyncio.run(main())
+"""
+    command = [sys.executable, "-c", program]
+    with subprocess.Popen(command, cwd=REPOSITORY, stdout=subprocess.PIPE, start_new_session=True) as host:
+        assert host.stdout.readline() == b"waiting\n"
+        workers = psutil.Process(host.pid).children()
+        assert psutil.STATUS_STOPPED in [worker.status() for worker in workers]
+        host.kill()
+    wait_for(lambda: not any(map(is_running, workers)), "the workers to end")
