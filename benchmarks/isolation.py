@@ -6,11 +6,10 @@ import sys
 import time
 from contextlib import asynccontextmanager
 
-import aiohttp
 import psutil
 
 from benchmarks import stage
-from benchmarks.load import ms, sign_in
+from benchmarks.load import ms, warm_bench
 from tests.builtin_tools.files import workbook
 from tests.support import greedy
 
@@ -64,16 +63,8 @@ def p99(seconds):
 
 
 async def measure(site, cases):
-    web = site.serve()
-    server = psutil.Process(web.pid)
-    added = site.command("user", "add", "reviewer", "--role", "operator").stdout
-    jar = aiohttp.CookieJar(unsafe=True)
-    async with (
-        stage.session(web.url, site.api_token) as http,
-        aiohttp.ClientSession(web.url, cookie_jar=jar, raise_for_status=True) as browser,
-    ):
-        await sign_in(browser, re.search(r"/accounts/\S+", added)[0])
-        await stage.runs_a_second(lambda: stage.report_run(http), 40)
+    async with warm_bench(site) as bench:
+        http, browser, server = bench.http, bench.browser, psutil.Process(bench.pid)
         async with probing(http, server) as idle:
             await asyncio.sleep(IDLE_SECONDS)
 

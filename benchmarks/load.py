@@ -4,6 +4,7 @@ import asyncio
 import re
 import sys
 import time
+from contextlib import asynccontextmanager
 
 import aiohttp
 
@@ -140,18 +141,24 @@ async def sign_in(browser, link):
         assert response.url.path == "/", "Signing in failed."
 
 
+@asynccontextmanager
+async def warm_bench(site):
+    """Starts the server, and signs a program and a browser in."""
+    server = site.serve()
+    added = site.command("user", "add", "reviewer", "--role", "operator").stdout
+    jar = aiohttp.CookieJar(unsafe=True)
+    async with (
+        stage.session(server.url, site.api_token) as http,
+        aiohttp.ClientSession(server.url, cookie_jar=jar, raise_for_status=True) as browser,
+    ):
+        await sign_in(browser, re.search(r"/accounts/\S+", added)[0])
+        await stage.runs_a_second(lambda: stage.report_run(http), 40)
+        yield Bench(http, browser, server.pid)
+
+
 async def measure(case, size):
     with stage.staged() as site:
-        server = site.serve()
-        added = site.command("user", "add", "reviewer", "--role", "operator").stdout
-        jar = aiohttp.CookieJar(unsafe=True)
-        async with (
-            stage.session(server.url, site.api_token) as http,
-            aiohttp.ClientSession(server.url, cookie_jar=jar, raise_for_status=True) as browser,
-        ):
-            await sign_in(browser, re.search(r"/accounts/\S+", added)[0])
-            bench = Bench(http, browser, server.pid)
-            await stage.runs_a_second(lambda: stage.report_run(http), 40)
+        async with warm_bench(site) as bench:
             await whole_run(bench, "print(1)")
             return await case(bench, size)
 

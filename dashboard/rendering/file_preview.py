@@ -90,7 +90,7 @@ def _table(source: bytes | BinaryIO, cut: bool, sheet: str | None) -> Table:
         raise NoPreview("This file takes too much time or memory to show here. Download it.") from None
     except ToolError as error:
         raise NoPreview(str(error)) from None
-    return Table(**fields | {"rows": [Row(*row) for row in fields["rows"]]})
+    return Table(rows=[Row(*row) for row in fields.pop("rows")], **fields)
 
 
 def _start(artifact: Artifact, legacy_encoding: str, limit: int) -> Text:

@@ -28,7 +28,7 @@ _PROGRAM = os.path.join(os.path.dirname(__file__), "helper_main.py")
 # What native libraries and the standard library read to learn about the machine.
 _MACHINE_FACTS = (
     *("/proc/self", "/proc/cpuinfo", "/proc/meminfo", "/sys/devices/system/cpu", "/sys/fs/cgroup"),
-    *("/dev/urandom", "/usr/share/fonts", "/usr/local/share/fonts", *mimetypes.knownfiles),
+    *("/dev/urandom", "/usr/share/fonts", "/usr/local/share/fonts", *map(str, mimetypes.knownfiles)),
 )
 
 
@@ -52,7 +52,7 @@ class Helper:
         with theirs:
             self._process = subprocess.Popen(
                 _command(package, self._scratch),
-                stdin=theirs,
+                stdin=theirs.fileno(),
                 stdout=subprocess.DEVNULL,
                 cwd=self._scratch,
                 env=_environment(self._scratch),

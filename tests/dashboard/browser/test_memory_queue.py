@@ -14,7 +14,7 @@ approval_mode = "never_require"
 
 
 def holding_memory(seconds):
-    script = f"rows = ['x' * 1_000_000 + str(n) for n in range(70)]\nprint('loaded')\nawait asyncio.sleep({seconds})"
+    script = f"rows = 'x' * 70_000_000\nprint('loaded')\nawait asyncio.sleep({seconds})"
     return f"Load the ledger.\n```python\n{script}\n```"
 
 
