@@ -120,7 +120,7 @@ class Agent(Named):
     )
 
     resource_limits = models.JSONField(default=dict, blank=True)
-    legacy_encoding = models.CharField(max_length=32, default="cp1252")
+    legacy_encoding = models.CharField(max_length=32, blank=True)  # Blank: detected for each file.
     include_detailed_errors = models.BooleanField(default=False)
 
     # The first three budgets are for one prompt, across its pauses; disk is for the whole run.

@@ -14,6 +14,7 @@ from codeact_app.monty.execution.current_call import idempotency_key, report_out
 from codeact_app.monty.fs.mounts import FileMount, FileMountInput, MountMode, holding_mount
 from codeact_app.monty.prompt.call_report import CallRecord, describe_calls
 from codeact_app.monty.provider import MontyCodeActProvider
+from codeact_app.monty.schema.paths import InputPath, OutputPath
 from codeact_app.monty.supervision import (
     Allow,
     Answer,
@@ -55,11 +56,13 @@ __all__ = [
     "FileMountInput",
     "Hold",
     "HostCall",
+    "InputPath",
     "LookAhead",
     "MontyCodeActProvider",
     "MontyExecuteCodeTool",
     "MountMode",
     "Outcome",
+    "OutputPath",
     "Pause",
     "Preview",
     "PreviewChange",

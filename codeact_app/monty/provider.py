@@ -7,7 +7,6 @@ from typing import Any
 from agent_framework import AgentSession, ContextProvider, FunctionTool, SessionContext
 
 from codeact_app.monty.fs.mounts import FileMount, FileMountsInput
-from codeact_app.monty.fs.text import DEFAULT_LEGACY_ENCODING
 from codeact_app.monty.tool import ApprovalMode, MontyExecuteCodeTool, ToolsInput
 
 
@@ -28,7 +27,7 @@ class MontyCodeActProvider(ContextProvider):
         tool_description_format: str | Mapping[str, str] = "compact",
         include_detailed_errors: bool = False,
         middleware: Any = None,
-        legacy_encoding: str = DEFAULT_LEGACY_ENCODING,
+        legacy_encoding: str | None = None,
         past_effects: bool = False,
         tools_on_demand: bool = True,
         time_zone: str = "UTC",

@@ -30,7 +30,6 @@ from codeact_app.monty.fs.mounts import (
     normalise_mounts,
 )
 from codeact_app.monty.fs.overlay import os_error
-from codeact_app.monty.fs.text import DEFAULT_LEGACY_ENCODING
 from codeact_app.monty.prompt import descriptions, instructions, results, tool_index
 from codeact_app.monty.prompt.call_report import CallLog, describe_calls
 from codeact_app.monty.source.inventory import Inventory
@@ -62,7 +61,7 @@ class MontyExecuteCodeTool(FunctionTool):
         tool_description_format: str | Mapping[str, str] = "compact",
         include_detailed_errors: bool = False,
         middleware: Any = None,
-        legacy_encoding: str = DEFAULT_LEGACY_ENCODING,
+        legacy_encoding: str | None = None,
         past_effects: bool = False,
         tools_on_demand: bool = False,
         time_zone: str = "UTC",
@@ -82,7 +81,7 @@ class MontyExecuteCodeTool(FunctionTool):
         self._given_limits = None if resource_limits is None else dict(resource_limits)
         self._format = descriptions.validate_format(tool_description_format)
         self._detailed_errors = include_detailed_errors
-        self._legacy_encoding = _known_encoding(legacy_encoding)
+        self._legacy_encoding = _known_encoding(legacy_encoding) if legacy_encoding else None
         self._provided = {PAST_EFFECTS.name: PAST_EFFECTS} if past_effects else {}
         self._on_demand = tools_on_demand
         self._variables = Variables() if keep_variables else None
@@ -231,7 +230,7 @@ class MontyExecuteCodeTool(FunctionTool):
 
     def summarise(self, code: str) -> effects.EffectSummary:
         return effects.summarise(
-            code, list(self._tools), [mount.mount_path for mount in self.mounts], self._inventory
+            code, self._tools, [mount.mount_path for mount in self.mounts], self._inventory
         )
 
     async def execute(

@@ -115,7 +115,7 @@ class AgentForm(TableForm):
         "Tell the model the text of a tool's exception",
         "It can help the model, and it may hold private data.",
     )
-    legacy_encoding = fields.text("Encoding of old text files", "For files that are not UTF-8 or UTF-16.")
+    legacy_encoding = fields.text("Encoding of old text files", "If empty, it is detected for each file.")
 
     def __init__(self, data: Any = None, row: Any = None) -> None:
         super().__init__(data, row)

@@ -14,7 +14,6 @@ from codeact_app.access import permissions
 from codeact_app.actions import restoration
 from codeact_app.errors import NotFound
 from codeact_app.models import Agent, Artifact, Run
-from codeact_app.monty.fs.text import DEFAULT_LEGACY_ENCODING
 from dashboard.rendering import file_preview
 from dashboard.web import downloads
 from dashboard.web.submissions import once
@@ -103,7 +102,7 @@ def _changes(older: Artifact, newer: Artifact) -> dict[str, Any]:
 def _encoding(run: Run) -> str:
     """The one in which the run's scripts read the file."""
     agent = Agent.objects.filter(id=run.agent_id).values_list("legacy_encoding", flat=True)
-    return agent.first() or DEFAULT_LEGACY_ENCODING
+    return agent.first() or ""
 
 
 def _latest_files(run: Run) -> list[Artifact]:

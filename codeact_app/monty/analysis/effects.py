@@ -3,8 +3,10 @@
 import ast
 import posixpath
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+
+from agent_framework import FunctionTool
 
 from codeact_app.monty.analysis.effect_summary import (
     EffectSummary,
@@ -16,7 +18,10 @@ from codeact_app.monty.analysis.effect_summary import (
 )
 from codeact_app.monty.analysis.patterns import Patterns, Tracer
 from codeact_app.monty.analysis.repetition import Repetition
+from codeact_app.monty.analysis.tool_paths import paths_given
 from codeact_app.monty.compat.language import MODULES
+from codeact_app.monty.schema import signatures
+from codeact_app.monty.schema.paths import path_effects
 from codeact_app.monty.schema.stubs import callable_name
 from codeact_app.monty.source import syntax
 from codeact_app.monty.source.inventory import Inventory
@@ -47,14 +52,17 @@ _COMPUTED_PATH = "It {}s a path that is worked out while it runs."
 
 
 def summarise(
-    code: str, tool_names: Iterable[str], mount_paths: Sequence[str] = (), inventory: Inventory | None = None
+    code: str, tools: Iterable[str], mount_paths: Sequence[str] = (), inventory: Inventory | None = None
 ) -> EffectSummary:
-    """Relative paths start at the first of `mount_paths`, as in the sandbox; with none, they are unknowns."""
+    """Relative paths start at the first of `mount_paths`, as in the sandbox; with none, they are unknowns.
+
+    If `tools` maps each name to its tool, the paths that the script gives to tools are named too.
+    """
     if problem := syntax.size_problem(code):
         return EffectSummary(unknowns=(Unknown("code", problem, 1),))
     try:
         script, taken = (inventory or Inventory()).read(code)
-        return replace(_Reader(script, frozenset(tool_names), mount_paths).summary(), earlier=taken)
+        return replace(_Reader(script, tools, mount_paths).summary(), earlier=taken)
     except (SyntaxError, RecursionError) as error:
         line = getattr(error, "lineno", None) or 1
         return EffectSummary(
@@ -63,9 +71,10 @@ def summarise(
 
 
 class _Reader:
-    def __init__(self, script: Script, tool_names: frozenset[str], mount_paths: Sequence[str]) -> None:
+    def __init__(self, script: Script, tools: Iterable[str], mount_paths: Sequence[str]) -> None:
         self.script = script
-        self.tool_names = tool_names
+        self.tool_names = frozenset(tools)
+        self.functions = tools if isinstance(tools, Mapping) else {}
         self.mount_paths = mount_paths
         self.start = mount_paths[0] if mount_paths and "chdir" not in script.code else ""
         self.tracer = Tracer(script)
@@ -110,7 +119,7 @@ class _Reader:
         if isinstance(node, ast.Name):
             for name in self.tool_names.intersection((node.id, origin)):
                 if callable_name(name) and not (name == node.id and self.is_local(node)):
-                    self.tools[name].append(node)
+                    self.tool(name, node, call)
         if origin in ("eval", "exec"):
             self.unknown("code", _RUNS_TEXT.format(origin), node)
         elif origin == "call_tool":
@@ -139,12 +148,22 @@ class _Reader:
             for target in parent.targets
         )
 
+    def tool(self, name: str, node: ast.expr, call: ast.Call | None) -> None:
+        self.tools[name].append(node)
+        if not isinstance(function := self.functions.get(name), FunctionTool):
+            return
+        if effects := path_effects(parameters := signatures.parameters(function)):
+            for effect, paths in paths_given(call, parameters, self.tracer) if call else ():
+                self.record(effect, paths, node)
+            for effect in () if call or self.is_alias(node) else effects:
+                self.unknown(effect, _PASSED_ON.format(name), node)
+
     def call_tool(self, node: ast.expr, call: ast.Call | None) -> None:
         if not call and self.is_alias(node):
             return
         for name in self.tracer.values(call and argument(call, 0, "name")):
             if name in self.tool_names:
-                self.tools[name].append(node)
+                self.tool(name, node, call)
             elif "*" in name:
                 self.unknown("tool", _COMPUTED_TOOL, node)
 

@@ -8,8 +8,9 @@ from typing import Any
 
 from agent_framework import FunctionTool
 
-from codeact_app.monty.schema import sizes, validation
+from codeact_app.monty.schema import signatures, sizes, validation
 from codeact_app.monty.schema.conversion import to_sandbox
+from codeact_app.monty.schema.paths import SandboxPath, path_effects, paths_in
 from codeact_app.monty.schema.rendering import to_json
 
 
@@ -19,6 +20,7 @@ class Arguments:
     validated: dict[str, Any]  # For the tool.
     shown: dict[str, Any]  # As JSON, for the supervisor.
     size: int
+    paths: list[SandboxPath]  # Those among the validated ones.
 
 
 async def result_for_script(result: Any) -> tuple[Any, int]:
@@ -38,8 +40,14 @@ async def prepare(tool: FunctionTool, raw: dict[str, Any]) -> Arguments:
     """Raises TypeError, with text that a script may see."""
     if (size := sizes.size_if_small(raw.values())) is not None and not validation.may_be_slow(tool):
         validated = validation.validate_arguments(tool, raw)
-        return Arguments(raw, validated, to_json(validated), size)
+        return _arguments(tool, raw, validated, size)
     validated = await validation.validate_off_the_loop(tool, raw)
     return await sizes.off_the_loop(
-        lambda: Arguments(raw, validated, to_json(validated), sizes.size_of(raw.values(), sizes.MAX_BYTES))
+        lambda: _arguments(tool, raw, validated, sizes.size_of(raw.values(), sizes.MAX_BYTES))
     )
+
+
+def _arguments(tool: FunctionTool, raw: dict[str, Any], validated: dict[str, Any], size: int) -> Arguments:
+    shape = signatures.parameters(tool)
+    paths = list(paths_in(validated, shape)) if path_effects(shape) else []
+    return Arguments(raw, validated, to_json(validated), size, paths)

@@ -19,12 +19,15 @@ from codeact_app.monty.execution.invocation import is_used_up
 from codeact_app.monty.execution.limits import LimitExceeded
 from codeact_app.monty.execution.middleware import Invoker
 from codeact_app.monty.execution.past_effects import PAST_EFFECTS
+from codeact_app.monty.fs.files import Files
+from codeact_app.monty.fs.tool_files import Loan
 from codeact_app.monty.schema.conversion import to_sandbox
 from codeact_app.monty.script_exceptions import error_text, failure, refusal
 from codeact_app.monty.supervision import (
     Allow,
     Answer,
     CallResult,
+    FileAccess,
     Hold,
     HostCall,
     Refuse,
@@ -45,6 +48,7 @@ class Calls:
         tools: Mapping[str, FunctionTool],
         invoker: Invoker,
         supervisor: Supervisor,
+        files: Files,
         *,
         max_calls: float,
         detailed_errors: bool,
@@ -52,6 +56,7 @@ class Calls:
         self._tools = tools
         self._invoker = invoker
         self._supervisor = supervisor
+        self._files = files
         self._max_calls = max_calls
         self._detailed_errors = detailed_errors
         self._count = 0
@@ -61,6 +66,8 @@ class Calls:
         self._settled: dict[int, ExternalSettledResult] = {}
         self._undelivered: dict[int, str] = {}  # Each call's name and line.
         self._held: dict[int, tuple[HostCall, dict[str, Any]]] = {}
+        self._held_files: dict[int, list[FileAccess]] = {}  # For held calls that wait on their paths.
+        self._loans: dict[int, Loan] = {}  # For running calls that have paths.
         self._to_review: list[Any] = []
         self._queued: dict[str, deque[Request]] = {}  # By tool: calls that wait for their turn, unreviewed.
         self._in_flight: Counter[str] = Counter()
@@ -71,8 +78,9 @@ class Calls:
         return bool(self._running)
 
     @property
-    def held(self) -> list[HostCall]:
-        return sorted((call for call, _ in self._held.values()), key=lambda call: call.index)
+    def held(self) -> list[HostCall | FileAccess]:
+        in_order = sorted(self._held.items(), key=lambda item: item[1][0].index)
+        return [each for future, (call, _) in in_order for each in self._held_files.get(future, [call])]
 
     async def request(
         self, future: int, name: str, args: tuple[Any, ...], raw: dict[str, Any], line: int | None
@@ -142,7 +150,12 @@ class Calls:
             del self._finished[task]
             future, call, current = self._running.pop(task)
             self._in_flight[call.tool] -= 1
-            self._settled[future], result = _stopped(call, current) if task.cancelled() else task.result()
+            answer, result = _stopped(call, current) if task.cancelled() else task.result()
+            if loan := self._loans.get(future):
+                if result.error is None and (error := await loan.save()):
+                    answer, result = error, replace(result, value=None, error=error_text(error))
+                self._loans.pop(future).close()
+            self._settled[future] = answer
             await self._supervisor.call_finished(call, result)
 
     async def finish(self) -> None:
@@ -162,6 +175,11 @@ class Calls:
     def cancel(self) -> None:
         for task in self._running:
             task.cancel()
+
+    def close(self) -> None:
+        self.cancel()
+        for loan in self._loans.values():
+            loan.close()
 
     async def success_of(self, future: int) -> Any:
         """Wait for a call that runs alone, and take its answer if that is a value."""
@@ -244,10 +262,12 @@ class Calls:
             self._queued.setdefault(call.tool, deque()).append((future, call, arguments))
 
     async def _review(self, future: int, call: HostCall, arguments: Arguments) -> None:
+        # Paths come first: the verdict on a call may use up an approval, so it cannot be asked for twice.
+        if arguments.paths and not await self._paths_pass(future, call, arguments):
+            return
         verdict = await self._supervisor.review_call(call)
         if isinstance(verdict, Hold):
-            self._sizes.hold(future)
-            self._held[future] = call, arguments.raw
+            self._hold(future, call, arguments)
             return
         if isinstance(verdict, Refuse):
             self._settled[future] = refusal(verdict)
@@ -263,12 +283,30 @@ class Calls:
                 self._settled[future] = failure(type(edited), str(edited))
                 return
             arguments, call = edited, replace(call, arguments=edited.shown)
+            if arguments.paths and not await self._paths_pass(future, call, arguments):
+                return
         await self._supervisor.call_started(call)
         current = CurrentCall(verdict.key)
+        if arguments.paths:
+            self._loans[future] = Loan(self._files, arguments.paths, call.line)
         task = asyncio.create_task(self._run(future, call, arguments.validated, current))
         self._running[task] = future, call, current
         self._in_flight[call.tool] += 1
         task.add_done_callback(self._note_finished)
+
+    async def _paths_pass(self, future: int, call: HostCall, arguments: Arguments) -> bool:
+        """If they do not, the call is settled or held."""
+        objection = await Loan(self._files, arguments.paths, call.line).review()
+        if not isinstance(objection, list):
+            self._settled[future] = objection
+        elif objection:
+            self._held_files[future] = objection
+            self._hold(future, call, arguments)
+        return not objection
+
+    def _hold(self, future: int, call: HostCall, arguments: Arguments) -> None:
+        self._sizes.hold(future)
+        self._held[future] = call, arguments.raw
 
     def _note_finished(self, task: asyncio.Task[Finished]) -> None:
         if task in self._running:
@@ -279,6 +317,8 @@ class Calls:
         self, future: int, call: HostCall, arguments: dict[str, Any], current: CurrentCall
     ) -> Finished:
         serving.set(current)  # Each call has a task, and so a context, of its own.
+        if (loan := self._loans.get(future)) and (unopened := loan.open()):
+            return unopened, CallResult(0.0, error=error_text(unopened), outcome="failed")
         tool = self._tools[call.tool]
         used_up = is_used_up(tool)
         started = time.perf_counter()

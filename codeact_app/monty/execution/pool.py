@@ -17,7 +17,6 @@ from pydantic_monty import AsyncMonty, AsyncMontySession, MontyCrashedError, Mon
 from codeact_app.monty.analysis import checker
 from codeact_app.monty.errors import NoWorker
 from codeact_app.monty.execution.limits import LimitExceeded
-from codeact_app.monty.fs.text import decode_text
 from codeact_app.monty.isolation import helpers, jail, memory, monitor, seccomp
 
 # A script that waits on a tool keeps its worker, so the cap is far above the number of cores.
@@ -52,7 +51,6 @@ _idle: set[int] = set()
 
 async def warm() -> None:
     """Pay the start-up costs now rather than in the first script."""
-    await asyncio.to_thread(decode_text, b"warm")
     await checker.check("None", [])
     async with checkout() as session:
         await session.feed_run("None")

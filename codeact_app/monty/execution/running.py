@@ -57,7 +57,7 @@ class SandboxSetup:
     limits: limits.Limits
     middleware: Middleware
     detailed_errors: bool
-    legacy_encoding: str
+    legacy_encoding: str | None
     time_zone: str
     variables: Variables | None  # Those of earlier scripts. None if none are kept.
 
@@ -90,6 +90,7 @@ class ScriptRunner:
             setup.tools,
             self.invoker,
             supervisor,
+            self.files,
             max_calls=ceiling(self._limits, "max_host_calls"),
             detailed_errors=setup.detailed_errors,
         )
@@ -163,7 +164,7 @@ class ScriptRunner:
                 raise self._output_error
             await self._calls.wind_down(_GRACE_AFTER_FAILURE_SECS)
         finally:
-            self._calls.cancel()
+            self._calls.close()
         return self._outcome(value, error, pause)
 
     async def _run_in_worker(self, dump: bytes | None) -> MontyComplete | _Held:

@@ -52,6 +52,13 @@ class Place:
     def root(self) -> Path:
         return Path(self.mount.host_path)
 
+    def link_target(self) -> str:
+        """Reads may follow links that stay within the mount. Raises `UnsafeFile` for one that leaves it."""
+        target = Path(os.path.realpath(self.root / self.relative))
+        if not target.is_relative_to(self.root):
+            raise UnsafeFile(f"{self.path} is a link")
+        return target.relative_to(self.root).as_posix()
+
 
 class Files:
     """Monty serves read-only and read-write mounts, except for text reads. Overlays are ours."""
@@ -60,7 +67,7 @@ class Files:
         self,
         mounts: list[FileMount],
         supervisor: Supervisor,
-        legacy_encoding: str,
+        legacy_encoding: str | None,
         *,
         hold_writes: bool = False,
     ) -> None:
@@ -72,7 +79,7 @@ class Files:
             if mount.mode == "overlay" or (hold_writes and mount.mode == "read-write")
         }
         self._supervisor = supervisor
-        self._legacy_encoding = legacy_encoding
+        self.legacy_encoding = legacy_encoding
         self._written_bytes: dict[str, int] = {}
 
     def open_mounts(self, stack: ExitStack) -> list[MountDir]:
@@ -109,12 +116,25 @@ class Files:
         operation = _operation(name, args)
         places: list[Place] = []
         try:
-            places = self._places(name, args)
-            size = self._admit(operation, places, name, args) if places and operation != "read" else 0
+            places = self.places(name, args)
+            size = self.admit(operation, places, name, args) if places and operation != "read" else 0
         except (OSError, ValueError) as error:
-            return _file_failure(error, args[0])
-        held = []
+            return file_failure(error, args[0])
         accesses = self._accesses(operation, places, size, line)
+        if (objection := await self.review(accesses)) or not places or name == "import":
+            return objection or None
+        mount_path = places[0].mount.mount_path
+        self._written_bytes[mount_path] = self._written_bytes.get(mount_path, 0) + size
+        if operation != "read" and mount_path not in self.overlays:
+            await self._supervisor.file_changing(_with_content(accesses[-1], name, args))
+        try:
+            return await self._serve(operation, places, name, args, kwargs)
+        except (OSError, ValueError, MemoryError) as error:
+            return file_failure(error, args[0])
+
+    async def review(self, accesses: list[FileAccess]) -> ExternalSettledResult | list[FileAccess]:
+        """The supervisor's refusal, or the accesses that it holds."""
+        held = []
         for access in accesses:
             verdict = await self._supervisor.review_file(access)
             if isinstance(verdict, Refuse):
@@ -123,16 +143,7 @@ class Files:
                 held.append(access)
             elif not isinstance(verdict, Allow):
                 raise TypeError(f"A file access is allowed, refused or held; got {verdict!r}.")
-        if held or not places or name == "import":
-            return held or None
-        mount_path = places[0].mount.mount_path
-        self._written_bytes[mount_path] = self._written_bytes.get(mount_path, 0) + size
-        if operation != "read" and mount_path not in self.overlays:
-            await self._supervisor.file_changing(_with_content(accesses[-1], name, args))
-        try:
-            return await self._serve(operation, places, name, args, kwargs)
-        except (OSError, ValueError, MemoryError) as error:
-            return _file_failure(error, args[0])
+        return held
 
     def module_source(self, *, name: str, args: tuple[Any, ...], **_: Any) -> Any:
         """Monty's `os` handler: an import asks it for a module's source before it asks the mounts."""
@@ -149,7 +160,7 @@ class Files:
         if operation != "rename" or not places:
             return accesses
         source, target = accesses
-        replaces = source.path != target.path and self._exists(places[1])
+        replaces = source.path != target.path and self.exists(places[1])
         return [
             replace(source, moved_to=target.path),
             replace(target, moved_from=source.path, replaces=replaces),
@@ -160,11 +171,11 @@ class Files:
         found = locate(self.mounts, str(path))
         return found and Place(*found, PurePosixPath(found[0].mount_path, found[1]))
 
-    def _places(self, name: str, args: tuple[Any, ...]) -> list[Place]:
+    def places(self, name: str, args: tuple[Any, ...]) -> list[Place]:
         if name == "import":
             stems = [join(folder, args[0].rpartition(".")[2]) for folder in args[1]]
             paths = [PurePosixPath(stem + ending) for stem in stems for ending in ("/__init__.py", ".py")]
-            return [place for place in map(self._place, paths) if place and self._exists(place)]
+            return [place for place in map(self._place, paths) if place and self.exists(place)]
         if name != "open" and not name.startswith("Path."):
             return []
         targets = args[: 2 if name == "Path.rename" else 1]
@@ -175,7 +186,7 @@ class Files:
             _check_name(place)
         return places
 
-    def _exists(self, place: Place) -> bool:
+    def exists(self, place: Place) -> bool:
         overlay = self.overlays.get(place.mount.mount_path)
         return (
             OverlayOS(overlay).path_exists(place.path)
@@ -183,7 +194,7 @@ class Files:
             else os.path.exists(place.root / place.relative)
         )
 
-    def _admit(self, operation: str, places: list[Place], name: str, args: tuple[Any, ...]) -> int:
+    def admit(self, operation: str, places: list[Place], name: str, args: tuple[Any, ...]) -> int:
         """Refuse a change that cannot happen, before anyone is asked about it. Returns its size."""
         mount = places[0].mount
         for place in places:
@@ -198,7 +209,7 @@ class Files:
                 checked = place.relative.rpartition("/")[0] if operation == "delete" else place.relative
                 with suppress(FileNotFoundError):
                     safe_files.inspect(place.root, checked)
-        if name == "Path.create_exclusive" and self._exists(places[0]):
+        if name == "Path.create_exclusive" and self.exists(places[0]):
             raise os_error(errno.EEXIST, places[0].path)
         size = self._size(places[0], name, args)
         limit = mount.write_bytes_limit
@@ -209,7 +220,7 @@ class Files:
     def _size(self, place: Place, name: str, args: tuple[Any, ...]) -> int:
         if name == "Path.mkdir":
             levels = (self._place(path) for path in (place.path, *place.path.parents))
-            return FOLDER_BYTES * sum(not self._exists(at) for at in levels if at and at.mount == place.mount)
+            return FOLDER_BYTES * sum(not self.exists(at) for at in levels if at and at.mount == place.mount)
         if name.endswith("_text"):
             return len(args[1].encode())
         return len(args[-1]) if "_bytes" in name else 0
@@ -257,19 +268,16 @@ class Files:
         try:
             try:
                 return read_whole(place.root, place.relative)
-            except UnsafeFile:  # Reads may follow links that stay within the mount.
-                target = Path(os.path.realpath(place.root / place.relative)).relative_to(place.root)
-                return read_whole(place.root, target.as_posix())
+            except UnsafeFile:
+                return read_whole(place.root, place.link_target())
         except (OSError, ValueError):
             return None
 
     def _decode(self, data: bytes, place: Place) -> str:
         try:
-            return decode_text(data, self._legacy_encoding)
+            return decode_text(data, self.legacy_encoding)
         except ValueError as error:
-            raise ValueError(
-                f"{place.path} is {error}. Read it as bytes, or have it saved as UTF-8."
-            ) from None
+            raise ValueError(f"{place.path} is {error}. Name its encoding, or read it as bytes.") from None
 
 
 def _operation(name: str, args: tuple[Any, ...]) -> Any:
@@ -295,7 +303,7 @@ def _check_name(place: Place) -> None:
         raise os_error(errno.ENAMETOOLONG, place.path)
 
 
-def _file_failure(error: Exception, path: object) -> ExternalSettledResult:
+def file_failure(error: Exception, path: object) -> ExternalSettledResult:
     if isinstance(error, UnsafeFile):
         return failure(PermissionError, f"Links and special files cannot be used here: {str(path)!r}")
     if isinstance(error, OSError) and error.errno:  # Its own file name may be the host's.

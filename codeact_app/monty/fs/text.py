@@ -1,24 +1,62 @@
 """Bytes to text, for files as people save them."""
 
-import math
+import codecs
+import re
 
-DEFAULT_LEGACY_ENCODING = "cp1252"
+# Windows saves a wider set of characters than Python's codecs of these names accept.
+_AS_WINDOWS_SAVES = {
+    "Big5": "cp950",
+    "EUC-KR": "cp949",
+    "GBK": "gb18030",
+    "Shift_JIS": "cp932",
+    "windows-874": "cp874",
+}
+_SAMPLE_BYTES = 128 * 1024
+# £ and ¥ before an amount say nothing of a code page, and the detector takes them for Polish letters.
+_CURRENCY_SIGN = re.compile(rb"(?<![A-Za-z\x80-\xff])[\xa3\xa5](?![A-Za-z\x80-\xff])")
 
-# Nearly any bytes are valid in a code page. Text that is really in another one mostly scores above this.
-_MOST_CHAOS = 0.4
 
+def decode_text(data: bytes, legacy_encoding: str | None = None, *, whole: bool = True) -> str:
+    """Decode Unicode, or else the given or the detected code page, without any byte order mark.
 
-def decode_text(data: bytes, legacy_encoding: str = DEFAULT_LEGACY_ENCODING) -> str:
-    """Decode UTF-8, UTF-16 or the legacy code page, without any byte order mark. Raises `ValueError`."""
-    from charset_normalizer import from_bytes  # Slow to import, and many programs read no text.
-
-    encodings = ["utf_8", "utf_16", legacy_encoding]
-    matches = from_bytes(data, threshold=math.inf, cp_isolation=encodings, preemptive_behaviour=False)
-    # Valid Unicode wins whatever its score: `best()` takes "a,✓" in UTF-8 for cp1252.
-    scored = [
-        (0 if match.encoding.startswith("utf") else match.chaos + 0.01, str(match)) for match in matches
-    ]
-    chaos, text = min(scored, default=(math.inf, ""))
-    if chaos > _MOST_CHAOS:
-        raise ValueError(f"not text in UTF-8, UTF-16 or {legacy_encoding}")
+    Unless the data is `whole`, it may end inside a character. Raises `ValueError`, whose text follows "is".
+    """
+    encoding = encoding_of(data, legacy_encoding, whole=whole)
+    try:
+        text = _decode(data, encoding, whole)
+    except UnicodeError:
+        tried = "" if encoding.startswith("utf") else f", or in {encoding}"
+        raise ValueError(f"not text in UTF-8 or UTF-16{tried}") from None
+    if "\0" in text and not encoding.startswith("utf"):
+        raise ValueError("not text: it holds NUL bytes")
     return text
+
+
+def encoding_of(data: bytes, legacy_encoding: str | None = None, *, whole: bool = True) -> str:
+    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        return "utf-16"
+    if legacy_encoding and codecs.lookup(legacy_encoding).name.startswith(("utf-16", "utf-32")):
+        return legacy_encoding  # Without a mark, these pass for UTF-8.
+    try:
+        data.isascii() or _decode(data, "utf-8", whole)
+    except UnicodeDecodeError as error:
+        return legacy_encoding or _code_page(data, data.rfind(b"\n", 0, error.start) + 1, whole)
+    return "utf-8-sig"
+
+
+def _code_page(data: bytes, start: int, whole: bool) -> str:
+    """Judged from `start`, the first line that is not UTF-8."""
+    from chardetng_py import EncodingDetector  # Most programs never meet such a file.
+
+    if not data[:start].isascii():
+        line = data.count(b"\n", 0, start) + 1
+        raise ValueError(f"not text in one encoding: line {line} is not UTF-8, as those above it are")
+    detector = EncodingDetector()
+    sample = _CURRENCY_SIGN.sub(b"", data[start : start + _SAMPLE_BYTES])
+    detector.feed(sample, last=whole and len(data) <= start + _SAMPLE_BYTES)
+    name = detector.guess(tld=None, allow_utf8=False)
+    return _AS_WINDOWS_SAVES.get(name, name)
+
+
+def _decode(data: bytes, encoding: str, whole: bool) -> str:
+    return codecs.getincrementaldecoder(encoding)().decode(data, final=whole)

@@ -19,24 +19,48 @@ def test_unicode_is_always_read_as_written(text, encoding):
     "text",
     [
         "é",
+        "Date,Shop,Amount\n05/01/2026,Tesco,£12.50\n06/01/2026,Boots,-£3.00\n",
         "item,price\ntea,£1.20\n",
         "Région;Ventes\nCôte d’Azur;980,00 €\n",
         "Größe;Maß\nÄÖÜ;ß\n",
         "“quoted” – dash…",
     ],
 )
-def test_the_legacy_code_page_is_read_as_written(text):
+def test_western_text_is_read_as_written(text):
     assert decode_text(text.encode("cp1252")) == text
 
 
-@pytest.mark.parametrize(
-    ("text", "encoding"),
-    [
-        ("姓名,金額\n台北,100\n高雄,200\n", "big5"),
-        ("город,сумма\nМосква,200\n", "cp1251"),
-        ("이름,금액\n서울,1\n", "euc_kr"),
-    ],
-)
-def test_another_code_page_is_refused(text, encoding):
-    with pytest.raises(ValueError, match="cp1252"):
-        decode_text(text.encode(encoding))
+ASCII_ROWS = "".join(f"2026-01-05,Acme {number},{number}.50\n" for number in range(200))
+CODE_PAGES = [
+    ("日期,客戶,金額\n2026-01-05,恒春商行,100\n2026-01-06,高雄貿易,200\n", "cp950"),
+    ("日期,客户,金额\n2026-01-05,华东贸易,100\n2026-01-06,北京商行,200\n", "gbk"),
+    (f"{ASCII_ROWS}2026-01-05,华东贸易,1\n", "gbk"),
+    ("日付,顧客,金額\n2026-01-05,東京商事,100\n2026-01-06,大阪物産①,200\n", "cp932"),
+    ("이름,금액\n서울,1\n", "cp949"),
+    ("Data,Klient,Kwota\n2026-01-05,Łódź Spółka,100\n2026-01-06,Żabka,5\n", "cp1250"),
+    ("город,сумма\nМосква,200\n", "cp1251"),
+    ("Tarih,Müşteri\n1,Çağrı Şahin\n", "cp1254"),
+    ("วันที่,ลูกค้า\n1,กรุงเทพ\n", "cp874"),
+]
+
+
+@pytest.mark.parametrize(("text", "encoding"), CODE_PAGES, ids=[encoding for _, encoding in CODE_PAGES])
+def test_a_common_code_page_is_read_with_no_setting(text, encoding):
+    assert decode_text(text.encode(encoding)) == text
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "cp950"])
+def test_the_start_of_a_file_may_end_inside_a_character(encoding):
+    text = CODE_PAGES[0][0] + "台北"
+    assert decode_text(text.encode(encoding)[:-1], whole=False) == text[:-1]
+
+
+def test_a_named_code_page_is_obeyed_or_refused_by_name():
+    assert decode_text("Ł5".encode("cp1250"), "cp1250") == "Ł5"
+    with pytest.raises(ValueError, match="cp950"):
+        decode_text("é".encode("cp1252"), "cp950")
+
+
+def test_utf_8_with_a_foreign_line_is_refused_with_the_line():
+    with pytest.raises(ValueError, match="line 2 is not UTF-8"):
+        decode_text("Köln\n".encode() + "Besançon\n".encode("cp1252"))
