@@ -19,7 +19,7 @@ MAX_DIFF_BYTES = 2 * 1024 * 1024
 MAX_DIFF_LINES = 20_000
 MAX_WORKBOOK_BYTES = 20 * 1024 * 1024
 TABLE_CPU_SECS = 10
-WORKBOOKS = (".xlsx", ".xlsm")
+WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 
 
 class NoPreview(Exception):
@@ -95,22 +95,15 @@ def _table(source: bytes | BinaryIO, cut: bool, sheet: str | None) -> Table:
 
 def _start(artifact: Artifact, legacy_encoding: str, limit: int) -> Text:
     with blobs.open_blob(artifact.sha256) as file:
-        data = file.read(limit + 2)
+        data = file.read(limit)
     partial = artifact.size > limit
-    if partial:
-        data = data[: next((at for at in range(limit, 0, -2) if _starts_character(data[at : at + 2])), limit)]
     try:
-        text = decode_text(data, legacy_encoding)
+        text = decode_text(data, legacy_encoding, whole=not partial)
     except ValueError as error:
         raise NoPreview(f"This is {error}. Download it to open it.") from None
     if "\0" in text:
         raise NoPreview("This is not text: it holds NUL bytes. Download it to open it.")
     return Text(text[: text.rfind("\n") + 1 or None] if partial else text, partial)
-
-
-def _starts_character(pair: bytes) -> bool:
-    """Neither the middle of a UTF-8 sequence nor the second half of a UTF-16 pair."""
-    return not 0x80 <= pair[0] <= 0xBF and not any(0xDC <= byte <= 0xDF for byte in pair)
 
 
 def _spread_json(text: str) -> str:

@@ -10,9 +10,10 @@ MAX_CELL_CHARS = 300
 def first_cells(source: bytes | BinaryIO, cut: bool, sheet: str | None) -> dict[str, Any]:
     """The fields of a `file_preview.Table`. `cut` says that the source is only the start of a file."""
     # Slow to import, and only the helper needs them.
-    from openpyxl.utils import get_column_letter
+    from xlsxwriter.utility import xl_col_to_name
 
     from codeact_app.builtin_tools import tables
+    from codeact_app.builtin_tools.tables.grid import UNCOMPUTED
 
     grid = tables.first_lines(source if isinstance(source, bytes) else source.read(), MAX_ROWS + 1, sheet)
     lines = (grid.lines[:-1] if cut else grid.lines)[:MAX_ROWS]
@@ -22,10 +23,10 @@ def first_cells(source: bytes | BinaryIO, cut: bool, sheet: str | None) -> dict[
     rows = []
     for line in lines:
         values = (line.cells + [""] * shown)[:shown]
-        cells = [None if value == tables.UNCOMPUTED else _cell(value) for value in values]
+        cells = [None if value == UNCOMPUTED else _cell(value) for value in values]
         rows.append((line.number, cells, line.after_gap))
     return {
-        "columns": [get_column_letter(number + 1) for number in range(shown)],
+        "columns": [xl_col_to_name(number) for number in range(shown)],
         "rows": rows,
         "sheet": grid.sheet,
         "sheets": grid.sheets,

@@ -183,6 +183,6 @@ def test_versions_too_large_to_compare_whole_are_not_compared_in_part(
 
 
 def test_a_small_workbook_that_is_slow_to_read_costs_the_server_nothing(show, monkeypatch):
-    monkeypatch.setattr(file_preview, "TABLE_CPU_SECS", 1)
+    monkeypatch.setattr(file_preview, "TABLE_CPU_SECS", 0.02)
     page = show("styles.xlsx", with_many_styles(workbook(Sales=[["a"], [1]])))
     assert "takes too much time or memory to show here" in words(page)

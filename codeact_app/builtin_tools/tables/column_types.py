@@ -1,16 +1,20 @@
 """Gives each column one type. A spelling with two readings is settled by its neighbours, or refused."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import date, datetime, time
+from decimal import Decimal
+from itertools import islice
 from typing import Any
 
 from codeact_app.builtin_tools.tables import dates, numbers
+from codeact_app.builtin_tools.tables.grid import Line
 from codeact_app.builtin_tools.tables.layout import MISSING
+from codeact_app.builtin_tools.tables.options import Options
 from codeact_app.monty.errors import ToolError
 
-_NAMES_A_DATE = re.compile(r"(?i:(.*[ _])?(date|fecha)|.*datum)|.*[a-z]Date")
+_NAMES_A_DATE = re.compile(r"(?i:(.*[ _])?(date|fecha)|.*datum)|.*[a-z]Date|.*(日期|日付|年月日|날짜|일자)")
 _BOOLEANS = {"true": True, "false": False, "wahr": True, "falsch": False}
 
 
@@ -20,9 +24,13 @@ class Notation:
     option: str  # The argument of read_table that settles it.
     native: tuple[type, ...]
     readings: Callable[[str], Mapping[str, Any]]
+    # Of a column's distinct texts, those that must be looked at to know them all.
+    examples: Callable[[list[str]], list[str]] = list
 
 
-NUMBER = Notation("number", "decimal_mark", (int, float), numbers.readings)
+NUMBER = Notation(
+    "number", "decimal_mark", (int, float, Decimal), numbers.readings, numbers.one_of_each_shape
+)
 DATE = Notation("date", "date_order", (date, datetime), dates.readings)
 BOOLEAN = Notation(
     "boolean", "", (bool,), lambda text: {"": _BOOLEANS[text.lower()]} if text.lower() in _BOOLEANS else {}
@@ -32,63 +40,82 @@ BOOLEAN = Notation(
 @dataclass
 class Column:
     name: str
-    cells: list[Any]
-    line_numbers: list[int]
+    cells: Sequence[Any]
+    lines: Sequence[Line] = ()  # Where the first cells stand, for messages.
     notation: Notation | None = None
-    readings: dict[str, Mapping[str, Any]] = field(default_factory=dict)  # For each distinct text.
+    texts: list[str] = field(default_factory=list)  # The distinct ones that hold a value.
+    readings: dict[str, Mapping[str, Any]] = field(default_factory=dict)  # For each of their examples.
+    values: list[Any] = field(default_factory=list)
     unit: str = ""
     note: str = ""
+
+    @property
+    def kind(self) -> str:
+        return self.notation.kind if self.notation else "text"
 
     def classify(self, notations: list[Notation]) -> None:
         if DATE in notations and _NAMES_A_DATE.fullmatch(self.name):
             self.cells = dates.from_numbers(self.cells)
-        present = [cell for cell in self.cells if not isinstance(cell, str) or cell.lower() not in MISSING]
-        texts = dict.fromkeys(cell for cell in present if isinstance(cell, str))
-        natives = {type(cell) for cell in present} - {str}
-        for notation in notations if present else ():
-            # Most text columns show at once that they are not of this kind.
-            if not any(self._fits(cell, notation) for cell in present[:20]):
-                continue
-            readings = {text: notation.readings(text) for text in texts}
+        present = (cell for cell in self.cells if not isinstance(cell, str) or cell.lower() not in MISSING)
+        first = list(islice(present, 20))
+        # Most text columns show at once that they are of no other kind.
+        if not (likely := [each for each in notations if any(_fits(cell, each) for cell in first)]):
+            return None
+        natives = set(map(type, self.cells)) - {str}
+        self.texts = [c for c in dict.fromkeys(self.cells) if type(c) is str and c.lower() not in MISSING]
+        for notation in likely:
+            readings = {text: notation.readings(text) for text in notation.examples(self.texts)}
             if all(readings.values()) and natives.issubset(notation.native):
                 return self._accept(notation, readings)
-            misfits = [cell for cell in present if not (readings.get(cell) or type(cell) in notation.native)]
-            if 2 * len(misfits) <= len(present) and not str(misfits[0]).isdigit():
-                self.note = f"{self.name} is kept as text: {self._at(misfits[0])} is not a {notation.kind}."
+            self._note_misfits(notation)
         return None
 
-    def _fits(self, cell: Any, notation: Notation) -> bool:
-        return bool(notation.readings(cell)) if isinstance(cell, str) else type(cell) in notation.native
+    def conventions(self) -> set[str] | None:
+        """The decimal marks or date orders that fit every cell. None if the column gives no sign."""
+        return set.intersection(*map(set, self.readings.values())) if self.readings else None
+
+    def convert(self, chosen: str | None, likely: set[str], decimals: bool) -> None:
+        if self.notation is None:
+            self.values = [None if cell == "" else str(cell) for cell in self.cells]
+            return
+        own = self.conventions() or set()
+        wanted = {chosen} if chosen and (chosen in own or not own) else (own & likely or own)
+        settled = {text: self._settle(text, self.readings[text], wanted) for text in self.readings}
+        if self.notation is NUMBER:
+            self.values = self._numbers(settled, wanted, decimals)
+        else:
+            self.values = _one_kind([settled.get(cell) if type(cell) is str else cell for cell in self.cells])
+
+    def _numbers(self, examples: dict[str, Any], wanted: set[str], decimals: bool) -> list[Any]:
+        natives = set(map(type, self.cells)) - {str}
+        is_whole = natives | set(map(type, examples.values())) <= {int}
+        number: Any = int if is_whole else Decimal if decimals else float
+        plain = numbers.plain_spellings(self.texts, examples) or [
+            str(self._settle(text, numbers.readings(text), wanted)) for text in self.texts
+        ]
+        value_of = dict(zip(self.texts, map(number, plain), strict=True))
+        if not natives:
+            return list(map(value_of.get, self.cells))
+        return [
+            value_of.get(cell) if type(cell) is str else cell if type(cell) is number else number(str(cell))
+            for cell in self.cells
+        ]
 
     def _accept(self, notation: Notation, readings: dict[str, Mapping[str, Any]]) -> None:
         units = sorted({numbers.unit(text) for text in readings} - {""}) if notation is NUMBER else []
         if len(units) > 1:
             self.note = f"{self.name} is kept as text: it mixes {' and '.join(units)}."
         else:
-            self.notation, self.readings, self.unit = notation, readings, "".join(units)
+            self.notation, self.readings, self.unit, self.note = notation, readings, "".join(units), ""
 
-    def conventions(self) -> set[str] | None:
-        """The decimal marks or date orders that fit every cell. None if the column gives no sign."""
-        return set.intersection(*map(set, self.readings.values())) if self.readings else None
+    def _note_misfits(self, notation: Notation) -> None:
+        fits = {text: _fits(text, notation) for text in self.texts}
+        present = [cell for cell in self.cells if type(cell) is not str or cell in fits]
+        misfits = [cell for cell in present if not (fits.get(cell) or type(cell) in notation.native)]
+        if 2 * len(misfits) <= len(present) and not str(misfits[0]).isdigit():
+            self.note = f"{self.name} is kept as text: {self._at(misfits[0])} is not a {notation.kind}."
 
-    def values(self, chosen: str | None, likely: set[str]) -> list[Any]:
-        if self.notation is None:
-            return [None if cell == "" else str(cell) for cell in self.cells]
-        own = self.conventions() or set()
-        wanted = {chosen} if chosen and (chosen in own or not own) else (own & likely or own)
-        settled = {text: self._settle(text, wanted) for text in self.readings}
-        values = [settled.get(cell) if isinstance(cell, str) else cell for cell in self.cells]
-        kinds = {type(value) for value in values}
-        if float in kinds:
-            return [None if value is None else float(value) for value in values]
-        if datetime not in kinds:
-            return values
-        if all(value.timetz() == time() for value in values if type(value) is datetime):
-            return [value.date() if type(value) is datetime else value for value in values]
-        return [datetime.combine(value, time()) if type(value) is date else value for value in values]
-
-    def _settle(self, text: str, wanted: set[str]) -> Any:
-        readings = self.readings[text]
+    def _settle(self, text: str, readings: Mapping[str, Any], wanted: set[str]) -> Any:
         fitting = {way: value for way, value in readings.items() if way in wanted} or readings
         if len(set(fitting.values())) > 1:
             option = self.notation.option if self.notation else ""
@@ -97,10 +124,47 @@ class Column:
         return next(iter(fitting.values()))
 
     def _at(self, cell: Any) -> str:
-        return f"{str(cell)[:60]!r} on line {self.line_numbers[self.cells.index(cell)]}"
+        place = self.cells.index(cell)
+        return repr(str(cell)[:60]) + (f" on {self.lines[place].place}" if place < len(self.lines) else "")
 
 
-def likely_conventions(columns: list[Column], notation: Notation) -> set[str]:
-    """What the file's columns of one kind agree on."""
+def columns_of(names: list[str], rows: list[Line]) -> list[Column]:
+    cells = list(zip(*(row.cells for row in rows), strict=True)) or [()] * len(names)
+    return [Column(name, column, rows) for name, column in zip(names, cells, strict=True)]
+
+
+def settle(columns: list[Column], options: Options, comma_separated: bool) -> None:
+    """Gives each column its kind and its values."""
+    names = [column.name for column in columns]
+    if unknown := [name for name in options.text_columns if name not in names]:
+        raise ToolError(f"text_columns names {unknown[0]!r}, but the columns are {names}.")
+    for column in columns:
+        if column.name not in options.text_columns:
+            column.classify([NUMBER, BOOLEAN] if options.date_order == "text" else [NUMBER, DATE, BOOLEAN])
+    likely: dict[Notation | None, set[str]] = {each: _agreed_on(columns, each) for each in (NUMBER, DATE)}
+    # Between commas, a bare 1.234 is what programs write. A quoted "1,234" could still be either.
+    amounts = (text for column in columns if column.notation is NUMBER for text in column.readings)
+    if comma_separated and not any("," in text for text in amounts):
+        likely[NUMBER] = {"."}
+    chosen: dict[Notation | None, str | None] = {NUMBER: options.decimal_mark, DATE: options.date_order}
+    for column in columns:
+        column.convert(chosen.get(column.notation), likely.get(column.notation, set()), options.decimals)
+
+
+def _agreed_on(columns: list[Column], notation: Notation) -> set[str]:
+    """The conventions that fit all of the file's columns of one kind."""
     signs = [found for column in columns if column.notation is notation and (found := column.conventions())]
     return set.intersection(*signs) if signs else set()
+
+
+def _fits(cell: Any, notation: Notation) -> bool:
+    return bool(notation.readings(cell)) if isinstance(cell, str) else type(cell) in notation.native
+
+
+def _one_kind(values: list[Any]) -> list[Any]:
+    """Dates, unless one of them has a time of day."""
+    if datetime not in set(map(type, values)):
+        return values
+    if all(value.timetz() == time() for value in values if type(value) is datetime):
+        return [value.date() if type(value) is datetime else value for value in values]
+    return [datetime.combine(value, time()) if type(value) is date else value for value in values]

@@ -5,7 +5,7 @@ import io
 import re
 from collections.abc import Iterator
 
-from codeact_app.builtin_tools.tables.grid import Grid, Line, filled_lines, tidy
+from codeact_app.builtin_tools.tables.grid import Grid, Line, filled_lines, one_spelling
 from codeact_app.builtin_tools.tables.layout import SAMPLE_LINES, is_value
 from codeact_app.monty.errors import ToolError
 
@@ -18,7 +18,7 @@ def read(text: str, separator: str | None, limit: int | None = None) -> Grid:
     """With a limit, the text may be just the start of a file."""
     if hint := re.match(r'"?sep=(.)"?[,;]*(?=[\r\n])', text):  # Excel's way of naming the separator.
         text, separator = text[hint.end() :], separator or hint[1]
-    text = text.rstrip("\x1a")
+    text = one_spelling(text.rstrip("\x1a"))
     separator = separator or _separator(text[:100_000])
     try:
         return Grid(filled_lines(_rows(text, separator, cut_short=limit is not None), limit), separator)
@@ -26,27 +26,29 @@ def read(text: str, separator: str | None, limit: int | None = None) -> Grid:
         raise ToolError(f"The file cannot be read as a table: {error}. Look for a quote left open.") from None
 
 
+def unguarded(cell: str) -> str:
+    """Exports write ="007" to stop Excel from dropping zeros."""
+    return cell[2:-1] if cell[:2] == '="' and cell[-1] == '"' else cell
+
+
 def _rows(text: str, separator: str, cut_short: bool) -> Iterator[tuple[int, list[str]]]:
-    row_lines: list[str] = []
-
-    def lines() -> Iterator[str]:  # One at a time, so that a file with too many cells is refused early.
-        for line in io.StringIO(text, newline=""):
-            row_lines.append(line)
-            yield line
-
-    reader, start = csv.reader(lines(), delimiter=separator, skipinitialspace=True), 0
+    """One at a time, so that a file with too many cells is refused early."""
+    lines = io.StringIO(text, newline="")
+    has_guards = '="' in text
+    reader, start, offset = csv.reader(lines, delimiter=separator, skipinitialspace=True), 0, 0
     for row in reader:
-        if len(row_lines) > 1 and not cut_short:
-            _check_quotes(row_lines, separator, start + 1)
-        # ="007" is how exports stop Excel from dropping zeros.
-        yield start + 1, [tidy(c[2:-1] if c[:2] == '="' and c[-1] == '"' else c) for c in row]
-        start = reader.line_num
-        row_lines.clear()
+        if reader.line_num > start + 1 and not cut_short:
+            _check_quotes(text[offset : lines.tell()], separator, start + 1)
+        if has_guards:
+            row = list(map(unguarded, row))
+        yield start + 1, list(map(str.strip, row))
+        start, offset = reader.line_num, lines.tell()
 
 
-def _check_quotes(lines: list[str], separator: str, number: int) -> None:
+def _check_quotes(row: str, separator: str, number: int) -> None:
     """A stray quote would swallow the rows after it into one cell."""
     try:
+        lines = io.StringIO(row, newline="")
         list(csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True))
     except csv.Error:
         raise ToolError(f"Line {number} opens a quote that is not closed. Correct it in the file.") from None

@@ -12,8 +12,10 @@ from codeact_app.monty.errors import ToolError
 
 SAMPLE_LINES = 80
 MISSING = {"", "-", "--", "–", "—", "n/a", "n.a.", "na", "#n/a", "null", "none", "nan", "\\n"}
-_REMARK = re.compile(
-    r"[#*]|(source|notes?|generated|exported|printed|end of)\b|\(?\d+ (rows?|records?)", re.I
+REMARK = re.compile(
+    r"[#*]|(source|notes?|generated|exported|printed|end of)\b|\(?\d+ (rows?|records?)"
+    r"|[※＊]|(備註|备注|備考|註|注|說明|说明)[:：\d]|共 ?\d+ ?[筆笔件条]|列印|打印|製表|制表",
+    re.I,
 )
 
 
@@ -22,6 +24,8 @@ class Layout:
     names: list[str]
     rows: list[Line]  # Each as wide as `names`.
     left_out: list[Line]
+    header: Line
+    positions: list[int]  # Where each named column is among a line's cells.
 
 
 def is_value(cell: Any) -> bool:
@@ -121,12 +125,15 @@ def find(grid: Grid, header_row: int | None) -> Layout:
     header, left_out = lines[place], lines[:place]
     rows: list[Line] = []
     end = _end_of_data(lines, place + 1, shape)
+    width = len(header.cells)
     for line in lines[place + 1 : end]:
         if line.cells == header.cells and shape.typed:
             continue
-        if _is_heading(line, shape) or (not rows and _is_units(line, shape)):
+        if rows and len(line.cells) == width and line.cells.count("") < width - 1:  # Nearly all lines.
+            rows.append(line)
+        elif _is_heading(line, shape) or (not rows and _is_units(line, shape)):
             left_out.append(line)
-        elif grid.separator and any(line.cells[len(header.cells) :]):
+        elif grid.separator and any(line.cells[width:]):
             raise ToolError(
                 f"Line {line.number} ({line}) has more cells than the header on line {header.number}. "
                 "Put quotes around cells that hold the separator, or set separator or header_row."
@@ -174,7 +181,7 @@ def _is_number(cell: Any) -> bool:
 def _above_names(lines: list[Line], place: int) -> int:
     """In a single column, the last name above the numbers may be a value, as in: size, S, M, L, 38."""
     top = place
-    while top and not lines[top].after_gap and not _REMARK.match(str(lines[top - 1])):
+    while top and not lines[top].after_gap and not REMARK.match(str(lines[top - 1])):
         top -= 1
     if top == place or (place - top > 1 and not any(" " in str(line) for line in lines[top : place + 1])):
         return top
@@ -187,16 +194,20 @@ def _above_names(lines: list[Line], place: int) -> int:
 
 def arrange(header: Line, rows: list[Line], left_out: list[Line]) -> Layout:
     """Drops the columns that hold nothing at all, and names the nameless."""
-    width = max(len(line.cells) for line in (header, *rows))
+    table = [line.cells for line in (header, *rows)]
+    widths = set(map(len, table))
+    width = max(widths)
     if width * len(rows) > MAX_CELLS:
         raise too_many_cells()
-    table = [line.cells + [""] * (width - len(line.cells)) for line in (header, *rows)]
+    if len(widths) > 1:
+        table = [cells + [""] * (width - len(cells)) for cells in table]
     kept = [column for column in range(width) if any(cells[column] != "" for cells in table)]
     if len(kept) < width:
         table = [[cells[column] for column in kept] for cells in table]
     names = [" ".join(str(cell).split()) or f"column_{number}" for number, cell in enumerate(table[0], 1)]
-    rows = [Line(line.number, cells, line.after_gap) for line, cells in zip(rows, table[1:], strict=True)]
-    return Layout(distinct(names), rows, left_out)
+    if widths != {len(kept)}:
+        rows = [Line(line.number, cells, line.after_gap) for line, cells in zip(rows, table[1:], strict=True)]
+    return Layout(distinct(names), rows, left_out, header, kept)
 
 
 def _lone_text(line: Line, shape: Shape) -> int | None:
@@ -225,6 +236,6 @@ def _end_of_data(lines: list[Line], start: int, shape: Shape) -> int:
     end = place = len(lines)
     while place > start and (column := _lone_text(line := lines[place - 1], shape)) is not None:
         place -= 1
-        if line.after_gap or _REMARK.match(line.cells[column]):
+        if line.after_gap or REMARK.match(line.cells[column]):
             end = place
     return end

@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections import Counter
 from typing import Any
 
 from codeact_app.builtin_tools.tables import numbers
@@ -11,11 +12,17 @@ from codeact_app.monty.errors import ToolError
 
 _WORD = (
     r"(?:grand |sub-? ?)?(?:totals?|totaal|totale|sum|summa|suma|somme)"
-    r"|(?:gesamt|zwischen)?summe|(?:ins)?gesamt|(?:gesamt|teil)?ergebnis|eindtotaal|overall|合計|合计|総計|总计"
+    r"|(?:gesamt|zwischen)?summe|(?:ins)?gesamt|(?:gesamt|teil)?ergebnis|eindtotaal|overall"
 )
+_EASTERN_WORD = "[合總総总小累][計计]|總金額|总金额|[합총소]계"  # Not set off by spaces.
+WORDS = f"{_WORD}|{_EASTERN_WORD}"
 _AVERAGE = re.compile(r"(?:average|avg\.?|mean|mittelwert|durchschnitt|moyenne|promedio|gemiddelde):?", re.I)
-_ONLY_LABEL = re.compile(rf"(?:{_WORD}):?", re.I)
-_LABEL = re.compile(rf"(?:{_WORD})\b.*|.*\b(?:{_WORD}):?", re.I)
+_ONLY_LABEL = re.compile(rf"(?:{WORDS})[:：]?", re.I)
+_LABEL = re.compile(
+    rf"(?:{_WORD})\b.*|(?:{_EASTERN_WORD})\b.*|.*(?:\b(?:{_WORD})|{_EASTERN_WORD})[:：]?", re.I
+)
+# Each of the words holds one of these, and a search for them is far quicker than the patterns.
+STEMS = ("tota", "sum", "somme", "gesamt", "ergebnis", "overall", "計", "计", "總金額", "总金额", "계")
 
 
 def split(rows: list[Line], trust_labels: bool) -> tuple[list[Line], list[Line]]:
@@ -44,10 +51,9 @@ def split(rows: list[Line], trust_labels: bool) -> tuple[list[Line], list[Line]]
         return False
 
     def is_bare_total(row: Line) -> bool:
-        if row is not rows[-1] or len(data) < 2 or not _lacks_details(row, data[-1]):
+        if row is not rows[-1] or len(data) < 2 or not has_only_amounts(row, data[-1]):
             return False
-        only_amounts = all(cell in ("", UNCOMPUTED) or _amounts(cell) for cell in row.cells)
-        return only_amounts and (UNCOMPUTED in row.cells or sums.match(row, data, 0))
+        return UNCOMPUTED in row.cells or sums.match(row, data, 0)
 
     def is_average(row: Line) -> bool:
         """Only last or under a total: Average is also a rating."""
@@ -56,7 +62,11 @@ def split(rows: list[Line], trust_labels: bool) -> tuple[list[Line], list[Line]]
         label = str(next(cell for cell in row.cells if cell != ""))
         return bool(_AVERAGE.fullmatch(label)) and _sums_up(row, data, averaged=True)
 
-    for row in rows:
+    may_be_labelled = _mentioning_totals(rows)
+    for place, row in enumerate(rows):
+        if place not in may_be_labelled and row is not rows[-1] and section < len(data):
+            data.append(row)
+            continue
         is_total = is_labelled_total(row, label) if data and (label := _label(row)) else is_bare_total(row)
         if is_total or is_average(row):
             totals.append(row)
@@ -72,6 +82,39 @@ def split(rows: list[Line], trust_labels: bool) -> tuple[list[Line], list[Line]]
     return data, totals
 
 
+def _mentioning_totals(rows: list[Line]) -> set[int]:
+    """The places of the rows that need a closer look."""
+    found: set[int] = set()
+    for column in zip(*(row.cells for row in rows), strict=True):
+        texts = [cell for cell in set(column) if type(cell) is str]
+        joined = " ".join(texts).lower()
+        if stems := [stem for stem in STEMS if stem in joined]:
+            labels = {text for text in texts if any(stem in text.lower() for stem in stems)}
+            found.update(place for place, cell in enumerate(column) if cell in labels)
+    return found
+
+
+def is_total_at_a_glance(row: Line, above: Line, trust_labels: bool) -> bool:
+    """For a file that is too large to add up first. Raises where only the sum could tell."""
+    label = _label(row)
+    is_plain = bool(_ONLY_LABEL.fullmatch(label))
+    if label and (trust_labels or (is_plain and not _has_details(row))):
+        return True
+    if is_plain or (label and _lacks_details(row, above)):
+        raise may_be_a_total(row)
+    return False
+
+
+def may_be_a_total(row: Line) -> ToolError:
+    return ToolError(
+        f'The line ({row}) may be a total. Pass totals="drop" to leave out such lines, or totals="keep".'
+    )
+
+
+def has_only_amounts(row: Line, above: Line) -> bool:
+    return _lacks_details(row, above) and all(c in ("", UNCOMPUTED) or _amounts(c) for c in row.cells)
+
+
 def suspects(data: list[Line]) -> list[Line]:
     """A first or last row that adds up the others under a name that is no known label. It may be chance."""
     if len(data) < 4:
@@ -83,10 +126,13 @@ def _sums_up(row: Line, others: list[Line], averaged: bool = False) -> bool:
     """Whether it has amounts and no details, and each amount is the sum, or rounded mean, of its column."""
 
     def fits(column: int, mark: str, amount: float) -> bool:
-        found = [each[mark] for line in others if mark in (each := _amounts(line.cells[column]))]
+        counts = Counter(line.cells[column] for line in others)
+        found = [(each[mark], count) for cell, count in counts.items() if mark in (each := _amounts(cell))]
+        total = sum(value * count for value, count in found)
         if not averaged:
-            return math.isclose(amount, sum(found), rel_tol=1e-6)
-        return bool(found) and any(math.isclose(amount, round(sum(found) / len(found), n)) for n in range(12))
+            return math.isclose(amount, total, rel_tol=1e-6)
+        mean = total / (sum(count for _, count in found) or math.nan)
+        return any(math.isclose(amount, round(mean, digits)) for digits in range(12))
 
     amounts = {column: readings for column, cell in enumerate(row.cells) if (readings := _amounts(cell))}
     if _has_details(row) or not any(any(readings.values()) for readings in amounts.values()):
@@ -102,7 +148,7 @@ def _label(row: Line) -> str:
 
 def _amounts(cell: Any) -> dict[str, Any]:
     if isinstance(cell, str):
-        return numbers.readings(cell)
+        return {mark: float(amount) for mark, amount in numbers.readings(cell).items()}
     return dict.fromkeys(".,", cell) if type(cell) in (int, float) else {}
 
 

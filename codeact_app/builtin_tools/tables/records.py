@@ -1,0 +1,62 @@
+"""The cells of JSON: a list of objects, an object that holds one such list, or one object on each line."""
+
+import json
+import re
+from decimal import Decimal
+from typing import Any
+
+from codeact_app.builtin_tools.tables.grid import MAX_CELLS, Grid, Line, too_many_cells
+from codeact_app.monty.errors import ToolError
+
+_START = re.compile(r'\s*(?:\[\s*)?\{\s*"|\s*\[\s*\]\s*$')
+_SPACE = re.compile(r"\s*")
+
+
+def looks_like_json(text: str) -> bool:
+    return bool(_START.match(text))
+
+
+def read(text: str) -> Grid:
+    """A line's number is its record's place, from 1."""
+    records = _records(_values(text))
+    names = list(dict.fromkeys(name for record in records for name in record))
+    if not names:
+        raise ToolError("The file is empty.")
+    if len(names) * len(records) > MAX_CELLS:
+        raise too_many_cells()
+    rows = [names, *([_cell(record.get(name)) for name in names] for record in records)]
+    return Grid([Line(number, cells, False) for number, cells in enumerate(rows)], ",", is_records=True)
+
+
+def _values(text: str) -> list[Any]:
+    decoder, values, at = json.JSONDecoder(parse_float=Decimal, parse_constant=lambda _: None), [], 0
+    try:
+        while (at := _SPACE.match(text, at).end()) < len(text):  # type: ignore[union-attr]
+            value, at = decoder.raw_decode(text, at)
+            values.append(value)
+    except (ValueError, RecursionError) as error:
+        raise ToolError(f"The file starts like JSON, but is not: {error}") from None
+    return values
+
+
+def _records(values: list[Any]) -> list[dict[str, Any]]:
+    if len(values) == 1 and isinstance(values[0], list):
+        values = values[0]
+    elif len(values) == 1:
+        lists = {key: part for key, part in values[0].items() if _is_records(part)}
+        if len(lists) > 1:
+            raise ToolError(f"The JSON holds several tables: {list(lists)}. Load it in the script instead.")
+        values = next(iter(lists.values()), values)
+    if values and not _is_records(values):
+        raise ToolError("The JSON is not a table: its records must all be objects.")
+    return values
+
+
+def _is_records(value: Any) -> bool:
+    return isinstance(value, list) and bool(value) and all(isinstance(item, dict) for item in value)
+
+
+def _cell(value: Any) -> Any:
+    if isinstance(value, dict | list):
+        return json.dumps(value, ensure_ascii=False, default=float)
+    return "" if value is None else value
