@@ -7,7 +7,7 @@ def detect(apps, schema_editor):
 
 
 class Migration(migrations.Migration):
-    dependencies = [("codeact_app", "0018_fill_and_seal_the_ledger")]
+    dependencies = [("codeact_app", "0019_variables_and_time_zone")]
 
     operations = [
         migrations.AlterField(
