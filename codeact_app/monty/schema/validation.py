@@ -32,7 +32,7 @@ _MASK = "**********"
 
 def validate_arguments(tool: FunctionTool, raw: dict[str, Any]) -> dict[str, Any]:
     """Accepts a script's values or their JSON form. Raises TypeError, with text that a script may see."""
-    with problems_as_type_error(tool):
+    with _problems_as_type_error(tool):
         if tool.input_model:
             return _by_model(tool, tool.input_model, _plain(tool, raw))
         arguments = _for_schema(tool, raw)
@@ -44,7 +44,7 @@ async def validate_off_the_loop(tool: FunctionTool, raw: dict[str, Any]) -> dict
     """The same, for large arguments and for a tool that `may_be_slow`."""
     if tool.input_model:
         return await off_the_loop(validate_arguments, tool, raw)
-    with problems_as_type_error(tool):
+    with _problems_as_type_error(tool):
         arguments = await off_the_loop(_for_schema, tool, raw)
         check = json_schema.problems_by_schema
         _raise_any(
@@ -61,7 +61,7 @@ def may_be_slow(tool: FunctionTool) -> bool:
 
 
 @contextmanager
-def problems_as_type_error(tool: FunctionTool) -> Iterator[None]:
+def _problems_as_type_error(tool: FunctionTool) -> Iterator[None]:
     try:
         yield
     except _Invalid as invalid:
