@@ -41,7 +41,7 @@ def exact_value(result: Any, exact_result: str) -> Any:
 
 def save(effects: Iterable[Effect]) -> None:
     """Call inside a transaction. New effects need the run's fence; an outcome is a fact and needs none."""
-    new, ended = [], {}
+    new, ended = [], set()
     for effect in effects:
         if effect._state.adding:
             rows.insert(effect)
@@ -49,8 +49,8 @@ def save(effects: Iterable[Effect]) -> None:
         else:
             rows.update(effect, ("outcome", "result", "exact_result", "error", "ended_at", "indexed"))
         if effect.ended_at:
-            ended[effect.pk] = None
-    seals.seal(call=new, outcome=list(ended))
+            ended.add(effect.pk)
+    seals.seal(call=new, outcome=sorted(ended))
 
 
 def save_outcomes(effects: Iterable[Effect]) -> None:

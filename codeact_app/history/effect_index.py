@@ -109,7 +109,8 @@ def _write(batch: dict[int, _Entry]) -> None:
         unique_fields=["id"],
         update_fields=["words"],
     )
-    ids_by_hour, words_by_run = defaultdict(list), defaultdict(list)
+    ids_by_hour: dict[int, list[int]] = defaultdict(list)
+    words_by_run: dict[str, list[str]] = defaultdict(list)
     for pk, entry in fresh.items():
         ids_by_hour[entry.hour].append(pk)
         words_by_run[entry.run_id] += entry.words

@@ -6,12 +6,18 @@ from collections.abc import Iterator
 from typing import Any
 
 from codeact_app.models import Run
+from codeact_app.runs import calls
 
 _FILE_CHANGES = {
     "artifact.created": "Wrote",
     "artifact.deleted": "Deleted",
     "artifact.preserved": "Kept the earlier content of",
     "artifact.restored": "Restored",
+}
+_ERRORS: dict[str | None, str] = {
+    "failed": "failed",
+    "unknown": "raised an error, and may or may not have happened",
+    "done": "happened, but its result could not be used",
 }
 
 
@@ -76,14 +82,10 @@ def _blocks(kind: str, at: str, data: dict[str, Any]) -> Iterator[str]:
                 yield f"The check found, at line {fault['line']}: {_span(fault['message'])}"
         case "approval.decided":
             yield from _decision(at, data)
-        case "call.started":
-            yield from (f"Call {data['index']}, to {_span(data['tool'])}:", _json(data["arguments"]))
-        case "call.finished" if data["error"] is None:
-            yield from (f"Call {data['index']} returned:", _fence(data["result"] or "null", "json"))
-        case "call.finished":
-            yield from (f"Call {data['index']} failed:", _fence(data["error"]))
-        case "call.refused":
-            yield f"Call {data['index']}, to {_span(data['tool'])}, was refused: {_span(data['reason'])}"
+        case "call.started" | "call.finished" | "call.refused" | "call.skipped":
+            folded: dict[int, calls.Call] = {}
+            calls.apply(folded, {"type": kind, "at": at, "data": data})
+            yield from _call(folded[data["index"]])
         case "execution.finished":
             yield f"Script status: **{data['status']}**."
             if data["error"]:
@@ -100,9 +102,30 @@ def _blocks(kind: str, at: str, data: dict[str, Any]) -> Iterator[str]:
             yield f"{_FILE_CHANGES[kind]} {_file(data)}{_by(data.get('by'))}."
 
 
+def _call(call: calls.Call) -> Iterator[str]:
+    name = f"Call {call['index']}"
+    match call["status"]:
+        case "started":
+            yield from (f"{name}, to {_span(call['tool'])}:", _json(call["arguments"]))
+        case "refused":
+            yield f"{name}, to {_span(call['tool'])}, was refused: {_span(call['reason'])}"
+        case "skipped":
+            yield from (
+                f"{name}, to {_span(call['tool'])}, was skipped as a repeat:",
+                _json(call["arguments"]),
+            )
+        case _ if call["error"] is None:
+            yield from (f"{name} returned:", _fence(call["result"] or "null", "json"))
+        case _:
+            yield from (
+                f"{name} {_ERRORS.get(call.get('outcome'), 'raised an error')}:",
+                _fence(call["error"]),
+            )
+
+
 def _request(approval: dict[str, Any]) -> str:
-    if calls := approval.get("calls"):
-        return f"Request for a plan of {len(calls):,} calls"
+    if "calls" in approval:
+        return f"Request for a plan of {len(approval['calls']):,} calls"
     subject = approval.get("tool") or approval.get("path")
     return f"Request for {_span(subject)}" if subject else "Request to run the script"
 
@@ -113,8 +136,8 @@ def _content(approval: dict[str, Any]) -> Iterator[str]:
     elif "arguments" in approval:
         yield _json(approval["arguments"])
     elif "calls" in approval:
-        calls = ({key: call[key] for key in ("index", "tool", "arguments")} for call in approval["calls"])
-        yield _fence("\n".join(json.dumps(call, ensure_ascii=False) for call in calls), "json")
+        planned = ({key: call[key] for key in ("index", "tool", "arguments")} for call in approval["calls"])
+        yield _fence("\n".join(json.dumps(call, ensure_ascii=False) for call in planned), "json")
 
 
 def _waiting(approval: dict[str, Any]) -> Iterator[str]:
@@ -127,6 +150,8 @@ def _waiting(approval: dict[str, Any]) -> Iterator[str]:
 def _decision(at: str, approval: dict[str, Any]) -> Iterator[str]:
     who = f"{_by(approval['decided_by'])} ({approval['decided_via']})"
     yield f"{_request(approval)}: **{approval['status']}**{who}, at {at}."
+    if left_out := approval.get("exclude"):
+        yield f"Calls left out: {', '.join(map(str, left_out))}."
     if approval["reason"]:
         yield from ("Reason:", _fence(approval["reason"]))
     if editor := approval.get("edited_by"):

@@ -24,7 +24,7 @@ def send(to: list[str], notice: Notice) -> None:
         headers={"Auto-Submitted": "auto-generated"},  # Keeps out-of-office replies away.
     )
     try:
-        refused = _hand_over(message)
+        refused = _hand_over(message, settings.CODEACT_SMTP)
     except smtplib.SMTPRecipientsRefused as error:
         refused = error.recipients
     except (OSError, ValueError) as error:
@@ -43,10 +43,10 @@ def send(to: list[str], notice: Notice) -> None:
         raise Undelivered(f"The mail server refused {named}.{others}", owed)
 
 
-def _hand_over(message: EmailMessage) -> dict[str, tuple[int, bytes]]:
+def _hand_over(message: Any, server: dict[str, Any]) -> dict[str, tuple[int, bytes]]:
     """Returns the refused addresses, which Django's own `send` drops unless all were refused."""
     sender, *to = (sanitize_address(each, "utf-8") for each in (message.from_email, *message.to))
-    backend: Any = EmailBackend(**settings.CODEACT_SMTP, timeout=10)
+    backend: Any = EmailBackend(**server, timeout=10)
     with backend:
         return backend.connection.sendmail(sender, to, message.message().as_bytes(linesep="\r\n"))
 

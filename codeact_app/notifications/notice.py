@@ -13,7 +13,7 @@ from django.db.models import Q
 from django.utils import timezone
 
 from codeact_app.models import Approval, Delivery, Run
-from codeact_app.runs import wire
+from codeact_app.models.subjects import CallsSubject
 from codeact_app.runtime import links
 
 _WANTS = {Approval.Kind.CODE: "run code", Approval.Kind.FILE: "use a file"}
@@ -59,7 +59,7 @@ def notice_for(delivery: Delivery) -> Notice | None:
     lead = "Approval needed" if delivery.event == Delivery.Event.WAITING else "About to expire"
     deadline = timezone.localtime(first.expires_at).strftime("%d %b %Y %H:%M %Z")
     facts |= {"approval": first.pk, "kind": first.kind, "expires_at": first.expires_at.isoformat()}
-    approvers = Group.objects.filter(pk=first.approvers_id).values_list("name", flat=True).first()
+    approvers = Group.objects.filter(pk__in=[first.approvers_id]).values_list("name", flat=True).first()
     return Notice(
         notice_id,
         delivery.event,
@@ -82,9 +82,7 @@ def _still_waiting(delivery: Delivery, run: Run) -> list[Approval]:
 
 
 def _calls(approval: Approval) -> int:
-    if approval.kind == Approval.Kind.PLAN:
-        return len(wire.approval_json(approval)["calls"])
-    return int(approval.kind == Approval.Kind.CALL)
+    return len(approval.subject.calls) if isinstance(approval.subject, CallsSubject) else 0
 
 
 def trial_notice(notice_id: str) -> Notice:

@@ -79,7 +79,7 @@ def _preview(artifact: Artifact, view: str, sheet: str | None) -> dict[str, Any]
 
 def _links_from(document: Artifact) -> dict[str, str]:
     """The pages of the run's files, by each way in which this document may write their paths."""
-    links = {}
+    links: dict[str, str] = {}
     for file in _latest_files(document.run):
         relative = posixpath.relpath(file.path, posixpath.dirname(document.path))
         links |= dict.fromkeys((file.path, relative, f"./{relative}"), reverse("artifact", args=[file.id]))

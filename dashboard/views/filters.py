@@ -64,7 +64,7 @@ class RunFilters(_Filters):
 class EffectFilters(_Filters):
     field_order = ["q", "tool", "outcome", "person"]
 
-    q = _search("Whole words in arguments and results: a customer, an order, an amount")
+    q = _search("A customer, an order, an amount")
     tool = forms.CharField(widget=forms.Select)
     outcome = forms.ChoiceField(choices=[("", "Any"), *Effect.Outcome.choices])
     run = forms.CharField(widget=forms.HiddenInput)

@@ -15,6 +15,7 @@ from codeact_app.runs import events
 from codeact_app.runs.change import changing
 from codeact_app.runs.events import Draft
 from codeact_app.runtime.database import db
+from tests.support.bank import batch
 
 EDIT = "print('edited in review')\nopen('/output/total.txt', 'w').write('42')"
 
@@ -102,3 +103,12 @@ def test_nothing_in_a_run_becomes_markup_in_its_markdown(site, past_run, add_fil
 
     assert (html.count("<h1>"), html.count("<b>"), html.count("<img"), html.count("# Forged")) == (1, 0, 0, 6)
     assert "cut off" in html and "discarded" not in html
+
+
+async def test_markdown_tells_an_unknown_outcome_from_a_failure_and_names_skipped_calls(desk, bank, body):
+    bank.trouble["c2"] = "loses the answer"
+    run = await desk.approve(await desk.run(batch(1, 2, 3)), exclude=(3,))
+    await desk.approve(await bank.send_again(run, batch(1, 2, 3)))
+    text = await body(f"/runs/{run.id}/export.md")
+    for part in ("plan of 3 calls", "left out: 3", "may or may not have happened", "skipped as a repeat"):
+        assert part in text
