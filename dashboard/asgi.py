@@ -1,4 +1,4 @@
-"""Sends each request to the static files, the API, the websockets or the pages."""
+"""Sends each request to the static files, the API, MCP, the websockets or the pages."""
 
 from typing import Any
 from wsgiref.headers import Headers
@@ -10,6 +10,7 @@ from django.http.request import split_domain_port, validate_host
 from servestatic import ServeStaticASGI
 
 from dashboard import api, sockets
+from dashboard.mcp import endpoint
 
 API_PAGES = ("/api/v1/docs", "/api/v1/openapi.json")
 UNKNOWN_HOST = (
@@ -47,6 +48,8 @@ async def application(scope: Any, receive: Any, send: Any) -> None:
         await sockets.application(scope, receive, send)
     elif scope["path"].startswith("/api/") and scope["path"] not in API_PAGES:
         await api.application(scope, receive, send)
+    elif scope["path"].startswith("/mcp/"):
+        await endpoint.application(scope, receive, send)
     elif scope["path"].startswith(settings.STATIC_URL):
         await static_files(scope, receive, send)
     else:

@@ -162,11 +162,15 @@ def create_first_admin(token: str, username: str, password: str) -> User:
         return _save(person, person, None, action=_FIRST_ADMIN)
 
 
-def create_token(actor: Actor, person: User, label: str = "", days: int | None = None) -> str:
+def create_token(
+    actor: Actor, person: User, label: str = "", days: int | None = None, scope: str = ApiToken.Scope.API
+) -> str:
     """Returns the token itself, which is not stored. Without `days`, it lasts until it is revoked."""
     _require_owner_or_admin(actor, person)
     token = f"codeact_{secrets.token_urlsafe(32)}"
-    row = ApiToken(user=person, label=storable(label), sha256=token_digest(token), hint=token[:12])
+    row = ApiToken(
+        user=person, label=storable(label), scope=scope, sha256=token_digest(token), hint=token[:12]
+    )
     if days is not None:
         if not 1 <= days <= MAX_TOKEN_DAYS:
             raise InvalidFields({"days": [f"A token can last from 1 to {MAX_TOKEN_DAYS:,} days."]})
@@ -293,4 +297,4 @@ def _snapshot(person: User) -> dict[str, Any]:
 
 def _token_snapshot(token: ApiToken) -> dict[str, str]:
     expiry = {"expires": token.expires_at.isoformat(timespec="seconds")} if token.expires_at else {}
-    return {"person": token.user.username, "label": token.label} | expiry
+    return {"person": token.user.username, "label": token.label, "scope": token.scope} | expiry

@@ -10,12 +10,13 @@ from zoneinfo import available_timezones
 from django.conf import settings
 from django.core.files import File
 from django.db import IntegrityError, transaction
+from django.db.models import QuerySet
 
 from codeact_app.access import permissions
 from codeact_app.actions import uploads
 from codeact_app.digests import digest
 from codeact_app.errors import Conflict, Invalid, TooLarge
-from codeact_app.models import Agent, Run, User
+from codeact_app.models import Agent, Run, User, rows
 from codeact_app.models.fields import storable
 from codeact_app.models.runs import Supplied
 from codeact_app.runs import artifacts, budgets, endings, event_types, events, model_history, wire
@@ -44,12 +45,14 @@ def start_run(
     idempotency_key: str | None = None,
     supplied: Supplied | None = None,
     time_zone: str = "",
+    again_of: Sequence[str] = (),
 ) -> Run:
+    """`again_of` names earlier runs, oldest first, whose effects it must not repeat unasked."""
     permissions.require(permissions.can_start(user), "start runs")
     _validate(prompt, time_zone)
     agent = permissions.get_agent(user, agent_name)
     stored = uploads.store_uploads(files, agent.max_disk_bytes)
-    return _start(user, agent, _Prompt(prompt, stored, supplied, time_zone), idempotency_key)
+    return _start(user, agent, _Prompt(prompt, stored, supplied, time_zone), idempotency_key, again_of)
 
 
 def run_again(user: User, run_id: str, idempotency_key: str | None = None) -> Run:
@@ -117,8 +120,13 @@ def _start(
     return run
 
 
+@rows.prepared
+def started_with(user_id: int, key_digest: str) -> QuerySet[Run]:
+    return Run.objects.filter(requester_id=user_id, idempotency_key=key_digest)
+
+
 def _already_started(run: Run) -> Run | None:
-    earlier = Run.objects.filter(requester_id=run.requester_id, idempotency_key=run.idempotency_key).first()
+    earlier = next(iter(started_with(run.requester_id, run.idempotency_key or "")), None)
     if earlier and earlier.request_digest != run.request_digest:
         raise Conflict("This Idempotency-Key was already used for a different request.")
     return earlier

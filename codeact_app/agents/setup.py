@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 from agent_framework import FunctionTool
@@ -61,6 +62,13 @@ class AgentSetup:
             own[folders.OUTPUT],
             *mounts.resolve(self.mounts),
         )
+
+    def tool_to_describe(self) -> MontyExecuteCodeTool:
+        """For its instructions and its look-up of tools, outside any run. Its own folders are gone."""
+        with TemporaryDirectory() as uploads, TemporaryDirectory() as output:
+            return _sandbox(
+                self, settings.TIME_ZONE, Path(uploads), Path(output), *mounts.resolve(self.mounts)
+            ).tool
 
 
 @dataclass(frozen=True)

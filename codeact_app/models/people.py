@@ -58,8 +58,13 @@ class User(AbstractBaseUser):
 
 
 class ApiToken(models.Model):
+    class Scope(models.TextChoices):
+        API = "api", "The API: all that I can do"
+        MCP = "mcp", "MCP: send scripts, never approve"
+
     user = models.ForeignKey(User, on_delete=models.CASCADE, related_name="tokens")
     label = models.CharField(max_length=100, blank=True)
+    scope = models.CharField(max_length=3, choices=Scope.choices, default=Scope.API)
     sha256 = models.CharField(max_length=64, unique=True, editable=False)
     hint = models.CharField(max_length=16, editable=False)
     created_at = models.DateTimeField(default=timezone.now, editable=False)

@@ -59,8 +59,9 @@ def _new_deliveries(receiver: Receiver, now: datetime) -> Iterator[Delivery]:
     if receiver.on_failed and not receiver.approver_ids:
         failed = Run.objects.filter(status=Run.Status.FAILED, status_at__gte=_since(receiver))
         failures = failed.annotate(key=Concat("id", Value("."), Cast("epoch", CharField())))
-        for key, run_id in failures.filter(untold(Event.FAILED, "key", "agent_id")).values_list("key", "id"):
-            yield Delivery(receiver=receiver, event=Event.FAILED, key=key, run_id=run_id, due_at=now)
+        for run in failures.filter(untold(Event.FAILED, "key", "agent_id")).only("supplied"):
+            if run.driver != Run.Driver.CLIENT:  # A client reads its own errors, and tries again.
+                yield Delivery(receiver=receiver, event=Event.FAILED, key=run.key, run_id=run.pk, due_at=now)
 
 
 def _about(

@@ -4,6 +4,8 @@ the database."""
 import asyncio
 import logging
 from collections import deque
+from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 from channels.layers import get_channel_layer
@@ -58,3 +60,22 @@ async def _send_backlog() -> None:
             logger.warning("Live updates are delayed: the channel layer failed (%s).", type(error).__name__)
             await asyncio.sleep(LAYER_TIMEOUT)
             _backlog.clear()
+
+
+async def listen(group: str, heard: Callable[[dict[str, Any]], None], subscribed: Callable[[], None]) -> None:
+    """Passes on a group's notices until it is cancelled, and subscribes again after a failure."""
+    layer = get_channel_layer()
+    channel = await layer.new_channel()
+    while True:
+        try:
+            async with asyncio.timeout(LAYER_TIMEOUT):
+                await layer.group_add(group, channel)
+            subscribed()
+            while True:
+                heard(await layer.receive(channel))
+        except Exception as error:
+            logger.debug("The channel layer is away (%r); polling meanwhile.", error)
+        finally:
+            with suppress(Exception):
+                await asyncio.wait_for(layer.group_discard(group, channel), LAYER_TIMEOUT)
+        await asyncio.sleep(LAYER_TIMEOUT)

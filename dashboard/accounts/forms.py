@@ -6,6 +6,7 @@ from django import forms
 
 from codeact_app.actions import people
 from codeact_app.errors import NotFound
+from codeact_app.models import ApiToken
 from dashboard.web.forms import ActionForm
 
 
@@ -55,6 +56,9 @@ class ChangePasswordForm(NewPasswordForm):
 
 class TokenForm(ActionForm):
     label = forms.CharField(label="What is it for?", max_length=100, required=False)
+    scope = forms.TypedChoiceField(
+        label="Works for", choices=ApiToken.Scope.choices, required=False, empty_value=ApiToken.Scope.API
+    )
     days = forms.TypedChoiceField(
         label="Expires",
         choices=[(7, "In 7 days"), (30, "In 30 days"), (90, "In 90 days"), (365, "In a year"), ("", "Never")],

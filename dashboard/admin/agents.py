@@ -11,7 +11,7 @@ from codeact_app.configuration import SECTIONS, Table
 from codeact_app.configuration.agents import FORMAT_KEY
 from codeact_app.models import Agent, ApprovalMode, Connection, Mount, Tool, Toolset
 from codeact_app.monty.execution import limits
-from dashboard.admin import fields, sentences
+from dashboard.admin import client_settings, fields, sentences
 from dashboard.admin.forms import Part, TableForm
 from dashboard.admin.pages import ConfigurationAdmin, badge, listed
 from dashboard.admin.panel import site
@@ -168,7 +168,11 @@ class AgentAdmin(ConfigurationAdmin):
     list_select_related = ["connection"]
 
     def get_urls(self) -> list[Any]:
-        return [*super().get_urls(), self.route("<int:pk>/summary/", require_safe(self.summary), "summary")]
+        return [
+            *super().get_urls(),
+            self.route("<int:pk>/summary/", require_safe(self.summary), "summary"),
+            self.route("<int:pk>/clients/", require_safe(self.clients), "clients"),
+        ]
 
     def form_for(self, request: Any, row: Any) -> Any:
         form = super().form_for(request, row)
@@ -183,6 +187,13 @@ class AgentAdmin(ConfigurationAdmin):
         }
         title = f"What {agent} runs unasked"
         return self.show(request, "admin/agent_summary.html", title, sections=sections, **self.details(agent))
+
+    def clients(self, request: Any, pk: int) -> HttpResponse:
+        agent = self.row(pk)
+        settings = client_settings.for_agent(agent.name)
+        return self.show(
+            request, "admin/agent_clients.html", f"Connect a client to {agent}", settings=settings
+        )
 
     def get_queryset(self, request: Any) -> Any:
         return super().get_queryset(request).prefetch_related("tools", "groups")

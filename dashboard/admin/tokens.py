@@ -16,7 +16,7 @@ class TokenAdmin(ListAdmin):
     slug, title, noun, position = "tokens", "API tokens", "token", 90
     about = "People make their own on their account page. Any of them can be revoked here."
     change_list_template = "admin/tokens.html"
-    list_display = ["token", "person", "label", "made", "expires", "state"]
+    list_display = ["token", "person", "label", "works_for", "made", "expires", "state"]
     list_select_related = ["user"]
     search_fields = ["user__username", "label", "hint"]
     ordering = ["-id"]
@@ -29,6 +29,9 @@ class TokenAdmin(ListAdmin):
 
     def person(self, token: ApiToken) -> str:
         return token.user.username
+
+    def works_for(self, token: ApiToken) -> str:
+        return token.scope.upper()
 
     def made(self, token: ApiToken) -> str:
         return ago(token.created_at)

@@ -43,12 +43,12 @@ class ApiHandler(ASGIHandler):
         response.headers.setdefault("X-Content-Type-Options", "nosniff")
         response.headers.setdefault("Cache-Control", "no-store")
         if response.streaming:
-            await self._stream(response, receive, send)
+            await self.stream(response, receive, send)
         else:
             response["Content-Length"] = len(response.content)  # type: ignore[attr-defined]
             await self.send_response(response, send)
 
-    async def _stream(self, response: Any, receive: Any, send: Any) -> None:
+    async def stream(self, response: Any, receive: Any, send: Any) -> None:
         """Stop reading the file when the client goes away."""
         tasks = [asyncio.ensure_future(self.send_response(response, send)), asyncio.ensure_future(receive())]
         try:

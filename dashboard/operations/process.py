@@ -61,7 +61,9 @@ async def background_work(run_agents: bool) -> AsyncIterator[asyncio.Event]:
 async def _warm_up(run_agents: bool) -> None:
     """Loads the models' SDKs, which takes seconds, after the first page and before the first run."""
     await asyncio.sleep(0.5)
-    kinds = await db(lambda: set(Agent.objects.values_list("connection__kind", flat=True)))
+    kinds = await db(
+        lambda: set(Agent.objects.exclude(connection=None).values_list("connection__kind", flat=True))
+    )
     for kind in kinds if run_agents else ():
         await asyncio.to_thread(KINDS[kind].load)
     # What is loaded by now is never freed, so spare the garbage collector from scanning it again.

@@ -45,3 +45,5 @@ CODEACT_MAX_ACTIVE_RUNS = whole_number("CODEACT_MAX_ACTIVE_RUNS", 256)
 # What sandboxes and helper processes may hold together. 0: half of the machine's or the cgroup's memory.
 CODEACT_SANDBOX_MEMORY_BYTES = whole_number("CODEACT_SANDBOX_MEMORY_MB", 0, least=0) * 1024 * 1024
 CODEACT_RETENTION_DAYS = whole_number("CODEACT_RETENTION_DAYS", 0, least=0)
+# How long an MCP call waits before it answers "waiting". Clients commonly give up after 30 or 60 seconds.
+CODEACT_MCP_WAIT_SECONDS = whole_number("CODEACT_MCP_WAIT_SECONDS", 20)

@@ -4,17 +4,14 @@ import asyncio
 import logging
 import random
 from collections.abc import Awaitable
-from contextlib import suppress
 from typing import Any, TypeVar
 
 from channels.generic.websocket import AsyncWebsocketConsumer
-from channels.layers import get_channel_layer
 
 from codeact_app.access import permissions
 from codeact_app.errors import NotPermitted, Refusal
 from codeact_app.models import User
-from codeact_app.runtime import context
-from codeact_app.runtime.broadcast import LAYER_TIMEOUT
+from codeact_app.runtime import broadcast, context
 from dashboard.sockets import identity
 
 logger = logging.getLogger(__name__)
@@ -63,7 +60,10 @@ class Watcher(LeanConsumer):
                 self._timer.cancel()
 
     async def connect(self) -> None:
-        self._tasks = [context.spawn(self._listen()), context.spawn(self._follow())]
+        self._tasks = [
+            context.spawn(broadcast.listen(self.group, self._hear, self._subscribed)),
+            context.spawn(self._follow()),
+        ]
 
     def heard(self, message: dict[str, Any]) -> None:
         """Must not wait: a slow client would otherwise let the layer's queue grow."""
@@ -114,22 +114,11 @@ class Watcher(LeanConsumer):
         self.wake.set()
         self._schedule_poll()
 
-    async def _listen(self) -> None:
-        layer = get_channel_layer()
-        channel = await layer.new_channel()
-        while True:
-            try:
-                async with asyncio.timeout(LAYER_TIMEOUT):
-                    await layer.group_add(self.group, channel)
-                if not self.poll_due:  # The first read was made before this subscription.
-                    self.poll_due = True
-                    self.wake.set()
-                while True:
-                    self.heard(await layer.receive(channel))
-                    self.wake.set()
-            except Exception as error:
-                logger.debug("The channel layer is away (%r); polling meanwhile.", error)
-            finally:
-                with suppress(Exception):
-                    await asyncio.wait_for(layer.group_discard(self.group, channel), LAYER_TIMEOUT)
-            await asyncio.sleep(POLL_SECONDS)
+    def _hear(self, message: dict[str, Any]) -> None:
+        self.heard(message)
+        self.wake.set()
+
+    def _subscribed(self) -> None:
+        if not self.poll_due:  # The first read was made before this subscription.
+            self.poll_due = True
+            self.wake.set()

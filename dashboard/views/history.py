@@ -15,6 +15,7 @@ from dashboard.web import downloads
 
 PAGE_RUNS = 50
 _SHOWN = (
+    "supplied",
     *("title", "status", "agent_name", "requester_name", "scripted", "created_at"),
     *("active_seconds", "input_tokens", "output_tokens"),
 )

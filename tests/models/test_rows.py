@@ -8,7 +8,11 @@ from django.db.models import Model
 from django.utils import timezone
 
 from codeact_app.access import permissions, tokens
+from codeact_app.actions import clients
+from codeact_app.actions import people as people_actions
+from codeact_app.effects import verification
 from codeact_app.models import ApiToken, Execution, Run, User, rows
+from codeact_app.runtime.database import db
 from codeact_app.worker import lifecycle
 from tests.support.site import ROOT
 
@@ -27,6 +31,16 @@ def contents(found):
     ]
 
 
+async def send_scripts_as_a_client(desk):
+    client = tokens.client_for_token(people_actions.create_token(None, desk.operator, "Editor", scope="mcp"))
+    for _ in range(2):
+        sent = await db(
+            clients.send_script, client, desk.agent, "open('/output/b', 'w').write('b')\n1 / 0", None
+        )
+        await desk.approve(await desk.settle(Run.objects.get(pk=sent.run_id)))
+        clients.result(client, sent)
+
+
 async def use_every_prepared_query(desk, people):
     """Extend this when a new query is not reached, or finds no row."""
     run = await desk.run("await note(text='a')\nawait send(to='b')\nopen('/output/a.txt', 'w').write('a')")
@@ -34,13 +48,15 @@ async def use_every_prepared_query(desk, people):
     await desk.follow_up(run, "print(1)")
     failed = await desk.run("await note(text='a')\n1 / 0")
     await desk.approve(await desk.approve(await desk.follow_up(failed, "await note(text='a')")))
+    await send_scripts_as_a_client(desk)
     await lifecycle.stop()
+    verification.verify()
     Execution.objects.update(unsalvaged=True)
 
     for person in people:
         ApiToken.objects.create(user=person, sha256=tokens.token_digest(person.username))
         tokens.user_for_token(person.username)
-        Run.objects.update(requester=person)
+        Run.objects.filter(pk=run.pk).update(requester=person)
         permissions.get_run(person, run.pk)
         permissions.get_approval(person, run.approvals.first().pk)
         permissions.get_artifact(person, run.artifacts.get().pk)
@@ -64,7 +80,7 @@ async def test_each_prepared_query_gives_the_rows_of_its_queryset(desk, admin, r
                 assert contents(fetch(query, *values, **dict(shape))) == expected, query.build
             if expected:
                 untested.discard(query.build)
-    assert calls and not untested
+    assert calls and [build.__name__ for build in untested] == []
 
 
 @pytest.mark.parametrize(

@@ -4,6 +4,7 @@ from django_typer.management import TyperCommand, command, initialize
 from typer import Argument, Option
 
 from codeact_app.actions import people
+from codeact_app.models import ApiToken
 
 
 class Command(TyperCommand):
@@ -19,6 +20,9 @@ class Command(TyperCommand):
         name: Annotated[str, Argument(help="The person whom the token acts as.")],
         label: Annotated[str, Option(help="What the token is for.")] = "",
         days: Annotated[int | None, Option(help="Days until it expires. By default it does not.")] = None,
+        scope: Annotated[
+            ApiToken.Scope, Option(help="mcp: for an outside agent, which can never approve.")
+        ] = ApiToken.Scope.API,
     ) -> None:
         """Print a new API token. It cannot be shown again."""
-        self.stdout.write(people.create_token(None, people.find_person(name), label, days))
+        self.stdout.write(people.create_token(None, people.find_person(name), label, days, scope))

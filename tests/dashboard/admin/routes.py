@@ -87,6 +87,7 @@ PAGES = {
     "admin/": get(ADMINS),
     "admin/login/": get(NO_ONE),  # Sends everyone to the one sign-in page.
     "admin/people/<pk>/link/": post(ADMINS),
+    "admin/agents/<pk>/clients/": get(ADMINS),
     "admin/agents/<pk>/summary/": get(ADMINS),
     "admin/mounts/<pk>/files/": get(ADMINS),
     "admin/tools/import/": get(ADMINS) + post(ADMINS),

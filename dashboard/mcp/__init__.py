@@ -1,0 +1,1 @@
+"""Each agent as an MCP server, for outside agents to send scripts to."""
