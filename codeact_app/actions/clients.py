@@ -94,7 +94,8 @@ def _retried(run: Run, supplied: Supplied) -> Sent | None:
 
 
 def _latest_execution_id(run: Run) -> str:
-    return run.supplied.execution or run.executions.values_list("id", flat=True).latest("number")
+    unchecked = run.supplied.execution if run.supplied else ""
+    return unchecked or run.executions.values_list("id", flat=True).latest("number")
 
 
 @rows.prepared
@@ -121,7 +122,7 @@ def find(client: Client, agent: Agent, execution_id: str) -> Sent:
         return Sent(_own_run(client, agent, execution.run_id).pk, execution.pk)
     unchecked = Run.objects.filter(requester=client.user, status__in=[Run.Status.QUEUED, Run.Status.RUNNING])
     for run in unchecked.exclude(supplied=None):
-        if run.supplied.execution == execution_id:
+        if run.supplied and run.supplied.execution == execution_id:
             return Sent(_own_run(client, agent, run.pk).pk, execution_id)
     raise NotFound("There is no such execution.")
 

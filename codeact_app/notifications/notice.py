@@ -59,7 +59,7 @@ def notice_for(delivery: Delivery) -> Notice | None:
     lead = "Approval needed" if delivery.event == Delivery.Event.WAITING else "About to expire"
     deadline = timezone.localtime(first.expires_at).strftime("%d %b %Y %H:%M %Z")
     facts |= {"approval": first.pk, "kind": first.kind, "expires_at": first.expires_at.isoformat()}
-    approvers = Group.objects.filter(pk__in=[first.approvers_id]).values_list("name", flat=True).first()
+    approvers = Group.objects.filter(pk=first.approvers_id or 0).values_list("name", flat=True).first()
     return Notice(
         notice_id,
         delivery.event,

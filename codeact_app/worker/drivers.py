@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from codeact_app.agents.setup import AgentSetup, Sandbox
 from codeact_app.models import Execution, Run
+from codeact_app.models.runs import Supplied
 from codeact_app.runs import budgets, endings, model_history, proposals, reports
 from codeact_app.runs.change import Change
 
@@ -20,6 +21,7 @@ class AskModel:
 class CheckSupplied:
     """Check and propose the script that came with the prompt."""
 
+    supplied: Supplied
     run: Run
     setup: AgentSetup
     sandbox: Sandbox
@@ -43,9 +45,10 @@ def _model(change: Change, setup: AgentSetup, sandbox: Sandbox) -> AskModel | No
 def _supplied(change: Change, setup: AgentSetup, sandbox: Sandbox) -> CheckSupplied | None:
     """The prompt ends with its one script. A retry proposes it again, and its repeats are caught."""
     script = next(iter(change.executions), None)
+    assert change.run.supplied
     if script is None or script.status == Execution.Status.INTERRUPTED:
         model_history.report_results(change)
-        return CheckSupplied(change.run, setup, sandbox)
+        return CheckSupplied(change.run.supplied, change.run, setup, sandbox)
     account = reports.for_model(script)
     model_history.report_results(change)
     if script.status == Execution.Status.SUCCEEDED:
@@ -65,7 +68,7 @@ _DRIVERS: dict[str, Callable[[Change, AgentSetup, Sandbox], AskModel | CheckSupp
 
 async def check_supplied(step: CheckSupplied) -> Callable[[Change], None]:
     """Returns what to commit."""
-    supplied = step.run.supplied
+    supplied = step.supplied
     proposal = await proposals.checked(step.sandbox, supplied.code)
 
     def save(change: Change) -> None:

@@ -46,6 +46,7 @@ async def use_every_prepared_query(desk, people):
     run = await desk.run("await note(text='a')\nawait send(to='b')\nopen('/output/a.txt', 'w').write('a')")
     await desk.approve(run)
     await desk.follow_up(run, "print(1)")
+    await desk.approve(await desk.follow_up(await desk.run("kept = 1"), "print(kept)"))
     failed = await desk.run("await note(text='a')\n1 / 0")
     await desk.approve(await desk.approve(await desk.follow_up(failed, "await note(text='a')")))
     await send_scripts_as_a_client(desk)
