@@ -111,7 +111,7 @@ def is_outdated(approval: Approval, execution: Execution) -> bool:
     """Whether a script that has yet to start would take other variables or functions than were shown."""
     if not isinstance(approval.subject, CodeSubject) or execution.started_at is not None:
         return False
-    shown, now = approval.subject.summary, execution.summary
+    shown, now = approval.subject.summary, execution.summary or {}
     return ("earlier" in shown or "earlier" in now) and shown != now
 
 

@@ -308,7 +308,7 @@ class MontyExecuteCodeTool(FunctionTool):
     ) -> list[Content]:
         if self._variables is None:
             return (await self.create_run_tool()._check_and_run(code, context))[0]
-        notebook = self._notebooks.of(context and context.session)
+        notebook = self._notebooks.of(context.session if context else None)
         async with notebook.turn:
             contents, left = await self.with_variables(notebook.variables)._check_and_run(code, context)
             notebook.variables = left or notebook.variables

@@ -19,7 +19,7 @@ from codeact_app.monty.analysis.effect_summary import (
 from codeact_app.monty.analysis.patterns import Patterns, Tracer
 from codeact_app.monty.analysis.repetition import Repetition
 from codeact_app.monty.analysis.tool_paths import paths_given
-from codeact_app.monty.compat.language import MODULES
+from codeact_app.monty.compat.language import MODULES, PACKAGES
 from codeact_app.monty.schema import signatures
 from codeact_app.monty.schema.paths import path_effects
 from codeact_app.monty.schema.stubs import callable_name
@@ -243,5 +243,5 @@ class _Reader:
 
     def imported(self, modules: list[str], node: ast.stmt) -> None:
         for module in modules:
-            if module not in MODULES and module not in ("__future__", "urllib", "xml.etree"):
+            if module not in MODULES | PACKAGES and module != "__future__":
                 self.unknown("code", f"It imports `{module}` from a mount, and that code is not shown.", node)

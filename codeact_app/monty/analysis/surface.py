@@ -7,9 +7,9 @@ from collections.abc import Callable
 from functools import cache
 
 from codeact_app.monty.compat import library
-from codeact_app.monty.compat.language import LIBRARY_MODULES
+from codeact_app.monty.compat.language import LIBRARY_MODULES, PACKAGES
 from codeact_app.monty.compat.rewrite.classes import SPECIAL_METHODS
-from codeact_app.monty.compat.rewrite.names import BUILTIN_TYPES
+from codeact_app.monty.compat.rewrite.differences import BUILTIN_TYPES
 
 MAX_REMEMBERED = 10_000
 
@@ -96,15 +96,12 @@ class Surface:
         return error
 
     def has_module(self, name: str) -> bool:
-        is_package = any(module.startswith(f"{name}.") for module in LIBRARY_MODULES)
-        return name in LIBRARY_MODULES or is_package or self._monty_has_module(name)
-
-    def _monty_has_module(self, name: str) -> bool:
-        return not self._error(f"import {name}").startswith("ModuleNotFoundError")
+        is_added = name in LIBRARY_MODULES or name in PACKAGES
+        return is_added or not self._error(f"import {name}").startswith("ModuleNotFoundError")
 
     def has_member(self, module: str, name: str) -> bool:
         dotted = f"{module}.{name}"
-        if library.find(dotted) or any(f"{each}.".startswith(f"{dotted}.") for each in LIBRARY_MODULES):
+        if library.find(dotted) or dotted in LIBRARY_MODULES or dotted in PACKAGES:
             return True
         error = self._error(f"from {module} import {name} as _member_")
         return not error.startswith(("ImportError", "ModuleNotFoundError"))
@@ -141,11 +138,10 @@ def _pythons_attributes(modules: frozenset[str]) -> frozenset[str]:
     classes = [
         value
         for module in modules
-        for name in [*library.members(module), "Element"]  # The library's `fromstring` gives one.
+        for name in library.members(module)
         if isinstance(value := getattr(importlib.import_module(module), name, None), type)
     ]
     kinds = (*BUILTIN_TYPES, range, slice, BaseException, *classes)
     return frozenset(name for kind in kinds for name in dir(kind) if name[0] != "_") | {
-        "__dict__",
         "__traceback__",
     }

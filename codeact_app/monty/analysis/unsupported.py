@@ -3,16 +3,16 @@
 import ast
 import os
 import re
-from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from difflib import get_close_matches
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
 from codeact_app.monty.analysis.diagnostics import Diagnostic, with_hint
 from codeact_app.monty.analysis.surface import Surface
 from codeact_app.monty.compat import library
-from codeact_app.monty.compat.language import GAPS, MODULES, PROVIDED_NAMES
+from codeact_app.monty.compat.language import GAPS, MODULES, PACKAGES, PROVIDED_NAMES
 from codeact_app.monty.schema.stubs import callable_name
 from codeact_app.monty.source.script import Script, argument
 
@@ -29,7 +29,7 @@ def _is_handled(script: Script, node: ast.AST, *errors: str) -> bool:
 
 
 def _imports(script: Script) -> list[tuple[Any, str]]:
-    plain = [(node, alias.name) for node in script.all(ast.Import) for alias in node.names]
+    plain: list[Any] = [(node, alias.name) for node in script.all(ast.Import) for alias in node.names]
     return plain + [(node, node.module) for node in script.all(ast.ImportFrom) if node.module != "__future__"]
 
 
@@ -55,7 +55,8 @@ def import_faults(script: Script, mounts: Sequence[Any], surface: Surface) -> It
 
 def member_faults(script: Script, surface: Surface) -> Iterator[Diagnostic]:
     modules = frozenset({"asyncio", *(module for _, module in _imports(script) if module)})
-    packages = MODULES | {"urllib", "xml", "xml.etree"}
+    packages = MODULES | PACKAGES
+    is_only_read = cache(partial(_is_only_read, script))
     # What a mounted module's objects have cannot be known.
     all_known = modules <= packages and "*" not in script.bound
     for node in script.all(ast.Attribute):
@@ -71,15 +72,15 @@ def member_faults(script: Script, surface: Surface) -> Iterator[Diagnostic]:
             all_known
             and node.attr not in script.bound
             and surface.lacks_attribute(node.attr, modules)
-            and _is_only_read(script, node.attr)
+            and is_only_read(node.attr)
         ):
             yield at(node, f"AttributeError: Monty has no `.{node.attr}`. Do without it.")
 
 
 def _is_only_read(script: Script, name: str) -> bool:
     """Any other mention, such as in a named tuple's fields, may be what gives an object the attribute."""
-    uses = Counter(type(node.ctx) for node in script.all(ast.Attribute) if node.attr == name)
-    return len(re.findall(rf"\b{name}\b", script.code)) <= uses[ast.Load] and not uses[ast.Store]
+    reads = [node for node in script.mentions(name) if isinstance(node.ctx, ast.Load)]
+    return len(re.findall(rf"\b{name}\b", script.code)) <= len(reads)
 
 
 def _is_free(script: Script, node: ast.AST) -> bool:
@@ -145,6 +146,14 @@ def feature_faults(script: Script, surface: Surface) -> Iterator[Diagnostic]:
         origin = script.origin(call.func) or ""
         if origin == "open" and "+" in str(getattr(argument(call, 1, "mode"), "value", "")):
             yield at(call, GAPS["file mode"].hint)
+        elif (
+            getattr(call.func, "attr", "") == "cancel"
+            and script.mentions("create_task")
+            and "cancel" not in script.bound
+        ):
+            yield at(
+                call, "A task cannot be cancelled. Have it end by itself, as on a sentinel in its queue."
+            )
         elif origin.startswith("re.") and isinstance(getattr(argument(call, 0), "value", None), bytes):
             yield at(call, "Monty has no patterns on bytes. Decode them first, as `latin-1` if need be.")
         elif call.keywords and (origin.rpartition(".")[0] in MODULES or surface.has_builtin(origin)):
@@ -155,5 +164,8 @@ def feature_faults(script: Script, surface: Surface) -> Iterator[Diagnostic]:
 def _refused_keywords(origin: str, call: ast.Call, surface: Surface) -> list[str]:
     given = [keyword.arg for keyword in call.keywords if keyword.arg]
     if member := library.find(origin):
-        return [keyword for keyword in given if not library.takes_keyword(member, keyword)]
+        named, takes_others = library.keywords_of(member)
+        given = [keyword for keyword in given if keyword not in named]
+        if not takes_others or not member.replaces_montys:  # Or else it hands them on to Monty's.
+            return [] if takes_others else given
     return [keyword for keyword in given if surface.refuses_keyword(origin, len(call.args), keyword)]

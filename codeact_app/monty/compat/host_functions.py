@@ -1,6 +1,7 @@
 """The parts of Python's own library that `sandbox/` has the host call. All are pure functions."""
 
 import codecs
+import csv
 import difflib
 import importlib
 import pprint
@@ -9,6 +10,8 @@ import string
 import urllib.parse
 from collections.abc import Callable, Iterator
 from datetime import UTC, datetime, time
+from fractions import Fraction
+from html.parser import HTMLParser
 from typing import Any
 from xml.etree import ElementTree
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
@@ -89,16 +92,51 @@ def parse_xml(text: str | bytes) -> Any:
     return parts(ElementTree.fromstring(text))
 
 
-def find_in_xml(parsed: Any, path: str, namespaces: dict[str, str] | None) -> list[int]:
+def _element(parts: Any) -> ElementTree.Element:
+    element = ElementTree.Element(parts[0], parts[1])
+    element.text, element.tail = parts[2:4]
+    element.extend([_element(child) for child in parts[4]])
+    return element
+
+
+def write_xml(parts: Any, encoding: str, declared: bool | None) -> str | bytes:
+    return ElementTree.tostring(_element(parts), encoding, xml_declaration=declared)
+
+
+def parse_html(pieces: list[str], is_closed: bool) -> list[tuple[Any, ...]]:
+    """The calls that a parser makes to its handlers."""
+    parser, calls = HTMLParser(), []
+    for event in ("starttag", "endtag", "startendtag", "data", "comment", "decl"):
+        setattr(
+            parser,
+            f"handle_{event}",
+            lambda *arguments, event=event: calls.append((f"handle_{event}", *arguments)),
+        )
+    for piece in pieces:
+        parser.feed(piece)
+    if is_closed:
+        parser.close()
+    return calls
+
+
+def sniff_csv(method: str, sample: str, delimiters: Any) -> Any:
+    if method == "has_header":
+        return csv.Sniffer().has_header(sample)
+    try:
+        dialect = csv.Sniffer().sniff(sample, delimiters)
+    except csv.Error:
+        return None
+    names = ("delimiter", "doublequote", "lineterminator", "quotechar", "quoting", "skipinitialspace")
+    return {name: getattr(dialect, name) for name in names}
+
+
+def read_fraction(text: str, most: int | None = None) -> tuple[int, int]:
+    return (Fraction(text).limit_denominator(most) if most else Fraction(text)).as_integer_ratio()
+
+
+def find_in_xml(parts: Any, path: str, namespaces: dict[str, str] | None) -> list[int]:
     """The positions of the elements found, in the order of the document."""
-
-    def built(parts: Any) -> ElementTree.Element:
-        element = ElementTree.Element(parts[0], parts[1])
-        element.text, element.tail = parts[2:4]
-        element.extend([built(child) for child in parts[4]])
-        return element
-
-    root = built(parsed)
+    root = _element(parts)
     positions = {element: position for position, element in enumerate(root.iter())}
     return [positions[element] for element in root.findall(path, namespaces)]
 
@@ -125,14 +163,19 @@ _OWN: dict[Callable[..., Any], int] = {
     **dict.fromkeys(
         (encode, decode, codec_name, fill_template, url_detail, zone_exists, zone_offset), _LINEAR
     ),
-    **dict.fromkeys((pretty, parse_xml), _NEVER),  # A few characters can ask for a huge result.
+    **dict.fromkeys(
+        (pretty, parse_xml, read_fraction), _NEVER
+    ),  # A few characters can ask for a huge result.
     compare_sequences: _STEEP,
-    find_in_xml: _NEVER,
-    use_pattern: _NEVER,
+    **dict.fromkeys((find_in_xml, parse_html, sniff_csv, use_pattern, write_xml), _NEVER),
 }
 _PYTHONS = {
     "calendar": {"month": _NEVER, "monthcalendar": _LINEAR, "timegm": _LINEAR},
     "difflib": dict.fromkeys(("context_diff", "get_close_matches", "ndiff", "unified_diff"), _STEEP),
+    "email.utils": dict.fromkeys(
+        ("formataddr", "getaddresses", "parseaddr", "parsedate_to_datetime"), _STEEP
+    ),
+    "struct": {"pack": _NEVER, **dict.fromkeys(("calcsize", "unpack", "unpack_from"), _LINEAR)},
     "html": {"unescape": _LINEAR},
     "statistics": dict.fromkeys(
         """correlation covariance geometric_mean harmonic_mean linear_regression mean pstdev stdev

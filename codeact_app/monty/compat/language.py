@@ -26,7 +26,8 @@ LIBRARY_MODULES = frozenset(
     path.stem.replace("_", ".") for path in Path(__file__).parent.glob("sandbox/modules/[!_]*.py")
 )
 MODULES = MONTY_MODULES | LIBRARY_MODULES
-_SELDOM_WANTED = {"colorsys", "json.decoder", "keyword", "os.path", "posixpath", "stat"}
+PACKAGES = frozenset({"email", "urllib", "xml", "xml.etree"})  # These hold only modules.
+_SELDOM_WANTED = {"colorsys", "json.decoder", "keyword", "numbers", "os.path", "posixpath", "stat"}
 PROVIDED_NAMES = frozenset({"asyncio", "call_tool"})
 
 # What to do without a module, a built-in name or a module's member.
@@ -40,10 +41,9 @@ _INSTEAD = {
     ),
     **dict.fromkeys(("enum.IntEnum", "enum.StrEnum"), "Derive from `Enum`, and use `.value`."),
     **dict.fromkeys(("asyncio.TaskGroup", "asyncio.wait_for"), "Use `asyncio.gather` or `asyncio.wait`."),
-    **dict.fromkeys(("vars", "dir"), "Use `dataclasses.asdict`, or read the attributes by name."),
-    "fractions": "Use `decimal`, or whole numbers.",
-    "collections.OrderedDict": "Use a plain `dict`, which keeps its order.",
-    "csv.Sniffer": "Count the candidate separators in the first line.",
+    "dir": "Use `vars`.",
+    "types": "Use a dataclass or a dict.",
+    "tempfile": "Write in a folder that you were given, or use `io.StringIO`.",
     "json.JSONEncoder": "Pass `default=` to `json.dumps`.",
     "bytearray": "Use `bytes` or a list of integers.",
 }

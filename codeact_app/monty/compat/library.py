@@ -60,7 +60,8 @@ def exists(key: str) -> bool:
 @cache
 def file(key: str) -> File:
     source = _paths()[key].read_text(encoding="utf-8")
-    members, imported = {}, {}
+    members: dict[str, Member] = {}
+    imported: dict[str, tuple[str, str]] = {}
     for node in syntax.parse(source):
         if isinstance(node, ast.ImportFrom) and (node.module or "").startswith(PACKAGE):
             imported |= {
@@ -151,13 +152,14 @@ def may_wait(member: Member) -> bool:
     return uses_files(member) or any(each.name == "host" for each in _reached(member))
 
 
-def takes_keyword(member: Member, keyword: str) -> bool:
+def keywords_of(member: Member) -> tuple[list[str], bool]:
+    """The keywords that it names, and whether it may take others."""
     function: Any = member.definition
     if isinstance(function, ast.ClassDef):
         function = next((each for each in function.body if getattr(each, "name", "") == "__init__"), None)
-    if not isinstance(function, ast.FunctionDef) or function.args.kwarg:
-        return True
-    return any(each.arg == keyword for each in [*function.args.args, *function.args.kwonlyargs])
+    if not isinstance(function, ast.FunctionDef):
+        return [], True
+    return [each.arg for each in [*function.args.args, *function.args.kwonlyargs]], bool(function.args.kwarg)
 
 
 @cache

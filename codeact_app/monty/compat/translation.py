@@ -12,6 +12,8 @@ from typing import Any
 from codeact_app.monty.compat import library
 from codeact_app.monty.compat.language import LIBRARY_MODULES
 from codeact_app.monty.compat.rewrite.classes import plan_classes
+from codeact_app.monty.compat.rewrite.dates import plan_dates
+from codeact_app.monty.compat.rewrite.differences import Differences
 from codeact_app.monty.compat.rewrite.generators import plan_generators
 from codeact_app.monty.compat.rewrite.laziness import Laziness, plan_laziness
 from codeact_app.monty.compat.rewrite.names import Names
@@ -83,7 +85,9 @@ def _translate(script: Script, own_module: str = "") -> Translation:
     # Where several rules change one node, each works on the result of those before it.
     plan_statements(plan)
     plan_generators(plan)
-    Names(plan, traits, laziness, own_module).plan()
+    Names(plan, traits, Differences(script, traits, laziness), own_module).plan()
+    if not own_module:
+        plan_dates(plan, traits)
     plan_laziness(plan, laziness)
     plan_classes(plan, traits)
     if plan.is_empty:

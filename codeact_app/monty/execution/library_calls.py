@@ -5,6 +5,8 @@ import os
 import time
 from typing import Any
 
+from pydantic_monty import MontyClassProxy
+
 from codeact_app.monty.compat import host_functions
 from codeact_app.monty.errors import ToolError
 from codeact_app.monty.execution.limits import LimitExceeded
@@ -32,6 +34,10 @@ class LibraryCalls:
             case ("wake", str(key)):
                 self._sleeps.wake(key)
                 return {"return_value": None}
+            case ("attributes", MontyClassProxy() as instance):
+                return {"return_value": list(instance.attributes)}
+            case ("attributes", _):
+                return failure(TypeError, "vars() argument must have __dict__ attribute")
             case (str(name), *arguments) if name in host_functions.QUICK_UP_TO:
                 started = time.monotonic()
                 try:

@@ -4,12 +4,14 @@ The values stay in Monty. Each variable has a description, and the statements th
 """
 
 import ast
+from bisect import bisect_left
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import asdict, dataclass, field
 from typing import Any, NamedTuple
 
 from codeact_app.monty.source import syntax
-from codeact_app.monty.source.script import Script
+from codeact_app.monty.source.script import MAX_ALTERNATIVES, Script
 
 _DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 _IMPORTS = (ast.Import, ast.ImportFrom)
@@ -103,7 +105,7 @@ class Inventory:
         imported = {name for name, variable in self.variables.items() if variable.is_import}
         statements = dict(self.statements)
         chunks = list(_chunks(script))
-        binders = [name for _, nodes in chunks for node in nodes for name in _bound_by(node)]
+        binders = Counter(name for _, nodes in chunks for node in nodes for name in _bound_by(node))
         for key, (source, nodes) in enumerate(chunks, start=max(statements, default=0) + 1):
             statements[key] = source
             inherited = {each for name in _used_now(nodes) for each in origins.get(name, ())}
@@ -114,7 +116,7 @@ class Inventory:
                 for name in _bound_by(node):
                     if name in surveyed and surveyed[name].is_new:
                         certain = isinstance(node, (*_DEFINITIONS, *_IMPORTS, ast.Assign, ast.AnnAssign))
-                        replaces = certain and (succeeded or binders.count(name) == 1)
+                        replaces = certain and (succeeded or binders[name] == 1)
                         origins[name] = own if replaces else own | origins.get(name, set())
                         (imported.add if isinstance(node, _IMPORTS) else imported.discard)(name)
         # Data keeps only its imports, which say how it must be handled, as with a date in a named zone.
@@ -133,8 +135,19 @@ def _first_uses(script: Script, known: Mapping[str, Variable]) -> Iterator[tuple
     updated = [node.target for node in script.all(ast.AugAssign)]
     updated += [target for node in script.all(ast.Delete) for target in node.targets]  # type: ignore[misc]
     uses = [node for node in (*script.all(ast.Name), *updated) if getattr(node, "id", "") in known]
+    # A function cannot be called before some other kind of statement runs.
+    steps = [script.tick_of(each) or 0 for each in script.body if not isinstance(each, _DEFINITIONS)]
     for use in sorted(uses, key=lambda node: -node.lineno):
-        if isinstance(use, ast.Name) and not script.sets_before_reading(use):
+        if not isinstance(use, ast.Name) or script.is_local(use):
+            continue
+        statement: Any = use
+        while script.parent[statement]:
+            statement = script.parent[statement]
+        tick = script.tick_of(use) or script.tick_of(statement) or 0
+        if script.place[use].function and isinstance(statement, _DEFINITIONS):
+            tick = steps[at] if (at := bisect_left(steps, tick)) < len(steps) else len(script.parent) + 1
+        bindings = script.module.bindings.get(use.id, [])[:MAX_ALTERNATIVES]
+        if not any(each.tick < tick <= each.block.end for each in bindings):
             yield use.id, use.lineno
 
 

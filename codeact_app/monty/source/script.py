@@ -5,13 +5,13 @@ from bisect import bisect_left
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any, Literal, TypeVar
 
 from codeact_app.monty.source import syntax
 
 N = TypeVar("N", bound=ast.AST)
 Function = ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
-_DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 MAX_ALTERNATIVES = 16  # A name with more possible values than this is not followed.
 
 
@@ -63,7 +63,7 @@ class Script:
         self._ticks: dict[ast.AST, int] = {}
         self._block = Block(0)
         self._origins: dict[ast.AST, str | None] = {}
-        self._module = module = Scope()
+        self.module = module = Scope()
         try:
             self._visit_each(earlier, None, Place(module, module))
             self.earlier = frozenset(self.parent)  # Every node of the earlier statements.
@@ -77,7 +77,7 @@ class Script:
 
     @property
     def has_globals(self) -> bool:
-        return bool(self._module.bindings or self.shared)
+        return bool(self.module.bindings or self.shared)
 
     def has_run(self, node: ast.AST) -> bool:
         """Whether this belongs to an earlier statement, and is not in a function or generator of it."""
@@ -92,21 +92,22 @@ class Script:
         scope: Scope | None = self.place[name].scope
         while scope and name.id not in scope.bindings:
             scope = scope.outer
-        return scope not in (None, self._module) and name.id not in self.shared
+        return scope not in (None, self.module) and name.id not in self.shared
 
-    def sets_before_reading(self, name: ast.Name) -> bool:
-        """Whether the script has certainly given the name a value by the time that this use of it runs."""
-        if self.is_local(name):
-            return True
-        statement: Any = name
-        while self.parent[statement]:
-            statement = self.parent[statement]
-        tick = self._ticks.get(name) or self._ticks[statement]
-        if self.place[name].function and isinstance(statement, _DEFINITIONS):
-            # A function cannot be called before some other kind of statement runs.
-            later = (self._ticks[each] for each in self.body if not isinstance(each, _DEFINITIONS))
-            tick = next((each for each in later if each > tick), len(self.parent) + 1)
-        return any(each.tick < tick <= each.block.end for each in self._module.bindings.get(name.id, ()))
+    def tick_of(self, node: ast.AST) -> int | None:
+        """When the pass reached this read of a name, or this outermost statement."""
+        return self._ticks.get(node)
+
+    def mentions(self, name: str) -> list[ast.Name | ast.Attribute]:
+        """Every read of a variable of this name, and every attribute of this name."""
+        return self._mentions.get(name, [])
+
+    @cached_property
+    def _mentions(self) -> dict[str, list[Any]]:
+        found: dict[str, list[Any]] = {}
+        for node in self._nodes[ast.Name] + self._nodes[ast.Attribute]:
+            found.setdefault(getattr(node, "id", None) or node.attr, []).append(node)
+        return found
 
     def called_at(self, node: ast.AST) -> ast.Call | None:
         parent = self.parent[node]

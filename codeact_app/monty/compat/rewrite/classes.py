@@ -11,9 +11,10 @@ from codeact_app.monty.compat.rewrite.traits import EXCEPTIONS, Traits
 # The special methods that these rules and the library call, and Monty does not.
 SPECIAL_METHODS = frozenset(
     """__aenter__ __aexit__ __aiter__ __anext__ __bool__ __delitem__ __ge__ __gt__ __le__ __len__ __lt__
-    __ne__ __reversed__""".split()
+    __ne__ __reversed__ __iadd__ __isub__ __imul__ __ior__""".split()
 )
 _COMPARISONS = {ast.Lt: "lt", ast.LtE: "le", ast.Gt: "gt", ast.GtE: "ge", ast.NotEq: "ne"}
+_IN_PLACE = {ast.Add: "__iadd__", ast.Sub: "__isub__", ast.Mult: "__imul__", ast.BitOr: "__ior__"}
 _ONLY_FOR_TYPE_CHECKERS = ("typing.Generic", "typing.Protocol")
 _SEALED = frozenset(
     """bool bytes dict float frozenset int list set str tuple type collections.Counter collections.defaultdict
@@ -38,12 +39,17 @@ def plan_classes(plan: Plan, traits: Traits) -> None:
     if traits.ordering or "__ne__" in traits.methods:
         for comparison in script.all(ast.Compare):
             _comparison(plan, comparison, traits)
+    for update in script.all(ast.AugAssign):
+        if (name := _IN_PLACE.get(type(update.op))) in traits.methods:
+            _in_place(plan, update, name)
     if traits.truth:
         _truth(plan)
 
 
 def _bases(plan: Plan, definition: ast.ClassDef) -> None:
     script = plan.script
+    if [script.origin(keyword.value) for keyword in definition.keywords] == ["abc.ABCMeta"]:
+        plan.finish(definition, _with_metaclass_as_base)
     for base in definition.bases:
         named = base.value if isinstance(base, ast.Subscript) else getattr(base, "func", base)
         origin = script.origin(named) or ""
@@ -65,6 +71,11 @@ def _bases(plan: Plan, definition: ast.ClassDef) -> None:
                 raise Unsupported(base, "A `NamedTuple` cannot have methods. Use a dataclass.")
             plan.finish(base, lambda _: [])
             plan.finish(definition, partial(_built_by, "_py_.typing._named_tuple"))
+
+
+def _with_metaclass_as_base(definition: ast.ClassDef) -> ast.ClassDef:
+    definition.bases.append(definition.keywords.pop().value)
+    return definition
 
 
 def _refuse_shared_private_names(plan: Plan) -> None:
@@ -151,13 +162,21 @@ def _comparison(plan: Plan, node: ast.Compare, traits: Traits) -> None:
     }
     if not all(type(operator) in own for operator in node.ops):
         return
-    links = []
+    links: list[ast.expr] = []
     for operator, (left, right) in zip(node.ops, pairwise([node.left, *node.comparators]), strict=True):
         # In `a < b < c`, `b` is evaluated once.
         given = "_py_.ordering.last_compared()" if links else "LEFT"
         template = f"_py_.ordering.compare('{own[type(operator)]}', {given}, RIGHT)"
         links.append(expression(template, node, LEFT=left, RIGHT=right))
     plan.replace(node, "ALL", ALL=ast.BoolOp(ast.And(), links) if len(links) > 1 else links[0])
+
+
+def _in_place(plan: Plan, update: ast.AugAssign, method: str) -> None:
+    if any(isinstance(node, ast.Call | ast.Await | ast.NamedExpr) for node in ast.walk(update.target)):
+        raise Unsupported(update, f"With `{method}`, put what is being updated in a variable first.")
+    plain = ast.copy_location(ast.AugAssign(update.target, update.op, update.value), update)
+    template = f"if _py_.classes.defines(A, {method!r}): A = A.{method}(B)\nelse: PLAIN"
+    plan.replace(update, template, A=update.target, B=update.value, PLAIN=[plain])
 
 
 def _truth(plan: Plan) -> None:

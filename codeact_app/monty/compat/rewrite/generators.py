@@ -82,6 +82,10 @@ def _as_steps(plan: Plan, names: set[str], function: Any) -> ast.FunctionDef:
     names -= {
         n for node in _own_nodes(body) if isinstance(node, ast.Global | ast.Nonlocal) for n in node.names
     }
+    if any(getattr(node, "id", "") in ("next", "StopIteration") for node in _own_nodes(body)):
+        # Only where it is needed, since Monty forgets the line of an error that passes a handler.
+        template = "try:\n    BODY\nexcept _py_.generators.STOP:\n    _py_.generators.leaked()"
+        body = statements(template, function, BODY=body)
     variables = ["_py_at", *sorted(names)]
     is_async = isinstance(function, ast.AsyncFunctionDef)
     function.body = statements(

@@ -13,7 +13,9 @@ _TAKE_ALL = frozenset(
     """bytes dict frozenset list max min set sorted sum tuple collections.Counter collections.deque csv.reader
     csv.DictReader math.fsum math.prod statistics.fmean statistics.mean statistics.median""".split()
 )
+_COPIES = ("list", "sorted", "tuple")
 _METHODS_THAT_TAKE_ALL = frozenset({"extend", "join", "update", "writelines", "writerows"})
+_MOST_FOLLOWED = 100
 _STOP_EARLY = {"any": "VALUE", "all": "not VALUE", "next": "True"}
 _COMPREHENSIONS = (ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
 _LITERALS = (ast.Constant, ast.List, ast.Tuple, ast.Set, ast.Dict, ast.ListComp, ast.SetComp, ast.DictComp)
@@ -55,7 +57,8 @@ class Laziness:
         if self._has_lazy_code:
             return False
         # The loop must reach the end, and nothing that it runs may touch what it is reading.
-        sources = {name for name in _names(call) if name in self._script.bound}
+        live = [each for each in call.args if self._script.origin(getattr(each, "func", each)) not in _COPIES]
+        sources = {name for each in live for name in _names(each) if name in self._script.bound}
         own = set(ast.walk(call))
         return sources.isdisjoint(self._shared_with_functions) and not any(
             isinstance(node, ast.Break | ast.Return)
@@ -131,7 +134,8 @@ def _is_read_plainly(script: Script, file: ast.AST) -> bool:
     """Monty reads a file at its first use, which it cannot do inside a built-in such as `enumerate`."""
     match script.parent[file]:
         case ast.withitem(_, ast.Name(name)) | ast.Assign([ast.Name(name)]) if isinstance(file, ast.Call):
-            return all(_is_read_plainly(script, use) for use in script.all(ast.Name) if use.id == name)
+            uses = script.mentions(name)
+            return len(uses) < _MOST_FOLLOWED and all(_is_read_plainly(script, use) for use in uses)
         case ast.Call(function):
             return (script.origin(function) or "").startswith(("csv.", "json.", "tomllib."))
         case ast.GeneratorExp():
@@ -175,7 +179,8 @@ def plan_laziness(plan: Plan, laziness: Laziness) -> None:
 def _generator_expression(plan: Plan, node: ast.GeneratorExp) -> None:
     assigned = {each.target.id for each in ast.walk(node) if isinstance(each, ast.NamedExpr)}
     inside = set(ast.walk(node)) if assigned else set()
-    if assigned and any(name.id in assigned and name not in inside for name in plan.script.all(ast.Name)):
+    uses = (use for name in assigned for use in plan.script.mentions(name) if isinstance(use, ast.Name))
+    if any(use not in inside for use in uses):
         _inline(plan, node)
         return
     first = node.generators[0]

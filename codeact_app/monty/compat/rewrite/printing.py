@@ -58,6 +58,11 @@ class _Marker(ast.NodeTransformer):
     def visit_Raise(self, node: ast.Raise) -> Any:
         return self.generic_visit(node) if node.exc else ast.Raise(ast.Name(_mark(node)), None)
 
+    def visit_Break(self, node: ast.Break | ast.Continue) -> ast.Expr:
+        return ast.Expr(ast.Name(_mark(node) + ast.unparse(node)))
+
+    visit_Continue = visit_Break
+
     def visit_JoinedStr(self, node: ast.JoinedStr) -> ast.Name:
         """Python 3.11 cannot print an f-string with quotes or escapes in its fields, as Monty allows."""
         return ast.Name(f'{_mark(node)}f"{self._fields(node)}"')

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from codeact_app.monty.compat import library
-from codeact_app.monty.compat.language import MONTY_MODULES
+from codeact_app.monty.compat.language import MONTY_MODULES, PACKAGES
 from codeact_app.monty.compat.rewrite.plan import Plan, Unsupported, expression, statements
 
 # Python unbinds the name at the end of a handler, and so does Monty.
@@ -79,7 +79,7 @@ def _deletions(targets: list[ast.expr]) -> Iterator[ast.stmt]:
 
 
 def _with_plain_loops(plan: Plan, comprehension: Any) -> Any:
-    loops = []
+    loops: list[ast.comprehension] = []
     for loop in comprehension.generators:
         parts = {"ITEMS": loop.iter, "TARGET": loop.target, "CONDITIONS": loop.ifs}
         plain = expression(
@@ -116,12 +116,14 @@ def _with(plan: Plan, block: ast.With | ast.AsyncWith) -> None:
 
 
 def _import(plan: Plan, node: ast.Import) -> None:
-    if not any(library.adds_module(alias.name) for alias in node.names):
+    if not any(library.adds_module(alias.name) or alias.name in PACKAGES for alias in node.names):
         return
     lines = []
     for alias in node.names:
         package, dotted, _ = alias.name.partition(".")
-        if not library.adds_module(alias.name):
+        if alias.name in PACKAGES:
+            lines.append(f"{alias.asname or package} = None")
+        elif not library.adds_module(alias.name):
             lines.append(f"import {ast.unparse(alias)}")
         elif alias.asname or not dotted:
             lines.append(f"{alias.asname or package} = {library.reference(alias.name)}")

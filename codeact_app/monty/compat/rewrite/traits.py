@@ -3,7 +3,6 @@
 import ast
 import builtins
 import re
-from collections import defaultdict
 from functools import cached_property
 from typing import Any
 
@@ -21,8 +20,8 @@ _DESCRIPTOR = re.compile(r"(property|classmethod|setter)$")
 # These stop the script until the host has answered, which Monty cannot do in the middle of a built-in.
 _WAITING_ORIGINS = re.compile(r"open$|os\.|time\.sleep$|asyncio\.|call_tool$")
 _WAITING_METHODS = frozenset(
-    """exists glob is_dir is_file is_symlink iterdir mkdir open read read_bytes read_text readline readlines
-    rename resolve rglob rmdir stat touch unlink write write_bytes write_text writerow""".split()
+    """__dict__ exists glob is_dir is_file is_symlink iterdir mkdir open read read_bytes read_text readline
+    readlines rename resolve rglob rmdir stat touch unlink write write_bytes write_text writerow""".split()
 )
 
 
@@ -32,8 +31,10 @@ class Traits:
     def __init__(self, script: Script) -> None:
         self._script = script
         self.references: list[ast.Name | ast.Attribute] = [*script.all(ast.Name), *script.all(ast.Attribute)]
-        self.origins = {node: origin for node in self.references if (origin := script.origin(node))}
-        self.provided = {
+        self.origins: dict[ast.AST, str] = {
+            node: origin for node in self.references if (origin := script.origin(node))
+        }
+        self.provided: dict[Any, library.Member] = {
             node: member for node, origin in self.origins.items() if (member := library.find(origin))
         }
         added = {member for member in self.provided.values() if not member.replaces_montys}
@@ -75,7 +76,7 @@ class Traits:
         )
 
     def _is_rich_exception(self, call: ast.Call) -> bool:
-        match call.args if self.origins.get(call.func) in EXCEPTIONS else []:  # type: ignore[call-overload]
+        match call.args if self.origins.get(call.func) in EXCEPTIONS else []:
             case [] | [ast.Constant(str())] | [ast.JoinedStr()]:
                 return False
         return True
@@ -83,9 +84,7 @@ class Traits:
     @cached_property
     def waiting(self) -> set[ast.AST]:
         """The nodes that may use a file, a tool or a host function, directly or through a function."""
-        by_name: defaultdict[str, list[ast.AST]] = defaultdict(list)
-        for reference in self.references:
-            by_name[reference.id if isinstance(reference, ast.Name) else reference.attr].append(reference)
+        names: set[str] = set()
         found: set[ast.AST] = set()
         pending: list[Any] = [node for node in self.references if self._waits(node)]
         while pending:
@@ -95,10 +94,14 @@ class Traits:
             found.add(node)
             pending.append(self._script.parent[node])
             match node:
-                case ast.FunctionDef(name) | ast.AsyncFunctionDef(name) | ast.ClassDef(name):
-                    pending += by_name.pop(name, ())
-                case ast.Assign([ast.Name(name)], ast.Lambda()):
-                    pending += by_name.pop(name, ())
+                case (
+                    ast.FunctionDef(name)
+                    | ast.AsyncFunctionDef(name)
+                    | ast.ClassDef(name)
+                    | ast.Assign([ast.Name(name)], ast.Lambda())
+                ) if name not in names:
+                    names.add(name)
+                    pending += self._script.mentions(name)
         return found
 
     def _waits(self, node: ast.Name | ast.Attribute) -> bool:

@@ -53,6 +53,10 @@ def decorated(method: Any, name: str, decorators: list[Any]) -> Any:
     return method
 
 
+def defines(value: Any, method: str) -> bool:
+    return hasattr(type(value), method)
+
+
 class super(Proxy):
     def __init__(self, below: Any, instance: Any) -> None:
         self.below, self.instance = below, instance

@@ -4,7 +4,7 @@ from typing import Any
 
 from codeact_app.monty.compat.sandbox.errors import GeneratorExit, StopAsyncIteration, carried, carrier
 
-iterate, take = iter, next
+iterate, take, STOP = iter, next, StopIteration
 
 
 def _nothing() -> None:
@@ -60,10 +60,7 @@ class Generator(_Steps):
 
     def advance(self, resume: Any) -> Any:
         step = self.begin(resume)
-        try:
-            result = step and step(resume)
-        except StopIteration:
-            raise RuntimeError("generator raised StopIteration") from None
+        result = step and step(resume)
         if type(result) is not tuple:
             raise StopIteration
         self.step = step
@@ -97,6 +94,10 @@ class AsyncGenerator(_Steps):
             raise carrier(StopAsyncIteration())
         self.step = step
         return result[0]
+
+
+def leaked() -> None:
+    raise RuntimeError("generator raised StopIteration")
 
 
 def close(items: Any) -> None:

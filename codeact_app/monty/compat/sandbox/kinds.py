@@ -10,6 +10,9 @@ ABSTRACT = {
     "Callable": callable,
     "Collection": lambda value: hasattr_(value, "__len__") and hasattr_(value, "__iter__"),
     "Dict": lambda value: isinstance(value, dict),
+    "Hashable": lambda value: (
+        not isinstance(value, (list, dict, set)) and getattr(value, "__hash__", True) is not None
+    ),
     "Iterable": lambda value: hasattr_(value, "__iter__"),
     "Iterator": lambda value: hasattr_(value, "__next__"),
     "List": lambda value: isinstance(value, list),

@@ -1,4 +1,4 @@
-"""Of lists and sets."""
+"""Of lists, sets and dicts."""
 
 from functools import reduce
 from typing import Any
@@ -55,3 +55,18 @@ def _folding(operation: Any) -> Any:
 union = replaces_montys(_folding(lambda items, other: items.union(other)))
 intersection = replaces_montys(_folding(lambda items, other: items.intersection(other)))
 difference = replaces_montys(_folding(lambda items, other: items.difference(other)))
+
+
+@method_of(dict)
+def move_to_end(items: dict[Any, Any], key: Any, last: bool = True) -> None:
+    moved = {key: items.pop(key)}
+    if not last:
+        moved |= items
+        items.clear()
+    items.update(moved)
+
+
+@replaces_montys
+@method_of(dict)
+def popitem(items: dict[Any, Any], last: bool = True) -> Any:
+    return items.popitem() if last or not items else ((key := next(iter(items))), items.pop(key))

@@ -3,21 +3,11 @@
 from typing import Any
 
 from codeact_app.monty.compat.sandbox.attributes import attribute_of, class_method_of, method_of
-from codeact_app.monty.compat.sandbox.bridge import replaces_montys
 
 real = attribute_of(bool, int, float)(lambda number: +number)
 imag = attribute_of(bool, int, float)(lambda number: type(+number)())
 numerator = attribute_of(int)(lambda number: number)
 denominator = attribute_of(int)(lambda number: 1)
-
-
-def _bound(position: int) -> Any:
-    return attribute_of(range)(lambda numbers: int([*repr(numbers)[6:-1].split(","), "1"][position]))
-
-
-start = replaces_montys(_bound(0))
-stop = replaces_montys(_bound(1))
-step = replaces_montys(_bound(2))
 
 
 @class_method_of(int)

@@ -23,3 +23,6 @@ class ABC:
                 f"method{'s' * (len(missing) > 1)} {', '.join(sorted(missing))}"
             )
         return object.__new__(cls)
+
+
+ABCMeta = ABC  # `metaclass=ABCMeta` is rewritten into a base.

@@ -1,4 +1,5 @@
 import asyncio
+from collections import deque
 from typing import Any
 
 from codeact_app.monty.compat.sandbox.bridge import host, replaces_montys
@@ -54,6 +55,69 @@ class Semaphore:
 
 
 class Lock(Semaphore): ...
+
+
+class Event:
+    def __init__(self) -> None:
+        self._is_set, self._waiting = False, Semaphore(0)
+
+    def is_set(self) -> bool:
+        return self._is_set
+
+    def set(self) -> None:
+        self._is_set = True
+        while self._waiting._woken < self._waiting._arrived:
+            self._waiting.release()
+
+    def clear(self) -> None:
+        self._is_set = False
+
+    async def wait(self) -> bool:
+        return self._is_set or await self._waiting.acquire()
+
+
+class QueueEmpty(Exception): ...
+
+
+class Queue:
+    def __init__(self) -> None:
+        self._items: Any = deque()
+        self._unfinished, self._changed = 0, Event()
+
+    def qsize(self) -> int:
+        return len(self._items)
+
+    def empty(self) -> bool:
+        return not self._items
+
+    def put_nowait(self, item: Any) -> None:
+        self._items.append(item)
+        self._count(1)
+
+    def get_nowait(self) -> Any:
+        if not self._items:
+            raise QueueEmpty
+        return self._items.popleft()
+
+    def task_done(self) -> None:
+        self._count(-1)
+
+    async def put(self, item: Any) -> None:
+        self.put_nowait(item)
+
+    async def get(self) -> Any:
+        while not self._items:
+            await self._changed.wait()
+        return self._items.popleft()
+
+    async def join(self) -> None:
+        while self._unfinished:
+            await self._changed.wait()
+
+    def _count(self, change: int) -> None:
+        self._unfinished += change
+        self._changed.set()
+        self._changed.clear()
 
 
 def as_completed(awaitables: Any) -> Any:

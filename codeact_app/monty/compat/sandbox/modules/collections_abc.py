@@ -16,7 +16,7 @@ class _Kind:
         return ABSTRACT[self.name](value)
 
 
-Callable, Collection, Sized = map(_Kind, ["Callable", "Collection", "Sized"])
+Callable, Collection, Hashable, Sized = map(_Kind, ["Callable", "Collection", "Hashable", "Sized"])
 Iterable, Iterator, Sequence, Set = map(_Kind, ["Iterable", "Iterator", "Sequence", "Set"])
 Mapping = MutableMapping = _Kind("Mapping")
 Generator = _Kind("Iterator")

@@ -31,6 +31,8 @@ def timedelta(
 def _scaled(operator: str, left: Any, right: Any) -> Any:
     if operator == "mul" and isinstance(right, datetime.timedelta):
         left, right = right, left
+    if not isinstance(left, datetime.timedelta):
+        return left * right if operator == "mul" else left / right if operator == "truediv" else left // right
     length = (left.days * 86_400 + left.seconds) * 10**6 + left.microseconds
     if isinstance(right, datetime.timedelta):
         other = (right.days * 86_400 + right.seconds) * 10**6 + right.microseconds

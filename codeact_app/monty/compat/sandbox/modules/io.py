@@ -1,3 +1,5 @@
+from typing import Any
+
 from codeact_app.monty.compat.sandbox.files import MemoryFile, text_in_memory
 
 
@@ -18,3 +20,12 @@ class StringIO(MemoryFile):
 class BytesIO(MemoryFile):
     def __init__(self, initial_bytes: bytes = b"") -> None:
         MemoryFile.__init__(self, initial_bytes, (b"\n",))
+
+
+def TextIOWrapper(
+    buffer: Any, encoding: str = "utf-8", errors: str = "strict", newline: str | None = None
+) -> Any:
+    """For reading."""
+    file: Any = MemoryFile(*text_in_memory(buffer.read().decode(encoding, errors), newline))
+    file.write = buffer.write  # Which refuses text, so that none is silently lost.
+    return file

@@ -4,6 +4,7 @@ import re
 from typing import Any
 
 from codeact_app.monty.compat.sandbox.bridge import host, replaces_montys
+from codeact_app.monty.compat.sandbox.group_numbers import GROUP_NUMBERS
 
 X = VERBOSE = 64
 U = UNICODE = 32
@@ -96,6 +97,10 @@ class _Pattern:
             # Python's `$` also matches before a last newline. That is slower, so only such texts get it.
             self._tokens = [r"(?:$|(?=\n\Z))" if each == "$" else each for each in self._tokens]
             self._at_line_end = self._compile(self._tokens)
+        outline = "".join([token if len(token) == 1 else "." for token in self._tokens])
+        names = re.findall(r"\((?!\?)|\(\?P<(\w+)>", outline)
+        self.groups, self.groupindex = len(names), {name: at + 1 for at, name in enumerate(names) if name}
+        GROUP_NUMBERS[self.groups, *self.groupindex] = self.groupindex
         self._has_classes = bool(re.search(r"\\[bBdDsSwW]", pattern))
         self._has_spaces = r"\s" in pattern.lower()
         # Monty skips an empty match that directly follows another match.

@@ -1,6 +1,8 @@
 from collections import namedtuple
 from typing import Any
 
+from codeact_app.monty.compat.sandbox.bridge import replaces_montys
+
 
 class _Annotation:
     def __getitem__(self, parameters: Any) -> Any:
@@ -33,6 +35,7 @@ def _named_tuple(names: list[str]) -> Any:
     return build
 
 
+@replaces_montys
 def TypeVar(name: str, *constraints: Any, **options: Any) -> Any:
     return Any
 

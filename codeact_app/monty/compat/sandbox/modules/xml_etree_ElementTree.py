@@ -1,4 +1,4 @@
-"""Reading XML. The host parses it and follows paths; a tree cannot be changed or written."""
+"""The host parses XML, follows paths and writes it."""
 
 from pathlib import Path
 from typing import Any
@@ -9,11 +9,23 @@ from codeact_app.monty.compat.sandbox.bridge import host
 class ParseError(SyntaxError): ...
 
 
-class _Element:
-    def __init__(self, parsed: Any) -> None:
-        self.tag, self.attrib, self.text, self.tail, children = parsed
-        self._parsed = parsed
-        self._children = [_Element(child) for child in children]
+class Element:
+    def __init__(self, tag: str, attrib: Any = (), **extra: str) -> None:
+        self.tag, self.attrib = tag, dict(attrib, **extra)
+        self.text = self.tail = None
+        self._children: list[Any] = []
+
+    def _parts(self) -> Any:
+        return self.tag, self.attrib, self.text, self.tail, [child._parts() for child in self._children]
+
+    def append(self, subelement: Any) -> None:
+        self._children.append(subelement)
+
+    def remove(self, subelement: Any) -> None:
+        self._children.remove(subelement)
+
+    def set(self, key: str, value: str) -> None:
+        self.attrib[key] = value
 
     def get(self, key: str, default: Any = None) -> Any:
         return self.attrib.get(key, default)
@@ -47,7 +59,7 @@ class _Element:
         if path.isidentifier() and not namespaces:
             return [child for child in self._children if child.tag == path]
         elements = self._all()
-        return [elements[index] for index in host("find_in_xml", self._parsed, path, namespaces)]
+        return [elements[index] for index in host("find_in_xml", self._parts(), path, namespaces)]
 
     def find(self, path: str, namespaces: Any = None) -> Any:
         return next(iter(self.findall(path, namespaces)), None)
@@ -57,21 +69,44 @@ class _Element:
         return default if found is None else found.text or ""
 
 
-class _Tree(_Element):
-    def getroot(self) -> Any:
-        return _Element(self._parsed)
+class ElementTree:
+    def __init__(self, element: Any) -> None:
+        self.getroot = lambda: element
+        self.find, self.findall, self.findtext = element.find, element.findall, element.findtext
+        self.iter = element.iter
+
+    def write(self, file: Any, encoding: str = "us-ascii", xml_declaration: bool | None = None) -> None:
+        text = tostring(self.getroot(), encoding, xml_declaration=xml_declaration)
+        if isinstance(file, (str, Path)):
+            Path(file).write_bytes(text.encode() if isinstance(text, str) else text)
+        else:
+            file.write(text)
 
 
-def _parse(text: Any) -> Any:
+def SubElement(parent: Any, tag: str, attrib: Any = (), **extra: str) -> Any:
+    parent.append(element := Element(tag, attrib, **extra))
+    return element
+
+
+def _built(parts: Any) -> Any:
+    element = Element(*parts[:2])
+    element.text, element.tail = parts[2:4]
+    element._children = [_built(child) for child in parts[4]]
+    return element
+
+
+def fromstring(text: Any) -> Any:
     try:
-        return host("parse_xml", text)
+        return _built(host("parse_xml", text))
     except SyntaxError as error:
         raise ParseError(str(error)) from None
 
 
-def fromstring(text: Any) -> Any:
-    return _Element(_parse(text))
-
-
 def parse(source: Any) -> Any:
-    return _Tree(_parse(Path(source).read_bytes() if isinstance(source, (str, Path)) else source.read()))
+    return ElementTree(
+        fromstring(Path(source).read_bytes() if isinstance(source, (str, Path)) else source.read())
+    )
+
+
+def tostring(element: Any, encoding: str = "us-ascii", *, xml_declaration: bool | None = None) -> Any:
+    return host("write_xml", element._parts(), encoding, xml_declaration)
