@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import TypeVar
 
 from django.contrib.auth.models import Group
-from django.db.models import Model, Q, QuerySet
+from django.db.models import Exists, Model, OuterRef, Q, QuerySet
 
 from codeact_app.errors import NotFound, NotPermitted
 from codeact_app.models import Agent, AgentGroup, Approval, Artifact, Effect, Role, Run, User, rows
@@ -69,7 +69,8 @@ def approvals_for(user: User) -> QuerySet[Approval]:
 
 
 def effects_for(user: User) -> QuerySet[Effect]:
-    return Effect.objects.filter(run_filter(user, "run__"))
+    # With a join, SQLite would start from a requester's runs and read every effect of each.
+    return Effect.objects.filter(Exists(runs_for(user).filter(pk=OuterRef("run_id"))))
 
 
 def artifacts_for(user: User) -> QuerySet[Artifact]:
