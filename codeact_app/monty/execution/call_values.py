@@ -13,6 +13,8 @@ from codeact_app.monty.schema.conversion import to_sandbox
 from codeact_app.monty.schema.paths import SandboxPath, path_effects, paths_in
 from codeact_app.monty.schema.rendering import to_json
 
+_SCALARS = frozenset({type(None), bool, int, float, str})
+
 
 @dataclass(frozen=True, slots=True)
 class Arguments:
@@ -25,7 +27,9 @@ class Arguments:
 
 async def result_for_script(result: Any) -> tuple[Any, int]:
     """The value that the script gets, and its size. Raises as `to_sandbox` does."""
-    return await sizes.off_the_loop_if_large(result, _converted, result)
+    if (size := sizes.size_if_small([result])) is None:
+        return await sizes.off_the_loop(_converted, result)
+    return (result, size) if type(result) in _SCALARS else _converted(result)
 
 
 def _converted(result: Any) -> tuple[Any, int]:
@@ -39,7 +43,7 @@ def _converted(result: Any) -> tuple[Any, int]:
 async def prepare(tool: FunctionTool, raw: dict[str, Any]) -> Arguments:
     """Raises TypeError, with text that a script may see."""
     if (size := sizes.size_if_small(raw.values())) is not None and not validation.may_be_slow(tool):
-        validated = validation.validate_arguments(tool, raw)
+        validated = validation.validate_arguments(tool, raw, measured=True)
         return _arguments(tool, raw, validated, size)
     validated = await validation.validate_off_the_loop(tool, raw)
     return await sizes.off_the_loop(

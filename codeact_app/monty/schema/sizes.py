@@ -23,6 +23,7 @@ SMALL_BYTES = 128_000  # Converting this much takes about a millisecond.
 MAX_DIGITS = 4000  # About where Python itself refuses to turn an integer into text.
 VALUE_BYTES = 64  # Each value counts as this much, besides its text.
 _FIXED_SIZE = frozenset({type(None), bool, float})
+_CONTAINERS = (dict, list, tuple, set, frozenset)
 _TOO_LARGE = f"they exceed {MAX_DEPTH} levels of nesting or {MAX_BYTES // 1_000_000} MB"
 
 # Only one, since each thread that computes takes turns with the event loop for the interpreter.
@@ -51,7 +52,7 @@ def size_of(values: Iterable[Any], limit: int) -> int:
         for value in level:
             if size > limit:
                 return size
-            if type(value) in _FIXED_SIZE:
+            if (kind := type(value)) in _FIXED_SIZE or (kind is int and value.bit_length() <= 64):
                 continue
             if isinstance(value, str | bytes):
                 size += len(value)
@@ -59,7 +60,7 @@ def size_of(values: Iterable[Any], limit: int) -> int:
                 size += _number_size(value)
             else:
                 value = value.attributes if isinstance(value, MontyClassProxy) else value
-                if isinstance(value, dict | list | tuple | set | frozenset):
+                if isinstance(value, _CONTAINERS):
                     if (size := size + VALUE_BYTES * len(value)) > limit:
                         return size
                     below += value

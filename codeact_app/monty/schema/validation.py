@@ -30,9 +30,11 @@ _SCALARS = frozenset({type(None), bool, int, float, str})
 _MASK = "**********"
 
 
-def validate_arguments(tool: FunctionTool, raw: dict[str, Any]) -> dict[str, Any]:
+def validate_arguments(tool: FunctionTool, raw: dict[str, Any], *, measured: bool = False) -> dict[str, Any]:
     """Accepts a script's values or their JSON form. Raises TypeError, with text that a script may see."""
     with _problems_as_type_error(tool):
+        if not measured:
+            check_size(raw.values())
         if tool.input_model:
             return _by_model(tool, tool.input_model, _plain(tool, raw))
         arguments = _for_schema(tool, raw)
@@ -45,6 +47,7 @@ async def validate_off_the_loop(tool: FunctionTool, raw: dict[str, Any]) -> dict
     if tool.input_model:
         return await off_the_loop(validate_arguments, tool, raw)
     with _problems_as_type_error(tool):
+        await off_the_loop(check_size, raw.values())
         arguments = await off_the_loop(_for_schema, tool, raw)
         check = json_schema.problems_by_schema
         _raise_any(
@@ -91,7 +94,6 @@ def _plain(tool: FunctionTool, raw: dict[str, Any]) -> dict[str, Any]:
         fields = model.model_fields if model else {}
         if unknown := [name for name in raw if name not in declared.fields and name not in fields]:
             raise _Invalid(*(unknown_name(name, declared) for name in unknown[:MAX_PROBLEMS]))
-    check_size(raw.values())
     return {
         name: value if type(value) in _SCALARS else _unwrapped(value, decode_bytes=bool(model))
         for name, value in raw.items()
