@@ -23,7 +23,7 @@ _NEWEST_ON_POSTGRES = """
         -1
     ) stretch, LATERAL (
         SELECT id FROM codeact_app_effectwords
-        WHERE lexemes @@ (%s::tsquery && ('_s' || stretch)::tsquery) AND id + 0 BETWEEN %s AND %s
+        WHERE lexemes @@ ('_s' || stretch || %s)::tsquery {tests} AND id + 0 BETWEEN %s AND %s
         ORDER BY id + 0 DESC LIMIT %s
     ) newest LIMIT %s
 """
@@ -95,9 +95,8 @@ def _on_sqlite(wanted: list[list[str]], hidden: list[str], low: int, high: int, 
 
 
 def _on_postgres(wanted: list[list[str]], hidden: list[str], low: int, high: int, count: int) -> list[int]:
-    def any_of(words: list[str]) -> str:
-        return "(" + " | ".join(f"'{word}'" for word in words) + ")"
-
-    query = " & ".join([*map(any_of, wanted), *(f"!'{word}'" for word in hidden)])
-    found = rows.execute(_NEWEST_ON_POSTGRES, [high, low, query, low, high, count, count])
-    return [pk for (pk,) in found]
+    # As separate tests, the index skips from one's matches to the next's. Joined by &, it tries each row.
+    tests = [" | ".join(f"'{word}'" for word in words) for words in wanted]
+    sql = _NEWEST_ON_POSTGRES.format(tests="AND lexemes @@ %s::tsquery " * len(tests))
+    not_hidden = "".join(f" & !'{word}'" for word in hidden)
+    return [pk for (pk,) in rows.execute(sql, [high, low, not_hidden, *tests, low, high, count, count])]
