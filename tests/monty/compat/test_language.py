@@ -1,4 +1,5 @@
 import builtins
+import re
 import sys
 
 import pytest
@@ -8,6 +9,7 @@ from codeact_app.monty.compat import language
 from codeact_app.monty.prompt.instructions import build_instructions
 from tests.monty.compat.like_python import in_sandbox
 from tests.monty.plain_monty import failure
+from tests.monty.recorder import REPOSITORY
 
 LACKING = {
     "subclass": ["class A(dict): pass", "class A(str): pass"],
@@ -67,3 +69,8 @@ async def test_what_is_missing_is_refused_before_it_runs_with_what_to_use(code, 
 @pytest.mark.parametrize("code", ["1 / 0", "{}['a']", "totl", "None[0]", "[].get(1)", "d = {}\nd.name"])
 def test_an_ordinary_mistake_is_not_blamed_on_monty(monty, code):
     assert language.hint_for(failure(monty, code)) is None
+
+
+def test_the_manual_lists_exactly_the_modules():
+    lists = re.search(r"(?s)Monty's modules:(.*)Some of these", (REPOSITORY / "docs/python.md").read_text())
+    assert set(re.findall("`(.+?)`", lists[1])) == language.MODULES

@@ -148,8 +148,9 @@ def _is_read_plainly(script: Script, file: ast.AST) -> bool:
 def plan_laziness(plan: Plan, laziness: Laziness) -> None:
     script = plan.script
     for node in script.all(ast.GeneratorExp):
-        awaits = any(isinstance(each, ast.Await) or getattr(each, "is_async", 0) for each in ast.walk(node))
-        if not awaits and not laziness.is_taken_whole(node):
+        if laziness.is_taken_whole(node):
+            continue
+        if not any(isinstance(each, ast.Await) or getattr(each, "is_async", 0) for each in ast.walk(node)):
             _generator_expression(plan, node)
     for call in script.all(ast.Call):
         name = getattr(call.func, "attr", "")
@@ -170,8 +171,8 @@ def plan_laziness(plan: Plan, laziness: Laziness) -> None:
     for value in taken:
         if (
             not isinstance(value, (*_LITERALS, ast.GeneratorExp, ast.Starred, ast.Yield))
-            and laziness.is_taken_whole(value)
             and laziness.may_wait(value)
+            and laziness.is_taken_whole(value)
         ):
             plan.wrap(value, "iteration.drained")
 
