@@ -1,7 +1,10 @@
 """Making, mending and reading `execute_code` calls."""
 
+import hashlib
 import json
+import re
 import secrets
+import string
 from collections.abc import Sequence
 
 from agent_framework import Content, Message
@@ -10,8 +13,16 @@ from agent_framework import Content, Message
 GO_ON = "Your answer was cut off at the output limit. Go on from exactly where it stopped, repeating nothing."
 
 
+def portable_id(call_id: str) -> str:
+    """An id that every service takes. Mistral is the strictest, with exactly nine letters and digits."""
+    if re.fullmatch("[A-Za-z0-9]{9}", call_id):
+        return call_id
+    alphabet = string.ascii_letters + string.digits
+    return "".join(alphabet[byte % len(alphabet)] for byte in hashlib.sha256(call_id.encode()).digest()[:9])
+
+
 def new_call_id() -> str:
-    return f"call_{secrets.token_hex(12)}"
+    return portable_id(secrets.token_hex(12))
 
 
 def give_unique_ids(calls: Sequence[Content], history: Sequence[Message]) -> None:

@@ -170,15 +170,21 @@ def _refusal(
     label = f"HTTP {status}" if status else "in its stream"
     if not status and re.fullmatch(r"[45]\d\d", code := str(error.get("code"))):
         status = int(code)
-    words = " ".join(scrub(str(error.get("message", error) or "")).split())
+    # OpenRouter says only "Provider returned error", and puts that provider's own words beside it.
+    details = found if isinstance(found := error.get("metadata"), Mapping) else {}
+    words = " ".join(scrub(str(details.get("raw") or error.get("message", error) or "")).split())
     clues = f"{error.get('code')} {error.get('type')} {words}"
     quote = f" The service said: {words[:_MAX_QUOTE]}" if words and not words.startswith("<") else ""
     refused = ModelFailure(
         f'"{name}" refused the request ({label}).', f"An admin should check its model and options.{quote}"
     )
 
+    if status == 403 and "flagged" in words:  # OpenRouter's moderation.
+        return _filtered(connection)
     if status in (401, 403) or "API key not valid" in words:  # Not quoted: services repeat part of the key.
         return _no_access(connection, label)
+    if status == 402 and _retry_after(headers):  # OpenRouter's cap on the requests that are under way.
+        return _rate_limited(connection, headers)
     if status == 402 or _no_credit(clues):
         return ModelFailure(
             f'The account behind "{name}" is out of quota.', f"Add credit, then retry.{quote}"

@@ -8,14 +8,13 @@ import json
 from collections.abc import Mapping, Sequence
 from contextlib import aclosing
 from functools import partial
-from math import inf
 from typing import Any
 from urllib.parse import urlsplit
 
 import httpx2
 from agent_framework import ChatResponse, Content, FinishReason, Message
 
-from codeact_app.connections import diagnosis, fenced_code, replay, thinking, usage
+from codeact_app.connections import adaptations, diagnosis, fenced_code, replay, thinking, usage
 from codeact_app.connections.calls import give_unique_ids
 from codeact_app.connections.failures import ModelError
 from codeact_app.connections.options import Options
@@ -29,6 +28,7 @@ from codeact_app.tools.scrubbing import Scrubber
 
 _MAX_EVENT_BYTES = 16 * 1024 * 1024
 _OPENING_EVENTS = 3  # As many as a stream can have with no output in it.
+_UNSTATED_OUTPUT_LIMIT = 4096  # Snowflake's default. It does not say when an answer stops there.
 
 
 def sdk_settings(connection: Connection, http_client: type[httpx2.AsyncClient]) -> dict[str, Any]:
@@ -64,6 +64,7 @@ class RemoteTurns(WholeTurns):
 
     connection: Connection
     sdk: Any
+    _adaptations: frozenset[adaptations.Adaptation] = frozenset()
 
     async def _body(self, messages: Sequence[Message], options: Mapping[str, Any]) -> Json:
         """The request, in which each message that has `replay.items_of` is sent as those."""
@@ -83,6 +84,18 @@ class RemoteTurns(WholeTurns):
         # The server may have closed a socket that was kept for reuse. llama.cpp does, after each stream.
         return await post()
 
+    async def _send_adapted(self, body: Json) -> httpx2.Response:
+        for adapt in self._adaptations:
+            body = adapt(body)
+        while True:
+            try:
+                return await self._send(body)
+            except Exception as refusal:
+                if not (needed := adaptations.called_for(refusal, body)):
+                    raise
+                self._adaptations |= {needed}
+                body = needed(body)
+
     async def close(self) -> None:
         await self.sdk.close()  # Agent Framework closes only an SDK client that it made.
         await super().close()  # type: ignore[misc]
@@ -92,7 +105,7 @@ class RemoteTurns(WholeTurns):
     ) -> ChatResponse:
         response = None
         try:
-            response = await self._send(await self._request(messages, options))
+            response = await self._send_adapted(await self._request(messages, options))
             async with aclosing(response):
                 reader = await self._read(response, listener, messages)
             return self._checked(reader, response.headers, messages)
@@ -147,7 +160,8 @@ class RemoteTurns(WholeTurns):
         thought, text = thinking.split(received.text)
         calls = self._calls(received, text, history)
         used = reader.usage or usage.Usage()
-        at_limit = used.output >= (connection.options.get("max_tokens") or inf)
+        limit = connection.options.get("max_tokens")
+        at_limit = used.output >= limit if limit else used.output == _UNSTATED_OUTPUT_LIMIT
         cut_off = reader.ending == Ending.OUTPUT_LIMIT or (reader.ending == Ending.UNSTATED and at_limit)
         if cut_off and (received.calls or not text.strip() or self._is_half_a_script(text, calls)):
             raise ModelError(diagnosis.output_limit(connection))

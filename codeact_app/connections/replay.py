@@ -6,9 +6,11 @@ So a stored turn also holds its plain text and calls, which are all that any oth
 
 import hashlib
 from collections.abc import Callable, Sequence
+from copy import copy
 
 from agent_framework import Content, Message
 
+from codeact_app.connections.calls import portable_id
 from codeact_app.connections.reading import Json
 from codeact_app.models import Connection
 
@@ -45,12 +47,28 @@ def outgoing(
     messages: Sequence[Message], origin: str, with_calls: Callable[[list[Json], list[Content]], list[Json]]
 ) -> list[Message]:
     """`with_calls` puts a turn's calls back into its items: a missing id or broken JSON has been mended."""
-    prepared = []
+    prepared: list[Message] = []
+    is_own_turn = False  # Of the latest turn, whose calls any results answer.
     for message in messages:
-        received = message.additional_properties.get(_KEY)
-        if received and received["origin"] == origin:
+        received = message.additional_properties.get(_KEY, {})
+        if message.role == "assistant":
+            is_own_turn = received.get("origin") == origin
+        if message.role == "assistant" and is_own_turn:
             calls = [content for content in message.contents if content.type == "function_call"]
             prepared.append(stored([], with_calls(received["items"], calls), origin))
-        elif (sent := plain(message) if message.role == "assistant" else message).contents:
-            prepared.append(sent)
+        elif message.role == "assistant":
+            if (turn := plain(message)).contents:
+                prepared.append(_with_portable_ids(turn))
+        elif message.role == "tool" and not is_own_turn:
+            prepared.append(_with_portable_ids(message))
+        elif message.contents:
+            prepared.append(message)
     return prepared
+
+
+def _with_portable_ids(message: Message) -> Message:
+    """For another model's calls, and for their results. Services refuse each other's forms of id."""
+    contents = [*map(copy, message.contents)]
+    for content in contents:
+        content.call_id = content.call_id and portable_id(content.call_id)
+    return Message(message.role, contents)

@@ -2,11 +2,14 @@
 
 from codeact_app.models import Agent, Run
 
+# Each turn sends the whole history again. What a service reads from its cache costs about this much.
+_CACHED_WEIGHT = 0.1
+
 
 def totals(run: Run) -> dict[str, float]:
     return {
         "executions": run.execution_count,
-        "tokens": run.input_tokens + run.output_tokens,
+        "tokens": run.input_tokens - run.cached_tokens * (1 - _CACHED_WEIGHT) + run.output_tokens,
         "events": run.last_seq,
         "seconds": run.active_seconds + run.running_seconds,
     }

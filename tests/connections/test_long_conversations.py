@@ -9,7 +9,7 @@ from codeact_app.runtime.database import db
 from tests.connections.conftest import KEY
 from tests.support.desk import data_of, fenced, told
 from tests.support.model_server import Reply
-from tests.support.model_vendors import Mistral
+from tests.support.vendors.hosted_chat import Mistral
 
 AT_THE_CAPS = "print('p' * 9000)\n'v' * 40000"
 
@@ -17,6 +17,7 @@ AT_THE_CAPS = "print('p' * 9000)\n'v' * 40000"
 class Windowed(Mistral):
     """Refuses a request that is over its window. Its summaries say nothing, as a poor model's might."""
 
+    FIELDS = f"{Mistral.FIELDS} stream_options"  # So that no request is sent twice.
     window = 128_000
 
     def _choose(self, request):

@@ -38,6 +38,13 @@ async def test_cached_tokens_cost_their_own_price(live, server):
     assert (run.input_tokens, run.cached_tokens, run.cost) == (100_000, 95_000, pytest.approx(0.0145))
 
 
+async def test_a_cached_history_does_not_use_up_a_prompt_s_tokens_before_its_scripts(live, server):
+    live.configure(approval_mode="never_require")
+    mostly_cached = {"prompt_tokens": 110_000, "prompt_cache_hit_tokens": 105_000}
+    server.script(*[Reply(scripts=["1"], usage=mostly_cached)] * 12, Reply("Finished."))
+    assert (await live.propose("unused")).answer == "Finished."
+
+
 async def test_a_turn_that_is_cut_off_in_a_call_is_charged(live, server):
     server.script(Reply(scripts=["send()"], cut_off=True, usage=MILLION))
     run = await live.propose("unused")

@@ -1,25 +1,20 @@
 """One whole conversation against each vendor's strict stand-in."""
 
 import pytest
+from agent_framework import Content, Message
 
 from codeact_app.actions import runs
-from codeact_app.connections import probe, replay
+from codeact_app.connections import Remedy, probe, replay
 from codeact_app.runtime.database import db
 from tests.connections.conftest import KEY
 from tests.connections.talk import Talk, shown
 from tests.support.desk import data_of, pending, until
 from tests.support.model_server import Reply
-from tests.support.model_vendors import (
-    VENDORS,
-    Anthropic,
-    DeepSeek,
-    Gemini,
-    Ollama,
-    OpenAI,
-    OpenRouter,
-    Snowflake,
-    Vllm,
-)
+from tests.support.vendors import VENDORS
+from tests.support.vendors.anthropic import Anthropic
+from tests.support.vendors.hosted_chat import DeepSeek, Gemini, OpenRouter, Snowflake
+from tests.support.vendors.local_chat import Ollama, Vllm
+from tests.support.vendors.responses import OpenAI
 
 
 def at(*vendors):
@@ -68,12 +63,15 @@ async def test_two_scripts_a_rejection_a_cancel_and_a_follow_up(live, connection
     assert [outputs[0].strip(), outputs[3].strip()] == ["42", "4"] and "Not that one" in outputs[1]
     assert sum("cancelled the run" in text for text in server.requests[-1].texts("assistant")) == 2
     assert not data_of(run, "model.retry") and not data_of(run, "message.discarded")
-    thinks = type(server).__name__ not in ("Gemini", "Snowflake")
+    if server.teaches:
+        assert server.teaches in server.refusals.pop()
+    thinks = not isinstance(server, Gemini)
     assert {turn["reasoning"] for turn in data_of(run, "message.completed")} == {"Thinking." * thinks}
 
 
 @at(OpenAI, DeepSeek, Gemini, OpenRouter)
-async def test_a_stand_in_refuses_a_turn_that_was_rebuilt(connection, server):
+async def test_a_stand_in_refuses_a_turn_that_was_rebuilt(connection, server, monkeypatch):
+    monkeypatch.setattr(replay, "portable_id", str)
     server.script(thought(scripts=["1"]))
     talk = Talk(connection)
     await talk.say("Count")
@@ -81,6 +79,42 @@ async def test_a_stand_in_refuses_a_turn_that_was_rebuilt(connection, server):
     with pytest.raises(Exception, match="refused the request"):
         await talk.report("1")
     assert server.refusals
+
+
+@at(*VENDORS)
+async def test_a_task_that_another_vendor_s_model_began_goes_on(connection, server):
+    call = Content.from_function_call(
+        call_id="functions.run:0", name="execute_code", arguments='{"code": "1"}'
+    )
+    talk = Talk(connection, [Message("user", ["Count"]), replay.stored([call], [], "another model")])
+    talk.calls = [call]
+    server.script(thought(scripts=["2"]))
+    await talk.report("1")
+    assert await talk.report("2") == "Done. 1 2"
+    assert len(server.refusals) <= 1, "What a refusal showed is remembered."
+
+
+@at(OpenAI)
+async def test_a_model_that_does_not_reason_is_not_asked_twice_for_its_reasoning(connection, server):
+    server.reasons = False
+    server.script(Reply(scripts=["1"]))
+    talk = Talk(connection)
+    await talk.say("Count")
+    assert await talk.report("1") == "Done. 1" and len(server.refusals) == 1
+
+
+@at(Anthropic, DeepSeek, Gemini, OpenRouter, Snowflake, Vllm)
+async def test_a_refusal_is_understood_in_each_vendor_s_wrapping(connection, server):
+    server.script(Reply("prompt is too long: 9 tokens > 8 maximum", status=400))
+    assert (await Talk(connection).failure()).remedy == Remedy.SHORTEN
+
+
+@at(OpenRouter)
+async def test_openrouter_s_own_uses_of_402_and_403_are_not_taken_for_credit_and_keys(connection, server):
+    server.script(Reply("Your input was flagged", status=403), Reply(status=402, headers={"retry-after": 2}))
+    talk = Talk(connection)
+    assert "content filter" in (await talk.failure()).message
+    assert (await talk.failure()).retry_after == 2
 
 
 @at(Anthropic)
@@ -111,11 +145,15 @@ async def test_deepseek_takes_a_history_that_holds_no_turn_of_its_own(live, serv
 
 
 @at(Snowflake)
-async def test_an_answer_with_no_finish_reason_that_fills_the_limit_is_not_whole(live, connection, server):
-    connection.options = {"max_tokens": 3}
-    connection.save()
-    server.script(Reply("The total is"))
-    assert "output limit" in (await live.propose("unused")).error
+@pytest.mark.parametrize(("options", "written"), [({"max_tokens": 3}, 3), ({}, 4096)])
+async def test_an_answer_with_no_finish_reason_that_fills_the_limit_is_not_whole(
+    connection, server, options, written
+):
+    connection.options = options
+    server.script(Reply("The total is", usage={"completion_tokens": written}))
+    talk = Talk(connection)
+    await talk.say("Add them up")
+    assert talk.response.finish_reason == "length"
 
 
 @at(OpenAI, Anthropic, DeepSeek, Vllm)

@@ -41,7 +41,7 @@ class Request:
 
     @property
     def history(self):
-        return history(self.body)
+        return history(self.body, in_blocks="/v1/messages" in self.path)
 
     def texts(self, kind):
         return [text for found, _, text in self.history if found == kind]
@@ -71,6 +71,12 @@ class ModelServer:
     def fault_in(self, request):
         """Why the request is refused, or None."""
         return history_fault(request.history)
+
+    def refusal(self, fault):
+        return Reply(fault, status=400)
+
+    def error_body(self, reply):
+        return {"error": {"message": reply.text, "code": reply.code, "param": reply.param}}
 
     def frames(self, reply, request):
         """Yields (is a token, frame)."""
@@ -118,8 +124,7 @@ class ModelServer:
                 if reply.status == 200:
                     await _stream(reply, self.frames(reply, request), reader, writer)
                 else:
-                    said = {"message": reply.text, "code": reply.code, "param": reply.param}
-                    error = json.dumps({"error": said}).encode()
+                    error = json.dumps(self.error_body(reply)).encode()
                     framing = {"content-type": "application/json", "content-length": len(error)}
                     writer.write(_head(reply, framing) + error)
 
@@ -133,7 +138,7 @@ class ModelServer:
             return Reply(f"Incorrect API key provided: {sent}", status=401, code="invalid_api_key")
         if fault := self.fault_in(request):
             self.refusals.append(fault)
-            return Reply(fault, status=400)
+            return self.refusal(fault)
         return self._scripted.popleft() if self._scripted else self._by_default(request.history)
 
     def _by_default(self, entries):

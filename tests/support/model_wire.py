@@ -51,7 +51,7 @@ class Reply:
         ]
 
 
-def history(body):
+def history(body, in_blocks=False):
     """A request's history as (kind, call id, text): system, user, assistant, reasoning, call or output."""
     items = body.get("messages") or body.get("input") or []
     entries = []
@@ -63,7 +63,7 @@ def history(body):
             entries.append(("output", item["call_id"], _text(item["output"])))
         elif kind == "reasoning":
             entries.append(("reasoning", item["id"], item.get("encrypted_content")))
-        elif "max_tokens" in body and "stream_options" not in body:
+        elif in_blocks:
             entries += block_entries(item["role"], item["content"])
         elif item["role"] == "tool":
             entries.append(("output", item["tool_call_id"], _text(item["content"])))

@@ -1,16 +1,13 @@
 """The Chat Completions API, at OpenAI and at the many services that copy it."""
 
-import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 from urllib.parse import urlsplit
 
-import httpx2
-import openai
 from agent_framework import Content, Message
 from agent_framework_openai import OpenAIChatCompletionClient
 
-from codeact_app.connections import replay
+from codeact_app.connections import adaptations, replay
 from codeact_app.connections.apis.chat_reader import ChatReader
 from codeact_app.connections.apis.openai_sdk import sdk_client
 from codeact_app.connections.reading import Json
@@ -18,45 +15,24 @@ from codeact_app.connections.remote import RemoteTurns
 from codeact_app.models import Connection
 
 _OPENAI_HOSTS = (".openai.com", ".azure.com")
-_REASONING_WANTED = re.compile(r"reasoning_content.*(passed back|is missing)|Missing .reasoning_content")
 
 
 class ChatCompletionsClient(RemoteTurns, OpenAIChatCompletionClient):
     PATH = "/chat/completions"
     READER = ChatReader
 
-    # Only OpenAI's own service has `store` and `max_completion_tokens`. The copies refuse or ignore them.
+    # Most services that copy the API refuse or ignore `store` and `max_completion_tokens`.
     at_openai = False
-    # DeepSeek wants `reasoning_content` on every turn, also on those that it did not write.
-    wants_reasoning = False
 
     async def _body(self, messages: Sequence[Message], options: Mapping[str, Any]) -> Json:
         body = self._prepare_options(messages, options) | {"stream_options": {"include_usage": True}}
-        if self.wants_reasoning or any("reasoning_content" in message for message in body["messages"]):
-            _give_all_reasoning(body)
+        if any("reasoning_content" in message for message in body["messages"]):
+            body = adaptations.give_all_turns_reasoning(body)
         if not self.at_openai:
             body.pop("store", None)
             if "max_completion_tokens" in body:
                 body["max_tokens"] = body.pop("max_completion_tokens")
         return body
-
-    async def _send(self, body: Json) -> httpx2.Response:
-        """An address does not show which service is behind it, so a refusal may be the first sign."""
-        try:
-            return await super()._send(body)
-        except openai.BadRequestError as refusal:
-            if "max_tokens" in body and (refusal.code, refusal.param) == (
-                "unsupported_parameter",
-                "max_tokens",
-            ):
-                self.at_openai = True
-                body |= {"max_completion_tokens": body.pop("max_tokens"), "store": False}
-            elif _REASONING_WANTED.search(refusal.message):
-                self.wants_reasoning = True
-                _give_all_reasoning(body)
-            else:
-                raise
-        return await super()._send(body)
 
     def _prepare_message_for_openai(self, message: Message) -> list[Json]:
         if (items := replay.items_of(message)) is not None:
@@ -73,12 +49,6 @@ class ChatCompletionsClient(RemoteTurns, OpenAIChatCompletionClient):
             for sent, call in zip(message.get("tool_calls", ()), calls, strict=True)
         ]
         return [message | ({"tool_calls": mended} if mended else {})]
-
-
-def _give_all_reasoning(body: Json) -> None:
-    for message in body["messages"]:
-        if message["role"] == "assistant":
-            message.setdefault("reasoning_content", "")
 
 
 def build(connection: Connection) -> ChatCompletionsClient:

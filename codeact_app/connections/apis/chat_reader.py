@@ -152,5 +152,6 @@ def _usage(report: Json) -> Usage:
         output=written + unlisted,
         cached=count(report, "prompt_tokens_details", "cached_tokens")
         or count(report, "prompt_cache_hit_tokens"),
+        cache_written=count(report, "prompt_tokens_details", "cache_write_tokens"),
         reasoning=count(report, "completion_tokens_details", "reasoning_tokens") or unlisted,
     )
