@@ -7,7 +7,8 @@ from django.contrib.auth.models import Group
 from django.db.models import Exists, Model, OuterRef, Q, QuerySet
 
 from codeact_app.errors import NotFound, NotPermitted
-from codeact_app.models import Agent, AgentGroup, Approval, Artifact, Effect, Role, Run, User, rows
+from codeact_app.models import Agent, AgentGroup, Approval, Artifact, Effect, Role, Routine, Run, User, rows
+from codeact_app.models.fields import storable
 
 M = TypeVar("M", bound=Model)
 
@@ -26,6 +27,11 @@ def can_start(user: User) -> bool:
 def can_decide(user: User) -> bool:
     """Decide, preview and restore files, in the runs they can see."""
     return user.is_active and user.role in (Role.ADMIN, Role.OPERATOR)
+
+
+def can_manage(user: User, routine: Routine) -> bool:
+    """Change, pause or delete a routine that they can see, and withdraw its approval."""
+    return can_decide(user) or (can_start(user) and routine.owner_id == user.pk)
 
 
 def require(allowed: bool, what: str) -> None:
@@ -64,6 +70,10 @@ def runs_for(user: User) -> QuerySet[Run]:
     return Run.objects.filter(run_filter(user))
 
 
+def routines_for(user: User) -> QuerySet[Routine]:
+    return Routine.objects.filter(_open_to(user, "agent_id")).select_related("agent")
+
+
 def approvals_for(user: User) -> QuerySet[Approval]:
     return Approval.objects.filter(run_filter(user, "run__"))
 
@@ -91,6 +101,18 @@ def get_agent(user: User, name: str) -> Agent:
 
 def get_run(user: User, run_id: str) -> Run:
     return _one(runs_for, user, "pk", run_id, "run")
+
+
+def get_routine(user: User, name: str) -> Routine:
+    for routine in routines_for(user).filter(name=storable(name)):
+        return routine
+    raise NotFound("There is no such routine.")
+
+
+def get_managed_routine(user: User, name: str) -> Routine:
+    if not can_manage(user, routine := get_routine(user, name)):
+        raise NotPermitted("Only its owner, an operator or an admin can change a routine.")
+    return routine
 
 
 def get_approval(user: User, approval_id: str) -> Approval:
@@ -130,7 +152,16 @@ def why_not_vote(user: User, approval: Approval | None, run: Run, agent: Agent |
         return why_not
     if agent and not agent.allow_self_approval and user.pk in run.prompter_ids:
         return "This agent needs approval from someone other than the person who asked."
+    if agent and not agent.allow_self_approval and _wrote_the_routine(user, approval, run):
+        return "This agent needs approval from someone other than the routine's author."
     return None
+
+
+def _wrote_the_routine(user: User, approval: Approval | None, run: Run) -> bool:
+    if run.driver != Run.Driver.ROUTINE or (approval and approval.kind != Approval.Kind.CODE):
+        return False
+    authors = Routine.objects.filter(pk=run.routine_id).values_list("author_ids", flat=True).first()
+    return user.pk in (authors or ())
 
 
 def why_not_decide(user: User, approval: Approval) -> str | None:

@@ -42,11 +42,13 @@ def administering(actor: Actor) -> Iterator[None]:
 
 
 def recheck_approvals_on_commit() -> None:
-    """Waiting requests follow a change of the configuration, or of someone's access."""
+    """Waiting requests and routines follow a change of the configuration, or of someone's access."""
 
     def recheck() -> None:
         from codeact_app.approvals.upkeep import reissue_stale_approvals  # Slow to import.
+        from codeact_app.routines.upkeep import pause_ownerless
 
+        pause_ownerless()
         reissue_stale_approvals()
 
     transaction.on_commit(recheck, robust=True)

@@ -39,7 +39,7 @@ class Saved:
 def save(actor: Actor, entry: Entry, dry_run: bool = False) -> Saved:
     """Raises InvalidFields, by the keys of the entry's table."""
     with _changing(actor, dry_run):
-        saved = _save(actor, entry)
+        saved = save_row(actor, entry)
         for user in entry.section.rows_to_recheck(saved.row):
             section = section_of(type(user))
             try:
@@ -58,13 +58,13 @@ def apply(actor: Actor, entries: Sequence[Entry], dry_run: bool = False) -> list
     with _changing(actor, dry_run):
         for section in SECTIONS.values():
             # What refers to a faulty entry would only repeat its fault.
-            if faults and section.key in ("agents", "rules", "policies", "receivers"):
+            if faults and section.key in ("agents", "rules", "policies", "routines", "receivers"):
                 break
             if section.key == "tools" and any(f.startswith(("credentials.", "toolsets.")) for f in faults):
                 break
             for entry in (entry for entry in entries if entry.section is section):
                 with _collecting(faults, entry):
-                    results.append(_save(actor, entry))
+                    results.append(save_row(actor, entry))
         # Checked last, so that one file can swap two mounts' paths.
         users = {user for saved in results for user in saved.section.rows_to_recheck(saved.row)}
         for user in () if faults else sorted(users, key=repr):
@@ -146,7 +146,8 @@ def _row_for(entry: Entry) -> Any:
     return (not entry.new and model.objects.filter(name=entry.name).first()) or model()
 
 
-def _save(actor: Actor, entry: Entry) -> Saved:
+def save_row(actor: Actor, entry: Entry) -> Saved:
+    """For a caller that has checked the actor's permission, and holds `audit.one_at_a_time`."""
     section = entry.section
     values.plain("name", entry.name)
     row = _row_for(entry)

@@ -1,11 +1,9 @@
 """What people do to a run: start, continue, cancel and retry it."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
-from functools import cache
-from typing import NamedTuple
-from zoneinfo import available_timezones
+from typing import Any, NamedTuple
 
 from django.conf import settings
 from django.core.files import File
@@ -16,9 +14,11 @@ from codeact_app.access import permissions
 from codeact_app.actions import uploads
 from codeact_app.digests import digest
 from codeact_app.errors import Conflict, Invalid, TooLarge
-from codeact_app.models import Agent, Run, User, rows
+from codeact_app.models import Agent, Routine, Run, User, rows
 from codeact_app.models.fields import storable
 from codeact_app.models.runs import Supplied
+from codeact_app.routines import admission, parameters
+from codeact_app.routines.schedules import time_zones
 from codeact_app.runs import artifacts, budgets, endings, event_types, events, model_history, wire
 from codeact_app.runs.artifacts import Version
 from codeact_app.runs.change import Change, changing
@@ -55,8 +55,39 @@ def start_run(
     return _start(user, agent, _Prompt(prompt, stored, supplied, time_zone), idempotency_key, again_of)
 
 
+def start_from(
+    routine: Routine,
+    user: User,
+    values: Mapping[str, Any],
+    files: list[Version],
+    paths: Mapping[str, str],
+    idempotency_key: str | None,
+    again_of: Sequence[str] = (),
+    scheduled: bool = False,
+) -> Run:
+    """Start a routine's run, for someone who may. `paths` has the files that its parameters can name."""
+    arguments = parameters.arguments_for(routine, values, paths)
+    shown = [
+        f"{each.caption}: {given.value}" for each, given in zip(routine.parameters, arguments, strict=True)
+    ]
+    heading = f"{routine.name}, on its schedule" if scheduled else routine.name
+    supplied = Supplied(driver="routine", name=routine.name, code=routine.code)
+    prompt = _Prompt("\n".join([heading, *shown]), files, supplied, routine.time_zone)
+    return _start(
+        user,
+        routine.agent,
+        prompt,
+        idempotency_key,
+        again_of,
+        title=" · ".join([heading, *shown])[:_TITLE_CHARS],
+        routine_id=routine.pk,
+        arguments=tuple(arguments),
+        values_digest=admission.values_digest(arguments),
+    )
+
+
 def run_again(user: User, run_id: str, idempotency_key: str | None = None) -> Run:
-    """Start a new run with an earlier one's first prompt and files."""
+    """Start a new run with an earlier one's first prompt and files. A routine runs as it is now."""
     earlier = _controlled(user, run_id)
     prompt = events.read(earlier.pk, limit=1, types=["prompt"])[0]["data"]
     agent = _agent_of(earlier)
@@ -68,6 +99,11 @@ def run_again(user: User, run_id: str, idempotency_key: str | None = None) -> Ru
         stored = uploads.store_uploads(files, agent.max_disk_bytes)
     supplied = Supplied(**prompt["supplied"]) if prompt.get("supplied") else None
     again_of = [*earlier.again_of, earlier.pk][-_ANCESTORS:]
+    if earlier.routine_id:
+        routine = admission.routine_of(earlier, user)
+        values = {each.name: each.value for each in earlier.arguments if each.name in routine.types}
+        paths = {each.path: each.path for each in stored}
+        return start_from(routine, user, values, stored, paths, idempotency_key, again_of)
     return _start(
         user, agent, _Prompt(prompt["text"], stored, supplied, earlier.time_zone), idempotency_key, again_of
     )
@@ -83,7 +119,12 @@ def _title(prompt: str) -> str:
 
 
 def _start(
-    user: User, agent: Agent, prompt: _Prompt, idempotency_key: str | None, again_of: Sequence[str] = ()
+    user: User,
+    agent: Agent,
+    prompt: _Prompt,
+    idempotency_key: str | None,
+    again_of: Sequence[str] = (),
+    **columns: Any,
 ) -> Run:
     _require_driver(agent, prompt)
     run = Run(
@@ -92,7 +133,7 @@ def _start(
         agent_name=agent.name,
         requester_id=user.pk,
         requester_name=user.username,
-        title=_title(prompt.text),
+        **{"title": _title(prompt.text)} | columns,
     )
     if idempotency_key:
         run.idempotency_key = digest(idempotency_key)
@@ -112,8 +153,10 @@ def _start(
         with transaction.atomic():
             change = Change(run)
             _prompt(change, user, prompt)
+            if run.routine_id:
+                admission.admit(run, [file.blob.sha256 for file in prompt.files])
             change.save()
-    except IntegrityError:  # The same request, at the same moment.
+    except (IntegrityError, Conflict):  # The same request, at the same moment.
         if idempotency_key and (repeated := _already_started(run)):
             return repeated
         raise
@@ -184,6 +227,8 @@ def retry_run(user: User, run_id: str) -> Run:
     with changing(_controlled(user, run_id).pk) as change:
         if change.run.status != Run.Status.FAILED:
             raise Conflict(f"Only a failed run can be retried; this one is {change.run.status}.")
+        if change.run.driver == Run.Driver.ROUTINE:
+            admission.require_retry(change.run)
         change.run.error = ""
         change.run.budget_base = budgets.totals(change.run)
         change.emit(event_types.RunRetried(by=user.username))
@@ -202,11 +247,6 @@ def _agent_of(run: Run) -> Agent:
         return run.agent
     except Agent.DoesNotExist:
         raise Conflict("This run's agent was deleted. Start a new run with another agent.") from None
-
-
-@cache
-def time_zones() -> frozenset[str]:
-    return frozenset(available_timezones() - {"localtime", "Factory"})
 
 
 def _validate(prompt: str, time_zone: str) -> None:

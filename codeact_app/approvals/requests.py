@@ -8,7 +8,7 @@ from django.utils import timezone
 
 from codeact_app.agents.capabilities import describe_changes
 from codeact_app.agents.setup import AgentSetup
-from codeact_app.approvals import grants, rules
+from codeact_app.approvals import grants, routines, rules
 from codeact_app.digests import digest
 from codeact_app.models import Approval, Execution, Run
 from codeact_app.models.capabilities import Capabilities, Scope
@@ -68,8 +68,9 @@ def ask(change: Change, execution: Execution, setup: AgentSetup, request: Reques
 
 
 def ask_for_code(change: Change, execution: Execution, setup: AgentSetup) -> None:
-    """Put a script before a person, unless a rule or grant passes it."""
-    request = Request(CODE_KEY, CodeSubject(code=execution.code, summary=execution.summary))
+    """Put a script before a person, unless a rule, a grant or its routine's approval passes it."""
+    subject = CodeSubject(code=execution.code, summary=execution.summary)
+    request = Request(CODE_KEY, routines.described(subject, change.run))
     if standing := standing_approval(change, execution, setup):
         pass_code(change, execution, _draft(change, execution, setup, request), standing)
     else:
@@ -80,11 +81,14 @@ def ask_for_code(change: Change, execution: Execution, setup: AgentSetup) -> Non
 class Standing(NamedTuple):
     via: str
     name: str
-    scope: Scope
+    scope: Scope | None  # None holds the script to its summary, as a person's approval does.
 
 
 def standing_approval(change: Change, execution: Execution, setup: AgentSetup) -> Standing | None:
-    """The first rule or grant that passes a script now."""
+    """The first rule or grant that passes a script now. Only its own approval passes a routine's."""
+    if change.run.driver == Run.Driver.ROUTINE:
+        approval = routines.in_force(change.run, execution, setup)
+        return Standing(Approval.Via.ROUTINE, approval.by, None) if approval else None
     candidates = [
         *(
             Standing(Approval.Via.RULE, *rule)
@@ -96,7 +100,7 @@ def standing_approval(change: Change, execution: Execution, setup: AgentSetup) -
         (
             each
             for each in candidates
-            if rules.passes(each.scope, execution.summary or {}, setup.capabilities)
+            if each.scope and rules.passes(each.scope, execution.summary or {}, setup.capabilities)
         ),
         None,
     )
@@ -131,6 +135,7 @@ def ask_again(
         variables.summarise_again(execution, setup, variables.described(change.run))
         execution.scope = None
         subject = subject.model_copy(update={"summary": execution.summary})
+        subject = routines.described(subject, change.run)
     ask(change, execution, setup, Request(approval.key, subject, approval.approvers_id))
 
 

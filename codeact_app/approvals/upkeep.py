@@ -7,7 +7,7 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from codeact_app.agents.setup import AgentSetup, load_setup
-from codeact_app.approvals import grants, requests, voting
+from codeact_app.approvals import grants, requests, routines, voting
 from codeact_app.errors import NotFound, SetupError
 from codeact_app.models import Approval, Execution, Run
 from codeact_app.runs import wire
@@ -49,6 +49,7 @@ def expire_approvals() -> None:
 
 def reissue_stale_approvals() -> None:
     """Call after a change of configuration or access. Deciding checks again, so a miss here is harmless."""
+    routines.end_lapsed()
     pending = _pending()
     stale = set(pending.exclude(votes=()).values_list("run_id", flat=True))
     stale.update(

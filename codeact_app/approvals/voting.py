@@ -1,7 +1,7 @@
 """Counting the votes on a request."""
 
 from codeact_app.agents.setup import AgentSetup
-from codeact_app.approvals import grants, requests, voters
+from codeact_app.approvals import grants, requests, routines, voters
 from codeact_app.models import Approval, Execution
 from codeact_app.runs import wire
 from codeact_app.runs.change import Change
@@ -32,6 +32,7 @@ def count(
     approval.decider_id = votes[-1].id
     names = ", ".join(vote.by for vote in votes)
     requests.settle(change, execution, approval, Approval.Status.APPROVED, Approval.Via.PERSON, names, reason)
+    routines.let_stand(change.run, approval)
     if setup and all(vote.grant for vote in votes):
         grants.give(change, approval)
         _pass_waiting_scripts(change, setup)

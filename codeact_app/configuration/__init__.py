@@ -5,6 +5,7 @@ from codeact_app.configuration.connections import Connections
 from codeact_app.configuration.credentials import Credentials
 from codeact_app.configuration.policies import Policies
 from codeact_app.configuration.receivers import Receivers
+from codeact_app.configuration.routines import Routines
 from codeact_app.configuration.section import Entry, Section, Table
 from codeact_app.configuration.simple import Groups, Mounts
 from codeact_app.configuration.tools import Tools
@@ -23,6 +24,7 @@ SECTIONS: dict[str, Section] = {
         Agents(),
         Rules(),
         Policies(),
+        Routines(),
         Receivers(),
     )
 }

@@ -99,7 +99,7 @@ class Agents(Section):
                     refuse("tools", f"The tools {both} both give a function {name}.")
 
     def dependents(self, row: Any) -> list[Any]:
-        return [*row.rules.all(), *row.policies.all()]
+        return [*row.rules.all(), *row.policies.all(), *row.routines.all()]
 
     def warnings(self, row: Agent) -> list[str]:
         return [*self._approval_warnings(row), *self._budget_warnings(row)]

@@ -16,7 +16,7 @@ from codeact_app.notifications.notice import Undelivered
 class Receivers(Section):
     key = "receivers"
     model = Receiver
-    columns = ("kind", "url", "on_waiting", "on_expiring", "on_failed")
+    columns = ("kind", "url", "on_waiting", "on_expiring", "on_failed", "on_routine")
     other_keys = ("to", "agents", "approvers")
 
     def dump_others(self, row: Receiver) -> Table:

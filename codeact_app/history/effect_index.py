@@ -17,7 +17,7 @@ from codeact_app.runtime.database import slow_db
 BATCH_EFFECTS = 250
 MAX_CHARS = 20_000  # That are searched, of an effect's arguments and of its result.
 EVERY_EFFECT = "_all"
-BY_PEOPLE = (Effect.Via.PERSON, Effect.Via.SCRIPT, Effect.Via.GRANT, Effect.Via.ALLOWANCE)
+BY_PEOPLE = (Effect.Via.PERSON, Effect.Via.SCRIPT, Effect.Via.GRANT, Effect.Via.ROUTINE, Effect.Via.ALLOWANCE)
 
 
 class _Entry(NamedTuple):

@@ -12,6 +12,7 @@ from codeact_app.configuration import Entry, section_of
 from codeact_app.errors import InvalidFields
 from codeact_app.maintenance.backups import ORIGIN_FILE
 from codeact_app.models import Mount, Run
+from codeact_app.routines.upkeep import pause_after_restore
 from codeact_app.runs.change import changing
 from codeact_app.runs.endings import fail_run
 
@@ -30,6 +31,7 @@ def adopt() -> None:
         if marker.exists():  # Another process may have done it while this one waited.
             _move_mounts(Path(marker.read_text()))
             _fail_active_runs()
+            pause_after_restore()
             upkeep.reissue_after_restore()
             marker.unlink()
 

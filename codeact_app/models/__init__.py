@@ -18,6 +18,7 @@ from codeact_app.models.history import EffectHour, EffectWords, RunDigest, Tally
 from codeact_app.models.notifications import Delivery, Receiver
 from codeact_app.models.people import ApiToken, Role, Submission, User
 from codeact_app.models.proof import Link, Seal
+from codeact_app.models.routines import Routine
 from codeact_app.models.runs import Event, KeptVariables, Message, Run, ToolUse
 from codeact_app.models.spending import GroupBudget, Spending
 
@@ -47,6 +48,7 @@ __all__ = [
     "Policy",
     "Receiver",
     "Role",
+    "Routine",
     "Rule",
     "Run",
     "RunDigest",

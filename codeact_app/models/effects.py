@@ -23,6 +23,7 @@ class Effect(models.Model):
         SCRIPT = "script"  # They approved a script whose summary names the tool.
         RULE = "rule"
         GRANT = "grant"
+        ROUTINE = "routine"  # They approved the routine, in an earlier run.
         ALLOWANCE = "allowance"
         POLICY = "policy"
         AGENT = "agent"  # Neither the agent nor the tool asks.

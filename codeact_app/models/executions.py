@@ -74,6 +74,7 @@ class Approval(models.Model):
         PERSON = "person"
         RULE = "rule"
         GRANT = "grant"
+        ROUTINE = "routine"
         ALLOWANCE = "allowance"
         EXPIRY = "expiry"
         SYSTEM = "system"

@@ -23,6 +23,7 @@ class Receiver(Named):
     on_waiting = models.BooleanField(default=True)
     on_expiring = models.BooleanField(default=True)
     on_failed = models.BooleanField(default=True)
+    on_routine = models.BooleanField(default=True)
     # Empty for all. Ids and not links, so that deleting its only agent does not open it to the others.
     agent_ids = models.JSONField(default=list, blank=True, editable=False)
     # Groups. If there are any, it hears only of the requests that one of them must decide.
@@ -39,6 +40,7 @@ class Delivery(models.Model):
         WAITING = "approval.waiting"
         EXPIRING = "approval.expiring"
         FAILED = "run.failed"
+        ROUTINE = "routine.completed"
         TEST = "test"
 
     receiver = models.ForeignKey(

@@ -9,8 +9,10 @@ from django.utils import timezone
 from codeact_app.models.capabilities import Grant
 from codeact_app.models.fields import AnyText, JsonText, id_field, new_id, remembered
 from codeact_app.models.records import Record, RecordField
+from codeact_app.models.routines import Argument, ParameterType
 
 _SILENCE = timedelta(seconds=5)
+_OF_A_ROUTINE = models.Q(routine__isnull=False)
 
 
 class Supplied(Record):
@@ -47,6 +49,9 @@ class Run(models.Model):
     scripted = models.BooleanField(default=False)  # The offline connection answered, not a model.
     supplied = RecordField(Supplied, null=True)  # With the latest prompt.
     time_zone = models.CharField(max_length=64, default="")  # Its latest prompter's. Empty for the site's.
+    routine = remembered("Routine", null=True, db_index=False)  # Its first prompt's.
+    arguments = RecordField(tuple[Argument, ...], default=tuple)  # The values of that routine's parameters.
+    values_digest = models.CharField(max_length=64, default="")  # Equal in runs that do the same work.
     title = AnyText()
     status = models.CharField(max_length=10, choices=Status.choices, default=Status.QUEUED)
     answer = AnyText(default="")
@@ -85,6 +90,10 @@ class Run(models.Model):
             models.Index(
                 fields=["status", "status_at"], condition=models.Q(status="failed"), name="run_failures"
             ),
+            models.Index(fields=["routine", "id"], condition=_OF_A_ROUTINE, name="run_by_routine"),
+            models.Index(
+                fields=["status", "status_at"], condition=_OF_A_ROUTINE, name="routine_run_by_status"
+            ),
             models.Index(fields=["agent", "id"], name="run_by_agent"),
             models.Index(fields=["requester", "id"], name="run_by_requester"),
             models.Index(fields=["created_at", "id"], name="run_by_start"),
@@ -104,6 +113,10 @@ class Run(models.Model):
     def driver(self) -> str:
         """What proposes its next script."""
         return self.supplied.driver if self.supplied else self.Driver.MODEL
+
+    @property
+    def argument_types(self) -> dict[str, ParameterType]:
+        return {each.name: each.type for each in self.arguments}
 
     def next_id(self) -> str:
         """For an approval or an artifact, with the run locked. It sorts last whatever any clock says."""

@@ -27,10 +27,19 @@ class _Subject(Record):
     edited_by: str | None = omitted_if_empty()  # The latest edit's author.
 
 
+class RoutineDetails(Record):
+    arguments: tuple[tuple[str, str], ...]  # This run's: each name, and its value as Python writes it.
+    schedule: str
+    asks_because: str  # Why an earlier approval has ended, if there was one.
+    approved_code: str | None  # What that was for, if the code has changed since.
+
+
 class CodeSubject(_Subject):
     code: str
     summary: dict[str, Any]  # EffectSummary.to_dict() of `code`.
     proposed_code: str | None = omitted_if_empty()
+    routine: str | None = omitted_if_empty()  # Approving it unedited covers this routine's later runs.
+    routine_details: RoutineDetails | None = omitted_if_empty()
 
 
 class FileSubject(_Subject):

@@ -62,6 +62,11 @@ def _new_deliveries(receiver: Receiver, now: datetime) -> Iterator[Delivery]:
         for run in failures.filter(untold(Event.FAILED, "key", "agent_id")).only("supplied"):
             if run.driver != Run.Driver.CLIENT:  # A client reads its own errors, and tries again.
                 yield Delivery(receiver=receiver, event=Event.FAILED, key=run.key, run_id=run.pk, due_at=now)
+    if receiver.on_routine and not receiver.approver_ids:
+        completed = Run.objects.filter(status=Run.Status.COMPLETED, status_at__gte=_since(receiver))
+        results = completed.filter(routine__isnull=False, supplied__isnull=False)
+        for run_id in results.filter(untold(Event.ROUTINE, "id", "agent_id")).values_list("id", flat=True):
+            yield Delivery(receiver=receiver, event=Event.ROUTINE, key=run_id, run_id=run_id, due_at=now)
 
 
 def _about(

@@ -17,6 +17,10 @@ from codeact_app.models.subjects import CallsSubject
 from codeact_app.runtime import links
 
 _WANTS = {Approval.Kind.CODE: "run code", Approval.Kind.FILE: "use a file"}
+_ENDINGS: dict[str, tuple[str, str]] = {
+    Delivery.Event.FAILED: (Run.Status.FAILED, "Its page says why, and can retry it."),
+    Delivery.Event.ROUTINE: (Run.Status.COMPLETED, "Its page has the result and the files."),
+}
 
 
 class Undelivered(Exception):
@@ -44,12 +48,14 @@ def notice_for(delivery: Delivery) -> Notice | None:
         return None
     notice_id = f"{delivery.event}.{delivery.key}"
     facts = {"run": run.pk, "agent": run.agent_name, "requester": run.requester_name}
-    if delivery.event == Delivery.Event.FAILED:
-        headline, detail = f"A run of {run.agent_name} failed", "Its page says why, and can retry it."
-        notice = Notice(
-            notice_id, delivery.event, headline, detail, links.absolute(f"/runs/{run.pk}/"), facts
-        )
-        return notice if run.status == Run.Status.FAILED else None
+    subject = f"A run of {run.agent_name}"
+    if run.driver == Run.Driver.ROUTINE:
+        subject, facts["routine"] = f"The routine {run.supplied.name}", run.supplied.name
+    if ending := _ENDINGS.get(delivery.event):
+        status, detail = ending
+        url = links.absolute(f"/runs/{run.pk}/")
+        notice = Notice(notice_id, delivery.event, f"{subject} {status}", detail, url, facts)
+        return notice if run.status == status else None
     if not (waiting := _still_waiting(delivery, run)):
         return None
     first, calls = waiting[0], sum(map(_calls, waiting))

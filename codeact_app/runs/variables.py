@@ -7,6 +7,7 @@ from django.utils import timezone
 
 from codeact_app.agents.setup import AgentSetup
 from codeact_app.models import Execution, KeptVariables, Run, rows
+from codeact_app.models.routines import TYPES
 from codeact_app.monty import UnreadablePause, Variables
 from codeact_app.monty.analysis import effects
 from codeact_app.monty.source.inventory import Inventory
@@ -28,19 +29,27 @@ def _whole(run_id: str) -> QuerySet[KeptVariables]:
 
 def described(run: Run) -> Variables:
     """Enough to check and summarise a script, though not to run one."""
-    found = _described(run.pk) if run.execution_count else []
-    return Variables(Inventory.from_dict(found[0][0])) if found else Variables()
+    found = _described(run.pk) if run.execution_count and run.driver != Run.Driver.ROUTINE else []
+    return Variables(Inventory.from_dict(found[0][0])) if found else _parameters(run)
 
 
 def load(run: Run) -> Variables:
-    found = _whole(run.pk) if run.execution_count > 1 else []
+    found = _whole(run.pk) if run.execution_count > 1 and run.driver != Run.Driver.ROUTINE else []
     if not found:
-        return Variables()
+        return _parameters(run)
     variables = Variables(Inventory.from_dict(found[0].inventory), details=found[0].details)
     try:
         return replace(variables, dump=dump_signing.verify(_purpose(run), bytes(found[0].dump)))
     except UnreadablePause:  # The script will be told that they are gone.
         return variables
+
+
+def _parameters(run: Run) -> Variables:
+    """All that a routine's script starts with, on a retry too. Its approval holds for any values."""
+    return Variables.given(
+        {each.name: each.in_script for each in run.arguments},
+        {each.name: f"a parameter: any {TYPES[each.type]}" for each in run.arguments},
+    )
 
 
 def save(change: Change, execution: Execution, setup: AgentSetup, variables: Variables) -> str:

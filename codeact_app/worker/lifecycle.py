@@ -11,7 +11,7 @@ from codeact_app.history import effect_index, index
 from codeact_app.monty.execution import pool
 from codeact_app.monty.isolation import memory
 from codeact_app.runtime import context, dispatch
-from codeact_app.worker import housekeeping, runner
+from codeact_app.worker import housekeeping, runner, scheduler
 
 
 async def start(run_agents: bool) -> None:
@@ -25,6 +25,7 @@ async def start(run_agents: bool) -> None:
         (2, housekeeping.recover),
         (2, housekeeping.renew_leases),
         (1, housekeeping.expire_approvals),
+        (1, scheduler.start_due_routines),
         (3, index.follow),
         (3, effect_index.follow),
         (2, chain.follow),

@@ -3,13 +3,14 @@ from typing import Any
 from django.contrib import admin
 from django.contrib.auth.models import Group
 from django.http import HttpResponse
+from django.urls import reverse
 from django.utils.html import format_html
 from django.utils.text import Truncator
 from django.views.decorators.http import require_safe
 
 from codeact_app.configuration import SECTIONS, Table
 from codeact_app.configuration.agents import FORMAT_KEY
-from codeact_app.models import Agent, ApprovalMode, Connection, Mount, Tool, Toolset
+from codeact_app.models import Agent, ApprovalMode, Connection, Mount, Routine, Tool, Toolset
 from codeact_app.monty.execution import limits
 from dashboard.admin import client_settings, fields, sentences
 from dashboard.admin.forms import Part, TableForm
@@ -154,6 +155,8 @@ class AgentForm(TableForm):
 
 
 def _link_to(row: Any) -> str:
+    if isinstance(row, Routine):
+        return format_html('<a class="small" href="{}">routine {}</a>', reverse("routine", args=[row]), row)
     page: Any = site.get_model_admin(type(row))
     return format_html('<a class="small" href="{}">{} {}</a>', page.url("change", row.pk), page.noun, row)
 

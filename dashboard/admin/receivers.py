@@ -26,7 +26,7 @@ class ReceiverForm(TableForm):
         Part("Where", "name kind to url signing_secret webhook_url"),
         Part(
             "When",
-            "on_waiting on_expiring on_failed agents approvers",
+            "on_waiting on_expiring on_failed on_routine agents approvers",
             "A notification names the agent and links here. It holds no prompt, code or result.",
         ),
     ]
@@ -48,12 +48,13 @@ class ReceiverForm(TableForm):
     on_waiting = fields.flag("An approval waits")
     on_expiring = fields.flag("An approval is about to expire")
     on_failed = fields.flag("A run fails")
+    on_routine = fields.flag("A routine's run completes")
     agents = fields.Checklist(
         "Only for these agents", "Tick none for all agents.", "There are no agents yet."
     )
     approvers = fields.Checklist(
         "Only for these approvers",
-        "If you tick any, it hears only of requests that those groups must decide, and of no failed runs.",
+        "If you tick any, it hears only of requests that those groups must decide, and not of how runs end.",
         "There are no groups yet.",
     )
 

@@ -8,7 +8,8 @@ from django.db.models import Q
 from django.utils.text import get_text_list
 
 from codeact_app.access import permissions
-from codeact_app.models import Agent, ApprovalMode, Mount, Policy, Rule, Tool
+from codeact_app.models import Agent, ApprovalMode, Mount, Policy, Routine, Rule, Tool
+from codeact_app.routines import schedules
 from dashboard.admin.clauses import in_words
 
 Then = Policy.Then
@@ -56,6 +57,16 @@ def of_rule(rule: Rule) -> str:
     }
     parts = [f"{verb} {_all(names, 'or')}" for verb, names in allowed.items() if names]
     return f"A script that only {_all(parts or ['uses the files of its own run'])} runs without asking."
+
+
+def _of_routine(routine: Routine, agent: Agent) -> str:
+    if routine.paused:
+        return f"The routine {routine} is paused."
+    if agent.approval_mode == ApprovalMode.ALWAYS and not routine.is_approved:
+        return f"The routine {routine} waits for {_people(agent.required_approvals)} at its next run."
+    approved = f", as {routine.approval.by} approved it" if routine.is_approved else ""
+    scheduled = f" It also starts by itself: {schedules.in_words(routine)}." if routine.schedule else ""
+    return f"The routine {routine} runs without asking, with any values{approved}.{scheduled}"
 
 
 def _of_calls(agent: Agent) -> list[Line]:
@@ -126,6 +137,8 @@ def of_agent(agent: Agent) -> dict[str, list[Line]]:
         deciders.append((f"What waits for {group} can be approved by {members}.", group))
     return {
         "Scripts": scripts,
+        "Routines": [(_of_routine(each, agent), each) for each in agent.routines.all()]
+        or [("It has none.", None)],
         "Tool calls": calls or [("It has no tools.", None)],
         "Shared folders": [(_of_mount(mount), mount) for mount in agent.mounts.all()]
         or [("It has none.", None)],

@@ -21,7 +21,7 @@ router = Router(tags=["runs"])
 Body = TypeVar("Body", bound=schemas.FollowUp)
 
 
-def _json_or_form(body: type[schemas.FollowUp]) -> dict[str, Any]:
+def json_or_form(body: type[schemas.Request]) -> dict[str, Any]:
     schema = body.model_json_schema()
     files = {"files": {"type": "array", "items": {"type": "string", "format": "binary"}, "default": []}}
     content = {
@@ -40,7 +40,7 @@ async def _read(request: Any, body: type[Body]) -> tuple[Body, Sequence[Uploaded
     return body.model_validate(fields), [file for _, files in request.FILES.lists() for file in files]
 
 
-_IDEMPOTENCY_KEY = {
+IDEMPOTENCY_KEY = {
     "name": "Idempotency-Key",
     "in": "header",
     "schema": {"type": "string"},
@@ -65,7 +65,7 @@ async def list_agents(request: Any) -> HttpResponse:
 @router.post(
     "/runs",
     response=gives(wire.Run, 201),
-    openapi_extra=_json_or_form(schemas.NewRun) | {"parameters": [_IDEMPOTENCY_KEY]},
+    openapi_extra=json_or_form(schemas.NewRun) | {"parameters": [IDEMPOTENCY_KEY]},
 )
 async def start_run(request: Any) -> HttpResponse:
     body, files = await _read(request, schemas.NewRun)
@@ -113,7 +113,7 @@ async def get_run(request: Any, run_id: str) -> HttpResponse:
 
 
 @router.post(
-    "/runs/{run_id}/messages", response=gives(wire.Run), openapi_extra=_json_or_form(schemas.FollowUp)
+    "/runs/{run_id}/messages", response=gives(wire.Run), openapi_extra=json_or_form(schemas.FollowUp)
 )
 async def continue_run(request: Any, run_id: str) -> HttpResponse:
     """Continues a run that has ended, in any status."""

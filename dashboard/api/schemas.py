@@ -8,6 +8,7 @@ from typing import Any, Generic, Literal, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field, RootModel, create_model
 
+from codeact_app.models.routines import Parameter
 from codeact_app.runs import event_types, wire
 
 T = TypeVar("T")
@@ -25,6 +26,10 @@ class FollowUp(Request):
 
 class NewRun(FollowUp):
     agent: str = Field(description="The agent's name.")
+
+
+class RoutineRun(Request):
+    parameters: dict[str, Any] = Field({}, description="By name. One that is left out takes its default.")
 
 
 class DecisionBody(Request):
@@ -65,6 +70,18 @@ class Agent(BaseModel):
     name: str
     description: str
     scripted: bool
+
+
+class Routine(BaseModel):
+    name: str
+    description: str
+    agent: str
+    parameters: list[Parameter]
+    schedule: str | None
+    time_zone: str
+    next_due_at: datetime | None
+    approved: bool = Field(description="An approval stands for its next run.")
+    paused: bool
 
 
 def _event(kind: str, data: type[BaseModel]) -> type[BaseModel]:

@@ -20,7 +20,7 @@ from codeact_app.errors import Invalid, Refusal
 from codeact_app.models import User
 from codeact_app.runtime.database import db
 from codeact_app.storage import disk
-from dashboard.api import approvals, artifacts, effects, runs
+from dashboard.api import approvals, artifacts, effects, routines, runs
 from dashboard.api.answers import answer
 
 logger = logging.getLogger(__name__)
@@ -49,7 +49,7 @@ def _refusing_unknown_parameters(operation: Callable[..., Awaitable[Any]]) -> Ca
 # The document and its page are served with the site's pages, by dashboard.views.api_docs.
 api = NinjaAPI(title="CodeAct Dashboard", version="1", auth=Token(), openapi_url=None, docs_url=None)
 api.add_decorator(_refusing_unknown_parameters)
-for module in (runs, approvals, effects, artifacts):
+for module in (runs, routines, approvals, effects, artifacts):
     api.add_router("", module.router)
 
 

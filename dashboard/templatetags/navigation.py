@@ -26,6 +26,7 @@ def sections(request: Any) -> list[Section]:
     links = [
         Section("Inbox", "/inbox/", here.startswith(("/inbox/", "/approvals/")), pending),
         Section("Runs", "/runs/", here.startswith(("/runs/", "/artifacts/"))),
+        Section("Routines", "/routines/", here.startswith("/routines/")),
         Section("Effects", "/effects/", here.startswith("/effects/")),
         Section("Overview", "/overview/", here.startswith("/overview/")),
     ]

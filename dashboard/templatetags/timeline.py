@@ -29,6 +29,7 @@ _AUTHORITIES = {
     "rule": "the rule {}",
     "policy": "the policy {}",
     "grant": "a grant from {}",
+    "routine": "{}, who approved the routine",
     "allowance": "an allowance from {}",
     "agent": "nobody: the agent does not ask",
     "expiry": "nobody: the request expired",

@@ -1,6 +1,7 @@
 from collections.abc import Iterable
 from copy import copy
 from dataclasses import replace
+from textwrap import indent
 from typing import TypeVar
 from urllib.parse import unquote
 
@@ -170,6 +171,10 @@ class Timeline:
 
     def _hand_over_files(self) -> None:
         """The final answer lists the files. An earlier timeline may share its block, so it is replaced."""
+        if isinstance(script := self.blocks[-1], Script):  # No model answers, so its output does.
+            shown = f"{script.shown_output}{script.outcome['value'] or ''}" if script.outcome else ""
+            self._open_answer().pieces = [indent(shown.replace("\r", "\n"), "    ")]
+            self._close_answer()
         answer = next((block for block in reversed(self.blocks) if isinstance(block, Answer)), None)
         if answer and self._written:
             self.blocks[answer.number] = replace(answer, files=[*self._written.values()], seq=self.seq)

@@ -13,12 +13,14 @@ from codeact_app.actions import decisions, runs
 from codeact_app.digests import digest
 from codeact_app.errors import NotFound
 from codeact_app.models import Agent, Run
+from codeact_app.routines.schedules import time_zones
 from codeact_app.runtime import dispatch
 from dashboard.rendering.code import unix_newlines
 from dashboard.timeline import timeline_of
 from dashboard.views.parameters import whole_number
 
 RECENT_RUNS = 5
+SHOWN_ROUTINES = 6
 
 
 @require_http_methods(["GET", "HEAD", "POST"])
@@ -32,11 +34,13 @@ def home(request: Any) -> HttpResponse:
         )
     if not permissions.can_start(user):
         return redirect("runs")
-    agents = list(permissions.agents_for(user).select_related("connection"))
+    agents = list(permissions.agents_for(user).exclude(connection=None).select_related("connection"))
     recent = permissions.runs_for(user).filter(requester=user).defer("answer").order_by("-id")[:RECENT_RUNS]
     wanted = [request.GET.get("agent"), *(run.agent_name for run in recent), *(a.name for a in agents)]
     chosen = next((agent for name in wanted for agent in agents if agent.name == name), None)
-    return render(request, "home.html", {"agents": agents, "chosen": chosen, "recent": recent, **_limits()})
+    routines = permissions.routines_for(user).filter(paused="").defer("code", "approval")[:SHOWN_ROUTINES]
+    shown = {"agents": agents, "chosen": chosen, "recent": recent, "routines": routines}
+    return render(request, "home.html", shown | _limits())
 
 
 @require_safe
@@ -126,7 +130,7 @@ def _idempotency_key(request: Any, *content: Any) -> str | None:
 def _time_zone(request: Any) -> str:
     """The browser's, as times.js noted it."""
     zone = request.COOKIES.get("time_zone", "")
-    return zone if zone and zone in runs.time_zones() else ""
+    return zone if zone and zone in time_zones() else ""
 
 
 def _prompt(request: Any) -> str:

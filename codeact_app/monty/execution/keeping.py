@@ -66,7 +66,7 @@ async def _keep(
         return Kept(None)
     if "locals" in script.bound or "exec" in script.bound:
         return Kept(None, f"{NOT_KEPT} Use other names than `locals` and `exec`.")
-    if program.inventory.variables:
+    if any(not each.is_given for each in program.inventory.variables.values()):
         found = await program.run_after(session, _SURVEY)
     else:
         found = await program.run_after(

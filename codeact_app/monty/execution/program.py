@@ -92,6 +92,8 @@ class Program:
                 raise VariablesLost from error
             self.feeds = earlier.details["feeds"]
             code += f"\n{loading.BETWEEN_SCRIPTS}"
+        elif earlier.values:
+            code, inputs = f"{code}\npass", inputs | earlier.values
         elif earlier.inventory.variables:
             raise VariablesLost
         if code:

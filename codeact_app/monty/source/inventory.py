@@ -33,6 +33,7 @@ class Variable:
     origin: tuple[int, ...] = ()  # Keys of `Inventory.statements`.
     path: str | None = None
     is_import: bool = False
+    is_given: bool = False  # By the host, before any script ran.
 
 
 @dataclass(frozen=True, slots=True)
@@ -87,7 +88,7 @@ class Inventory:
                         lines[used] = lines[name]
                         names.append(used)
         earlier = [node for key in sorted(reached) for node in reached[key]]
-        defined = {name for node in earlier for name in _bound_by(node)}
+        defined = {name for node in earlier for name in bound_by(node)}
         for name in sorted(lines):
             if (path := self.variables[name].path) is not None:
                 earlier += _placed(f"{name} = {path!r}", lines[name])
@@ -104,16 +105,16 @@ class Inventory:
         origins = {name: set(variable.origin) for name, variable in self.variables.items()}
         imported = {name for name, variable in self.variables.items() if variable.is_import}
         statements = dict(self.statements)
-        chunks = list(_chunks(script))
-        binders = Counter(name for _, nodes in chunks for node in nodes for name in _bound_by(node))
-        for key, (source, nodes) in enumerate(chunks, start=max(statements, default=0) + 1):
+        pieces = list(chunks(script))
+        binders = Counter(name for _, nodes in pieces for node in nodes for name in bound_by(node))
+        for key, (source, nodes) in enumerate(pieces, start=max(statements, default=0) + 1):
             statements[key] = source
             inherited = {each for name in _used_now(nodes) for each in origins.get(name, ())}
             own = inherited | {key} if _holds_code(script, nodes) else inherited
             for node in nodes:
                 for name in _changed_by(node):
                     origins[name] = origins.get(name, set()) | own
-                for name in _bound_by(node):
+                for name in bound_by(node):
                     if name in surveyed and surveyed[name].is_new:
                         certain = isinstance(node, (*_DEFINITIONS, *_IMPORTS, ast.Assign, ast.AnnAssign))
                         replaces = certain and (succeeded or binders[name] == 1)
@@ -160,7 +161,7 @@ def _placed(source: str, line: int) -> list[ast.stmt]:
     return statements
 
 
-def _chunks(script: Script) -> Iterator[tuple[str, list[ast.stmt]]]:
+def chunks(script: Script) -> Iterator[tuple[str, list[ast.stmt]]]:
     """The script's statements with their text. Those that share a line stay together."""
     lines = script.code.replace("\r\n", "\n").replace("\r", "\n").split("\n")
     nodes: list[Any] = []
@@ -202,7 +203,7 @@ def _used_later(nodes: list[ast.stmt]) -> set[str]:
     } | script.shared
 
 
-def _bound_by(statement: ast.stmt) -> list[str]:
+def bound_by(statement: ast.stmt) -> list[str]:
     names = [name for node in ast.walk(statement) if isinstance(node, ast.Global) for name in node.names]
     if isinstance(statement, _DEFINITIONS):
         return [*names, statement.name]

@@ -42,6 +42,7 @@ def post(allowed, ids=None, **body):
 
 
 ENDED = {"run_id": "{ended}"}
+SUCCEEDED = {"execution_id": "{succeeded}"}
 STALE = {"decision": "approve", "digest": "0" * 64}
 PAGES = {
     "": get(MEMBERS) + post(STARTERS, agent="reporter", prompt="Hello"),
@@ -58,6 +59,12 @@ PAGES = {
     "runs/<run_id>/retry/": post(OWNERS),
     "runs/<run_id>/again/": post(OWNERS, ENDED),
     "runs/<run_id>/withdraw-grant/": post(DECIDERS, grant="ended"),
+    "runs/<run_id>/fix/": post(OWNERS),
+    "runs/<run_id>/save/<execution_id>/": get(OWNERS, **SUCCEEDED) + post(OWNERS, SUCCEEDED),
+    "routines/": get(MEMBERS),
+    "routines/<name>/": get(READERS | STARTERS) + post(STARTERS),
+    "routines/<name>/change/": get(DECIDERS) + post(DECIDERS),
+    "routines/<name>/state/": post(DECIDERS, do="withdraw"),
     "inbox/": get(MEMBERS),
     "effects/": get(MEMBERS),
     "effects/export.csv": get(MEMBERS),
@@ -118,6 +125,8 @@ for slug in EDITABLE:
 
 ENDPOINTS = {
     "api/v1/effects": get(MEMBERS),
+    "api/v1/routines": get(MEMBERS),
+    "api/v1/routines/<name>/runs": post(STARTERS),
     "api/v1/agents": get(MEMBERS),
     "api/v1/runs": get(MEMBERS) + post(STARTERS, agent="reporter", prompt="Hello"),
     "api/v1/runs/<run_id>": get(READERS),

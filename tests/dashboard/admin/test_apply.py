@@ -35,6 +35,7 @@ def test_every_column_can_be_set_from_a_file(section):
     columns = {field.name for field in (*section.model._meta.fields, *section.model._meta.many_to_many)}
     elsewhere = {"id", "name", "updated_at", "sealed_secrets", "config", "permissions"}
     elsewhere |= {"agent_ids", "approver_ids", "created_at", "scanned_at"}
+    elsewhere |= {"owner", "author_ids", "approval", "paused", "due_at", "skips"}  # A routine's state.
     assert columns - elsewhere <= {*section.columns, *section.other_keys}
 
 

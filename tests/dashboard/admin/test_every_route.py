@@ -36,6 +36,10 @@ mount_path = "/all"
 [agents.reporter]
 connection = "scripted"
 groups = ["finance"]
+[routines.weekly]
+agent = "reporter"
+code = "print(region)"
+parameters = [{ name = "region" }]
 [receivers.team]
 kind = "email"
 to = ["team@example.com"]
@@ -101,6 +105,8 @@ class World:
             "approval_id": approval["id"],
             "execution_id": approval["execution"],
             "artifact_id": operator.artifacts(run)[0]["id"],
+            "succeeded": operator.artifacts(run)[0]["execution"],
+            "name": "weekly",
             "pk": "1",
             "person_id": "1",
             "token_id": "1",

@@ -124,6 +124,41 @@ async def restore(stage):
     return Sending(f"/artifacts/{run.artifacts.get(kind='earlier').pk}/restore/", TOKEN)
 
 
+def a_routine(code="print(1)"):
+    apply(f'[routines.weekly]\nagent = "reporter"\ncode = "{code}"')
+    return "/routines/weekly/"
+
+
+@scenario("runs/<run_id>/save/<execution_id>/")
+async def save_as_routine(stage):
+    script = (await stage.desk.run("print(1)")).executions.get()
+    return await stage.form(f"/runs/{script.run_id}/save/{script.pk}/", name="weekly")
+
+
+@scenario("routines/<name>/")
+async def start_routine(stage):
+    return Sending(a_routine(), {"key": "k"})
+
+
+@scenario("routines/<name>/change/")
+async def change_routine(stage):
+    page = await in_thread(stage.client.get, url := a_routine() + "change/")
+    return Sending(
+        url, TOKEN | {"name": "renamed", "code": "2", "seen": page.context["form"]["seen"].value()}
+    )
+
+
+@scenario("routines/<name>/state/")
+async def delete_routine(stage):
+    return Sending(a_routine() + "state/", TOKEN | {"do": "delete"})
+
+
+@scenario("runs/<run_id>/fix/")
+async def fix(stage):
+    await stage.post(Sending(a_routine("await note(wrong=1)"), {"key": "k"}))
+    return Sending(f"/runs/{(await stage.desk.settle(Run.objects.get())).pk}/fix/", TOKEN)
+
+
 def signed_out(stage):
     cache.clear()
     stage.client.logout()
