@@ -7,6 +7,7 @@ from urllib.parse import parse_qsl, unquote
 import pytest
 
 from codeact_app import tools
+from codeact_app.monty import ToolError
 from codeact_app.monty.prompt.descriptions import describe_tool
 from tests.tools.rows import CORE, SECRET, refusal, row, script
 
@@ -53,6 +54,16 @@ paths:
         content:
           multipart/form-data:
             schema: {properties: {file: {type: string, format: binary}, purpose: {type: string}}}
+  /labels:
+    put:
+      operationId: setLabels
+      requestBody:
+        content:
+          application/json:
+            schema:
+              oneOf:
+                - {type: object, properties: {labels: {type: array, items: {type: string}}}}
+                - {type: object, properties: {labels: {type: array, items: {type: object}}}}
   /say:
     post:
       operationId: say
@@ -68,6 +79,13 @@ components: {securitySchemes: {bot: {type: http, scheme: bearer}}}
 def imported(web):
     found = {each.name: each for each in tools.openapi.read(FILE, web.url).operations}
     return lambda name, **keys: row("http", **found[name].config, **keys)
+
+
+async def test_an_empty_body_that_fits_two_alternatives_is_not_sent(web, imported):
+    with pytest.raises(ToolError, match="non-empty"):
+        await tools.try_call(imported("set_labels"), "it", {"body": {}})
+    await script('await it(body={"labels": ["bug"]})', imported("set_labels"))
+    assert [json.loads(sent["body"]) for sent in web.requests] == [{"labels": ["bug"]}]
 
 
 async def test_a_form_is_written_as_its_encoding_says(web, imported):

@@ -96,9 +96,18 @@ class Schemas:
         if options := node.get("anyOf") or node.get("oneOf"):  # Loosened options may overlap: never oneOf.
             schema["anyOf"] = [self._convert(option, depth, is_result) for option in options]
             schema["anyOf"] += [{"type": "null"}] * bool(node.get("nullable"))
+        if not is_result and sum(map(self._takes_an_empty_object, node.get("oneOf") or ())) > 1:
+            schema["minProperties"] = 1  # It would not say which of the options is meant.
         for part in node.get("allOf", ()):
             schema = _merged(schema, self._convert(part, depth, is_result))
         return schema
+
+    def _takes_an_empty_object(self, option: Any) -> bool:
+        option = self._document.resolved(option)
+        demands = ("required", "minProperties", "allOf", "anyOf", "oneOf", "enum")
+        return (
+            isinstance(option, dict) and option.get("type") == "object" and not any(map(option.get, demands))
+        )
 
 
 def _constraints(node: Schema) -> Schema:
