@@ -51,6 +51,7 @@ async def test_each_limit_that_the_model_is_told_of_is_real(monty, tmp_path, gap
         ("import pandas as pd", "csv.DictReader"),
         ("import urllib.request", "no network"),
         ("import zipfile", "modules that your instructions list"),
+        ("import datetime, zoneinfo\ndatetime.datetime.now().dst()", "`utcoffset()`"),
         ("import tempfile", "`io.StringIO`"),
         ("asyncio.create_task(asyncio.sleep(1)).cancel()", "cannot be cancelled"),
         ("json.dumps(1)", "import json"),

@@ -3,7 +3,7 @@
 import ast
 from copy import deepcopy
 
-from codeact_app.monty.compat.rewrite.plan import Plan, expression, statements
+from codeact_app.monty.compat.rewrite.plan import Plan, Unsupported, expression, statements
 from codeact_app.monty.compat.rewrite.traits import Traits
 from codeact_app.monty.source.script import Script
 
@@ -51,6 +51,8 @@ def _zones(plan: Plan) -> None:
         if isinstance(update.op, ast.Add | ast.Sub):
             plan.finish(update, _placed_again)
     for call in script.all(ast.Call):
+        if getattr(call.func, "attr", "") == "dst":
+            raise Unsupported(call, "`dst()` is not known here. Compare `utcoffset()` or `tzname()`.")
         if script.origin(call.func) == "datetime.datetime":
             plan.finish(
                 call.func,
