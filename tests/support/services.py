@@ -9,6 +9,7 @@ import subprocess
 import tempfile
 import time
 from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -32,6 +33,11 @@ def free_port():
             trial.bind(address)
             _reservations.append(lock.dup())
             return address[1]
+
+
+def is_listening(port):
+    with socket.socket() as client:
+        return client.connect_ex(("127.0.0.1", port)) == 0
 
 
 def skip_if_quick():
@@ -137,13 +143,11 @@ def redis():
     if not program:
         missing("Redis", "Install it with `apt install redis-server` or `brew install redis`.")
 
-    def is_listening():
-        with socket.socket() as client:
-            return client.connect_ex(("127.0.0.1", port)) == 0
-
     command = [program, "--bind", "127.0.0.1", "--port", str(port), "--save", ""]
     with (
         tempfile.TemporaryDirectory(prefix="codeact-redis-") as name,
-        Service(f"redis://127.0.0.1:{port}/0", command, is_listening, Path(name)).running() as service,
+        Service(
+            f"redis://127.0.0.1:{port}/0", command, partial(is_listening, port), Path(name)
+        ).running() as service,
     ):
         yield service
