@@ -77,7 +77,7 @@ def _effects(run, calls, only_read):
             "arguments": arguments,
             "at": first["at"],
             "from_events": True,
-            **_fingerprints(tool, arguments, own.subject.get("proposed_arguments") if own else None),
+            "fingerprint": _likely_fingerprint(tool, arguments),
             **basis,
             **_ending(events),
         }
@@ -88,15 +88,10 @@ def _basis(approval, if_person):
     return {"authorised_via": via, "authorised_by": approval.decided_by, "approval_id": approval.id}
 
 
-def _fingerprints(tool, arguments, proposed):
-    """A later call repeats this one if it matches either.
-
-    Only the tool's schema says whether "10.50" is an amount or a text, and it is not at hand.
-    """
-    other = proposed or arguments
-    amounts = {name: {"type": "number"} for name, value in other.items() if _DECIMAL_TEXT.fullmatch(str(value))}
-    first, second = fingerprint(tool, arguments), fingerprint(tool, other, {"properties": amounts})
-    return {"fingerprint": first, "proposed_fingerprint": "" if second == first else second}
+def _likely_fingerprint(tool, arguments):
+    """Enough to point out a like effect on a card. Repeats use effects/from_events.py, which has the schema."""
+    amounts = {name: {"type": "number"} for name, value in arguments.items() if _DECIMAL_TEXT.fullmatch(str(value))}
+    return fingerprint(tool, arguments, {"properties": amounts})
 
 
 def _ending(events):

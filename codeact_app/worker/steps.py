@@ -8,7 +8,7 @@ from django.utils import timezone
 
 from codeact_app.agents.setup import AgentSetup, Sandbox, load_setup
 from codeact_app.approvals import requests, upkeep
-from codeact_app.effects import repeats
+from codeact_app.effects import from_events, repeats
 from codeact_app.effects.repeats import Earlier
 from codeact_app.models import Approval, Execution, Run, rows
 from codeact_app.runs import budgets, endings, states, variables
@@ -90,7 +90,8 @@ def _next_step(change: Change, setup: AgentSetup) -> Step | None:
         states.move(ready, Status.EXECUTING)
         change.emit(ExecutionStarted(execution=ready.pk, resumed=ready.started_at is not None))
         ready.started_at = ready.started_at or timezone.now()
-        return RunScript(run, setup, sandbox, ready, change.approvals(ready), repeats.left_behind(run, ready))
+        earlier = from_events.fingerprinted(repeats.left_behind(run, ready), run, setup.functions)
+        return RunScript(run, setup, sandbox, ready, change.approvals(ready), earlier)
     return drivers.next_step(change, setup, sandbox.after(variables.described(run)))
 
 
