@@ -8,12 +8,14 @@ from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import asdict, dataclass, field
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 from codeact_app.monty.source import syntax
 from codeact_app.monty.source.script import MAX_ALTERNATIVES, Script
 
 _DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
+_FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda)
 _IMPORTS = (ast.Import, ast.ImportFrom)
 _CODE = (*_DEFINITIONS, *_IMPORTS, ast.Lambda, ast.GeneratorExp)
 
@@ -173,17 +175,21 @@ def chunks(script: Script) -> Iterator[tuple[str, list[ast.stmt]]]:
             nodes = []
 
 
-def _run_now(nodes: list[Any]) -> list[Any]:
+def _run_now(statements: list[Any]) -> list[Any]:
     """The nodes that run with these statements, unlike the bodies of their functions."""
-    found = list(nodes)
+    return [node for statement in statements for node in _parts_of(statement)]
+
+
+@lru_cache(maxsize=64)  # Each statement is asked about several times over.
+def _parts_of(statement: ast.stmt) -> list[Any]:
+    found: list[Any] = [statement]
     for node in found:
-        fields = dict(ast.iter_fields(node))
-        if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda):
-            del fields["body"]
-        for value in fields.values():
-            found += [
-                each for each in (value if type(value) is list else [value]) if isinstance(each, ast.AST)
-            ]
+        for name in node._fields:
+            if name != "ctx" and not (name == "body" and isinstance(node, _FUNCTIONS)):
+                if type(value := getattr(node, name)) is list:
+                    found += [each for each in value if isinstance(each, ast.AST)]
+                elif isinstance(value, ast.AST):
+                    found.append(value)
     return found
 
 
@@ -204,7 +210,9 @@ def _used_later(nodes: list[ast.stmt]) -> set[str]:
 
 
 def bound_by(statement: ast.stmt) -> list[str]:
-    names = [name for node in ast.walk(statement) if isinstance(node, ast.Global) for name in node.names]
+    functions = (node for node in _parts_of(statement) if isinstance(node, _FUNCTIONS[:2]))
+    inside = (node for function in functions for node in ast.walk(function))
+    names = [name for node in inside if isinstance(node, ast.Global) for name in node.names]
     if isinstance(statement, _DEFINITIONS):
         return [*names, statement.name]
     for node in _run_now([statement]):

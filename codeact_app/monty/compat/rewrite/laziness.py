@@ -59,17 +59,27 @@ class Laziness:
         # The loop must reach the end, and nothing that it runs may touch what it is reading.
         live = [each for each in call.args if self._script.origin(getattr(each, "func", each)) not in _COPIES]
         sources = {name for each in live for name in _names(each) if name in self._script.bound}
-        own = set(ast.walk(call))
-        return sources.isdisjoint(self._shared_with_functions) and not any(
-            isinstance(node, ast.Break | ast.Return)
-            or (
-                isinstance(node, ast.Name)
-                and node.id in sources
-                and node not in own
-                and self._may_change(node)
-            )
-            for node in ast.walk(loop)
+        exits: list[Any] = self._script.all(ast.Break, ast.Return)
+        uses = [use for name in sources for use in self._script.mentions(name) if isinstance(use, ast.Name)]
+        if len(exits) + len(uses) > _MOST_FOLLOWED or any(self._is_within(node, loop) for node in exits):
+            return False
+        return not any(
+            self._may_change(use)
+            and not self._is_within(use, call)
+            and (self._is_within(use, loop) or self._may_run_meanwhile(use, loop))
+            for use in uses
         )
+
+    def _is_within(self, node: Any, outer: ast.AST) -> bool:
+        while node is not None and node is not outer:
+            node = self._script.parent[node]
+        return node is outer
+
+    def _may_run_meanwhile(self, use: ast.Name, loop: ast.AST) -> bool:
+        """Whether it is in another function, and means a variable from outside that function."""
+        place = self._script.place[use]
+        is_own = use.id in place.frame.bindings or use.id in place.scope.bindings
+        return place.function not in (None, self._script.place[loop].function) and not is_own
 
     def may_wait(self, iterable: ast.AST) -> bool:
         """Whether taking an item from this may need the host."""
@@ -99,18 +109,6 @@ class Laziness:
     @cached_property
     def _has_waiting_iterator(self) -> bool:
         return any(node in self._traits.waiting for node in self._lazy_code)
-
-    @cached_property
-    def _shared_with_functions(self) -> set[str]:
-        """Names of an outer scope that some function may change the value of."""
-        return {
-            name.id
-            for name in self._script.all(ast.Name)
-            if (place := self._script.place[name]).function
-            and name.id not in place.frame.bindings
-            and name.id not in place.scope.bindings
-            and self._may_change(name)
-        }
 
     def _may_change(self, name: ast.Name) -> bool:
         match self._script.parent.get(name):
