@@ -11,8 +11,9 @@ from django.db import transaction
 from codeact_app.access import permissions
 from codeact_app.actions import audit, configuration, runs, uploads
 from codeact_app.configuration import SECTIONS, Entry, Table
+from codeact_app.configuration.routines import MAX_CODE_CHARS
 from codeact_app.digests import digest
-from codeact_app.errors import Conflict, NotFound
+from codeact_app.errors import Conflict, NotFound, TooLarge
 from codeact_app.models import Execution, Routine, Run, User
 from codeact_app.routines import admission, schedules
 
@@ -53,6 +54,7 @@ def start_scheduled(routine: Routine, due_at: datetime) -> Run:
 
 def ask_to_fix(user: User, run_id: str) -> Run:
     run = permissions.get_run(user, run_id)
+    permissions.require(permissions.can_start(user), "continue runs")
     if run.driver != Run.Driver.ROUTINE or run.status != Run.Status.FAILED:
         raise Conflict("Only a routine's failed run can be handed to the agent to fix.")
     names = ", ".join(run.argument_types)
@@ -64,6 +66,8 @@ def succeeded_script(user: User, run_id: str, execution_id: str) -> Execution:
     scripts = permissions.get_run(user, run_id).executions.defer("pause")
     permissions.require(permissions.can_start(user), "save routines")
     for script in scripts.filter(pk=execution_id, status=Execution.Status.SUCCEEDED):
+        if len(script.code) > MAX_CODE_CHARS:
+            raise TooLarge(f"A routine's script can have at most {MAX_CODE_CHARS:,} characters.")
         return script
     raise NotFound("This run has no such script that succeeded.")
 

@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from django.db import transaction
+
 from codeact_app.configuration import values
 from codeact_app.configuration.section import Section, Table
 from codeact_app.configuration.values import refuse
@@ -26,7 +28,8 @@ class Routines(Section):
 
     def load(self, row: Routine, name: str, table: Table) -> None:
         if row.pk:  # Saving a stale copy could bring back an approval, or a due time that has fired.
-            row.refresh_from_db(from_queryset=Routine.objects.select_for_update())
+            with transaction.atomic():
+                row.refresh_from_db(from_queryset=Routine.objects.select_for_update())
         code, types, agent, times = row.code, row.types, row.agent_id, (row.schedule, row.time_zone)
         super().load(row, name, table)
         for noun, same in (

@@ -48,14 +48,21 @@ def find(code: str) -> list[Literal]:
     parents: _Parents = dict.fromkeys(script.body)
     for statement in script.body:
         parents |= {child: node for node in ast.walk(statement) for child in ast.iter_child_nodes(node)}
+    keys = {
+        value: key
+        for node in parents
+        if isinstance(node, ast.Dict)
+        for key, value in zip(node.keys, node.values, strict=True)
+    }
+    structure = set(keys.values())
     nodes: list[Any] = [node for node in parents if isinstance(node, ast.Constant | ast.UnaryOp | ast.Call)]
     for node in sorted(nodes, key=lambda node: (node.lineno, node.col_offset)):
         line = lines[node.lineno - 1]
-        if not _is_free(node, parents) or not (typed := _typed(node, line)):
+        if node in structure or not _is_free(node, parents) or not (typed := _typed(node, line)):
             continue
         kind, value = typed
         sets = _variable_set_to(node, line, parents, script)
-        hint = sets or _hint(node, parents)
+        hint = sets or _hint(parents[node], keys.get(node))
         is_likely = bool(sets) or kind in ("file", "date") or str(value).startswith("/")
         key = value if isinstance(value, str) else node
         literal = found.setdefault(key, Literal(kind, value, hint, line.strip(), is_likely))
@@ -118,13 +125,11 @@ def _is_free(node: Any, parents: _Parents) -> bool:
             return False
         case ast.Subscript(slice=key) if key is node:
             return False
-        case ast.Dict(keys) if node in keys:
-            return False
         case ast.Call(ast.Name("date") | ast.Attribute(_, "date"), arguments) if all(
             isinstance(each, ast.Constant) for each in arguments
         ):
             return False
-    while parent and not isinstance(parent, ast.JoinedStr | ast.pattern):
+    while parent and not isinstance(parent, ast.JoinedStr | ast.pattern | ast.Raise):
         parent = parents[parent]
     return parent is None
 
@@ -138,13 +143,13 @@ def _variable_set_to(node: Any, line: str, parents: _Parents, script: Script) ->
     return ""
 
 
-def _hint(node: Any, parents: _Parents) -> str:
-    match parents[node]:
+def _hint(parent: ast.AST | None, key: ast.expr | None) -> str:
+    match parent:
         case ast.keyword(str(name)) | ast.Compare(ast.Subscript(slice=ast.Constant(str(name)))):
             return name
         case ast.Compare(ast.Name(name)):
             return name
-        case ast.Dict(keys, values) if isinstance(key := keys[values.index(node)], ast.Constant):
+        case ast.Dict() if isinstance(key, ast.Constant):
             return str(key.value)
     return ""
 

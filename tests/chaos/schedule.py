@@ -12,7 +12,7 @@ agent = "clerk"
 code = "import uuid\\nawait record(job='{job}', step=str(uuid.uuid4()))"
 schedule = "{schedule}"
 """
-_KEYS = """
+_LIST_RUNS = """
 from codeact_app.models import Run
 for run in Run.objects.filter(routine__isnull=False).order_by("id"):
     print(run.status, run.created_at.timestamp(), run.status_at.timestamp())
@@ -34,7 +34,7 @@ def end_and_audit(site):
     site.apply(_ROUTINE.format(job=JOB, schedule=""))
 
     def all_ended():
-        runs = [line.split() for line in site.command("shell", "-v0", "-c", _KEYS).stdout.splitlines()]
+        runs = [line.split() for line in site.command("shell", "-v0", "-c", _LIST_RUNS).stdout.splitlines()]
         return all(status in ("completed", "failed") for status, _, _ in runs) and runs
 
     runs = wait_for(all_ended, "the routine's runs to end without a decision", 120)[1:]

@@ -1,4 +1,4 @@
-"""Runs with real effects, while processes are killed, sockets are cut and decisions race.
+"""Runs with real effects, some on a schedule, while processes are killed, sockets are cut and decisions race.
 
 The seed fixes the scripts, the decisions and the order of victims; timing is the machine's. The long form:
 
@@ -14,6 +14,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from tests.chaos import schedule
 from tests.chaos.audit import audit
 from tests.chaos.installation import TIP_CAP, installed
 from tests.chaos.jobs import PATIENCE, Job
@@ -32,6 +33,7 @@ def test_nothing_is_lost_and_nothing_happens_twice(tmp_path, webs, workers):
         tokens = {"operator": site.operator.token, "teammate": site.token("teammate")}
         people = {name: [site.client(token, web) for web in site.webs] for name, token in tokens.items()}
         jobs = [Job(number, SEED, people) for number in range(RUNS)]
+        schedule.begin(site)
         began = time.monotonic()
         drivers = ThreadPoolExecutor(AT_ONCE)
         try:
@@ -42,11 +44,13 @@ def test_nothing_is_lost_and_nothing_happens_twice(tmp_path, webs, workers):
         finally:
             drivers.shutdown(cancel_futures=True)
         seconds = time.monotonic() - began
+        scheduled = schedule.end_and_audit(site)
 
-        effects = {job.name: [] for job in jobs}
+        effects = {name: [] for name in (schedule.JOB, *(job.name for job in jobs))}
         for effect in site.effects():
             effects[effect["job"]].append(effect)
         tally = sum((audit(job, effects[job.name], site.operator) for job in jobs), Counter())
+        tally["scheduled_runs"] = scheduled
         assert len({job.run for job in jobs}) == RUNS
         assert list((site.mounts / "scratch").iterdir()) == [], "an overlay write reached the host"
         assert "Traceback" not in site.logs

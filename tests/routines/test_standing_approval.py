@@ -203,3 +203,16 @@ async def test_the_model_gets_a_failed_run_with_its_parameters(desk, weekly, bro
     (card,) = pending(await desk.follow_up(run, "print(region)"))
     assert card.subject.routine is None
     assert printed(await desk.approve(run)) == "North\n"
+
+
+async def test_a_retry_does_not_go_on_with_a_script_whose_approval_was_withdrawn(desk, weekly):
+    folder = desk.mount("shared")
+    weekly.apply("await note(text='a')")
+    run = await weekly.start()
+    folder.rmdir()
+    assert (await desk.approve(run)).status == "failed"
+    folder.mkdir()
+    withdrawn(weekly)
+    with pytest.raises(Conflict, match="approval of weekly has ended"):
+        await db(runs.retry_run, desk.operator, run.pk)
+    assert desk.calls == []

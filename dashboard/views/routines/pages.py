@@ -69,7 +69,9 @@ def _schedule(routine: Routine) -> dict[str, Any]:
     return {
         "schedule": schedules.in_words(routine),
         "zone": zone.key,
-        "coming": [f"{moment.astimezone(zone):%a %d %b %Y, %H:%M}" for moment in coming],
+        "coming": [
+            f"{moment.astimezone(zone):%a %d %b %Y, %H:%M:%S}".removesuffix(":00") for moment in coming
+        ],
         "without_default": parameters.without_default(routine),
         "no_worker": due_at and due_at < timezone.now() and not dispatch.current().live_workers(),
     }

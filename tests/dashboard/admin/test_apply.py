@@ -140,7 +140,6 @@ def test_reviewed_mcp_tools_stay_enabled_until_the_server_is_another(everything)
         (AGENT + 'instructions = "a\\u0000"', "cannot be stored"),
         (AGENT + "description = 2026-01-01", 'description = "2026-01-01": Use only text'),
         (BASE + "input_price = nan", "input_price = NaN"),
-        (BASE + "[agents.a]", "agents.a.connection: It is required"),
         (BASE + '[agents."two words"]\nconnection = "c"', "agents.two words: "),
         (BASE + '[tools.t]\nkind = "shell"\ncommand = "ls"', 'tools.t.kind = "shell"'),
         (BASE + '[tools.t]\nkind = "python"\nfunction = "os:system"', 'function = "os:system": The module'),

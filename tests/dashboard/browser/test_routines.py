@@ -34,7 +34,7 @@ def test_the_examples_report_becomes_a_routine(tmp_path, browse):
         press(page, "Start run")
         expect(page.get_by_text("Approving also covers later runs")).to_be_visible()
         check_accessibility(page)
-        press(page, "Approve and run")
+        press(page, "Approve the routine and run")
         expect(page.get_by_role("link", name="Download /output/report.md").first).to_be_visible()
         check_accessibility(page)
         page.get_by_role("link", name="weekly_report").first.click()
