@@ -128,6 +128,4 @@ def _approval_lapsed(change: Change, execution: Execution, setup: AgentSetup) ->
     approved = next(
         (each for each in reversed(change.approvals(execution)) if each.key == requests.CODE_KEY), None
     )
-    if approved and approved.decided_via == Approval.Via.ROUTINE and execution.started_at is None:
-        return requests.standing_approval(change, execution, setup) is None
     return approved is not None and requests.is_outdated(approved, execution)
