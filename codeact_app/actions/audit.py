@@ -54,6 +54,13 @@ def recheck_approvals_on_commit() -> None:
     transaction.on_commit(recheck, robust=True)
 
 
-def record(actor: Actor, action: str, kind: str, name: str, before: Any = None, after: Any = None) -> None:
+def entry(
+    actor: Actor, action: str, kind: str, name: str, before: Any = None, after: Any = None
+) -> AuditEntry:
+    """Not yet saved."""
     who = actor.username if actor else "(command line)"
-    AuditEntry.objects.create(actor=who, action=action, kind=kind, name=name, before=before, after=after)
+    return AuditEntry(actor=who, action=action, kind=kind, name=name, before=before, after=after)
+
+
+def record(actor: Actor, action: str, kind: str, name: str, before: Any = None, after: Any = None) -> None:
+    entry(actor, action, kind, name, before, after).save()

@@ -1,9 +1,9 @@
 """Every change to the configuration, from a form or a file: checked, saved and audited in one transaction."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from django.db import transaction
 from django.db.models import ProtectedError
@@ -22,9 +22,8 @@ from codeact_app.configuration import (
     urls,
     values,
 )
-from codeact_app.configuration.imports import Import
 from codeact_app.errors import Conflict, Invalid, InvalidFields, NotFound
-from codeact_app.models import Agent, Credential, Policy, Run
+from codeact_app.models import Agent, AuditEntry, Credential, Policy, Run
 
 
 @dataclass
@@ -63,26 +62,27 @@ def apply(actor: Actor, entries: Sequence[Entry], dry_run: bool = False) -> list
             if section.key == "tools" and any(f.startswith(("credentials.", "toolsets.")) for f in faults):
                 break
             for entry in (entry for entry in entries if entry.section is section):
-                with _collecting(faults, entry):
+                with collecting(faults, entry):
                     results.append(save_row(actor, entry))
         # Checked last, so that one file can swap two mounts' paths.
         users = {user for saved in results for user in saved.section.rows_to_recheck(saved.row)}
-        for user in () if faults else sorted(users, key=repr):
-            section = section_of(type(user))
-            with _collecting(faults, Entry(section, user.name, section.dump(user))):
-                section.check_fit(user)
-        if faults:
-            raise Invalid("\n".join(["Nothing was changed.", *faults]))
+        refuse_if_any(faults or misfits(users))
     return results
 
 
-def import_operations(actor: Actor, chosen: Import) -> tuple[list[Saved], int]:
-    """All or nothing. Returns the tools that were saved, and how many were deleted."""
-    with audit.administering(actor):
-        for tool in (unwanted := chosen.tools_to_delete()):
-            delete(actor, tool)
-        saved = apply(actor, chosen.entries())
-    return [one for one in saved if one.section.key == "tools"], len(unwanted)
+def misfits(rows: Iterable[Any]) -> list[str]:
+    """A line for each fault of the rows whose parts no longer fit together."""
+    faults: list[str] = []
+    for row in sorted(rows, key=repr):
+        section = section_of(type(row))
+        with collecting(faults, Entry(section, row.name, section.dump(row))):
+            section.check_fit(row)
+    return faults
+
+
+def refuse_if_any(faults: list[str]) -> None:
+    if faults:
+        raise Invalid("\n".join(["Nothing was changed.", *faults]))
 
 
 def delete(actor: Actor, row: Any, dry_run: bool = False) -> None:
@@ -92,7 +92,7 @@ def delete(actor: Actor, row: Any, dry_run: bool = False) -> None:
         row = _existing(section, row.pk)
         if isinstance(row, Agent) and Run.objects.filter(agent=row).exclude(status__in=Run.ENDED).exists():
             raise Conflict(f"{row.name} has runs that have not ended. Cancel them, or let them finish.")
-        affected = [(one, one.pk, _snapshot(one)) for one in (row, *section.dependents(row))]
+        affected = [(one, one.pk, snapshot(one)) for one in (row, *section.dependents(row))]
         try:
             row.delete()
         except ProtectedError as error:
@@ -101,8 +101,8 @@ def delete(actor: Actor, row: Any, dry_run: bool = False) -> None:
             remaining = type(one).objects.filter(pk=pk).first()
             if remaining:
                 remaining.save()
-            action, after = ("changed", _snapshot(remaining)) if remaining else ("deleted", None)
-            _record(actor, action, one, before, after)
+            action, after = ("changed", snapshot(remaining)) if remaining else ("deleted", None)
+            audit_entry(actor, action, one, before, after).save()
 
 
 def _in_use(row: Any, users: Any) -> str:
@@ -126,7 +126,7 @@ def _changing(actor: Actor, dry_run: bool) -> Iterator[None]:
 
 
 @contextmanager
-def _collecting(faults: list[str], entry: Entry) -> Iterator[None]:
+def collecting(faults: list[str], entry: Entry) -> Iterator[None]:
     try:
         yield
     except InvalidFields as error:
@@ -146,33 +146,47 @@ def _row_for(entry: Entry) -> Any:
     return (not entry.new and model.objects.filter(name=entry.name).first()) or model()
 
 
-def save_row(actor: Actor, entry: Entry) -> Saved:
-    """For a caller that has checked the actor's permission, and holds `audit.one_at_a_time`."""
+class Draft(NamedTuple):
+    row: Any  # As the entry would have it, but for its many-to-many relations.
+    table: Table
+    before: Table | None
+    replaced_secrets: list[str]
+
+
+def draft(entry: Entry) -> Draft:
+    """Checks an entry, and writes nothing."""
     section = entry.section
     values.plain("name", entry.name)
     row = _row_for(entry)
-    before, destination = (_snapshot(row), section.destination(row)) if row.pk else (None, None)
+    before, destination = (snapshot(row), section.destination(row)) if row.pk else (None, None)
     table = {key: values.plain(key, value) for key, value in entry.table.items()}
     section.load(row, entry.name, table)
     moved = destination not in (None, section.destination(row))
-    replaced = secrets.update(section, row, entry.secrets, moved)
+    return Draft(row, table, before, secrets.update(section, row, entry.secrets, moved))
+
+
+def save_row(actor: Actor, entry: Entry) -> Saved:
+    """For a caller that has checked the actor's permission, and holds `audit.one_at_a_time`."""
+    section = entry.section
+    row, table, before, replaced = draft(entry)
     with transaction.atomic():
         row.save()
         section.link(row, table)
-        after = _snapshot(row, replaced)
+        after = snapshot(row, replaced)
         # Saving moves `updated_at`, which would drop the row's cached clients for nothing.
         transaction.set_rollback(after == before)
     action = "unchanged" if after == before else "changed" if before else "created"
     if after != before:
-        _record(actor, action, row, before, after)
+        audit_entry(actor, action, row, before, after).save()
     changed = [key for key in before | after if before.get(key) != after.get(key)] if before else []
     return Saved(section, row, action, changed, section.warnings(row))
 
 
-def _record(actor: Actor, action: str, row: Any, before: Table | None, after: Table | None) -> None:
-    audit.record(actor, action, section_of(type(row)).noun, row.name, urls.masked(before), urls.masked(after))
+def audit_entry(actor: Actor, action: str, row: Any, before: Table | None, after: Table | None) -> AuditEntry:
+    noun = section_of(type(row)).noun
+    return audit.entry(actor, action, noun, row.name, urls.masked(before), urls.masked(after))
 
 
-def _snapshot(row: Any, replaced: Sequence[str] = ()) -> Table:
+def snapshot(row: Any, replaced: Sequence[str] = ()) -> Table:
     state = {f"secret {name}": "replaced" if name in replaced else "set" for name in secrets.stored(row)}
     return {"name": row.name} | section_of(type(row)).dump(row) | state

@@ -8,6 +8,7 @@ from django.shortcuts import get_object_or_404, redirect
 
 from codeact_app import tools
 from codeact_app.actions import audit, configuration, trials
+from codeact_app.actions.importing import import_operations
 from codeact_app.configuration import Entry
 from codeact_app.configuration.tools import database_fault
 from codeact_app.errors import Conflict, NotFound, SetupError
@@ -148,9 +149,7 @@ class ToolAdmin(ConfigurationAdmin):
             if choice.is_valid():
                 with choice.showing_refusals():
                     chosen = choice.chosen()
-                    messages.success(
-                        request, _imported(*configuration.import_operations(request.user, chosen))
-                    )
+                    messages.success(request, _imported(*import_operations(request.user, chosen)))
                     toolset = Toolset.objects.get(name=chosen.toolset)
                     return redirect("admin:codeact_app_toolset_change", toolset.pk)
             return self.show(request, "admin/tool_operations.html", title, form=choice)

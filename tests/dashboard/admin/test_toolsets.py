@@ -4,7 +4,9 @@ import tomllib
 import pytest
 from asgiref.sync import async_to_sync
 from django.core.files.uploadedfile import SimpleUploadedFile
+from django.db import connection
 
+from codeact_app.actions.configuration import snapshot
 from codeact_app.agents.setup import load_setup
 from codeact_app.configuration import files
 from codeact_app.errors import Invalid
@@ -24,8 +26,9 @@ def web(settings):
         yield server
 
 
-def listing(panel, web, names, toolset="", **more):
-    paths = {f"/{name}": {"post": {"operationId": name, "summary": f"{name} {toolset}"}} for name in names}
+def listing(panel, web, names, toolset="", summary=None, **more):
+    summary = toolset if summary is None else summary
+    paths = {f"/{name}": {"post": {"operationId": name, "summary": f"{name} {summary}"}} for name in names}
     document = {
         "openapi": "3.0.0",
         "info": {"title": "Shop"},
@@ -59,6 +62,26 @@ def test_a_secret_is_changed_once_for_all_the_tools_of_an_import(panel, web, sho
     assert [sent["headers"]["authorization"] for sent in web.requests] == [FIRST, SECOND, SECOND, SECOND]
     assert load_setup(shop.pk).capabilities == before.capabilities
     assert "secret-" not in str(list(AuditEntry.objects.values())) + files.export()
+
+
+def test_no_query_is_made_for_each_tool_while_an_import_holds_the_write_lock(panel, web):
+    def queries_under_the_lock(count, toolset=""):
+        form = listing(panel, web, [f"op{n}" for n in range(count)], toolset, summary="")
+        chosen = {"operation": [*map(str, range(count))], "name": f"of{count}", "prefix": f"of{count}_"}
+        depth, made = len(connection.atomic_blocks), []
+
+        def note(execute, *query):
+            made.append(len(connection.atomic_blocks) > depth)
+            return execute(*query)
+
+        with connection.execute_wrapper(note):
+            assert panel.post("/admin/tools/import/", form | chosen).status_code == 302
+        return sum(made)
+
+    assert queries_under_the_lock(3) == queries_under_the_lock(30)
+    assert queries_under_the_lock(3, "of3") == queries_under_the_lock(30, "of30")
+    logged = AuditEntry.objects.get(name="of30_op7")
+    assert (logged.action, logged.after) == ("created", snapshot(Tool.objects.get(name="of30_op7")))
 
 
 def test_a_credential_in_use_is_neither_moved_nor_deleted(panel, shop):
