@@ -8,7 +8,7 @@ from typing import Any
 
 import tomli_w
 
-from codeact_app.configuration import SECTIONS, Entry, secrets, values
+from codeact_app.configuration import SECTIONS, Entry, secrets, urls, values
 from codeact_app.errors import Invalid, InvalidFields, TooLarge
 
 MAX_BYTES = 8 * 1024 * 1024
@@ -20,7 +20,9 @@ _URL_LOGIN_OR_QUERY = re.compile(r"(?<=://)[^/\s]*(?=@)|(?<=\?)[^\s\"=]*=[^\s\"]
 
 def export() -> str:
     document = {
-        key: {row.name: section.dump(row) for row in sorted(section.model.objects.all(), key=str)}
+        key: {
+            row.name: urls.masked(section.dump(row)) for row in sorted(section.model.objects.all(), key=str)
+        }
         for key, section in SECTIONS.items()
     }
     return tomli_w.dumps({key: tables for key, tables in document.items() if tables}, multiline_strings=True)

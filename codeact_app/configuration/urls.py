@@ -19,7 +19,7 @@ def secret_parameter(url: str) -> str | None:
 
 
 def masked(table: dict[str, Any] | None) -> dict[str, Any] | None:
-    """For the audit log, which nobody can clean afterwards."""
+    """For an export or the audit log. Earlier versions let such URLs be saved."""
     if not table or "url" not in table:
         return table
     hidden = _SECRET_PARAMETER.sub(lambda found: found[0].partition("=")[0] + "=[secret]", table["url"])

@@ -20,11 +20,6 @@ from codeact_app.storage import vault
 
 logger = logging.getLogger(__name__)
 
-SECRET_NAMES: dict[str, str] = {
-    Receiver.Kind.WEBHOOK: "signing_secret",
-    Receiver.Kind.SLACK: "webhook_url",
-    Receiver.Kind.TEAMS: "webhook_url",
-}
 RETRY_SECONDS = (5, 20, 60, 300, 900, 3600, 3600, 4 * 3600)
 TIMEOUT_SECONDS = 20
 # If the process dies while it sends, another tries again after this.
@@ -33,6 +28,12 @@ CLAIM_SECONDS = 3 * TIMEOUT_SECONDS
 # Not the loop's own threads, which runs need.
 _threads = ThreadPoolExecutor(32, "notify")
 _sending: dict[int, asyncio.Task[None]] = {}
+
+
+def secret_names(receiver: Receiver) -> list[str]:
+    if receiver.kind == Receiver.Kind.WEBHOOK:
+        return ["signing_secret"] if receiver.url else ["signing_secret", "webhook_url"]
+    return [] if receiver.kind == Receiver.Kind.EMAIL else ["webhook_url"]
 
 
 async def tick() -> None:
@@ -74,12 +75,14 @@ async def _send(receiver: Receiver, notice: Notice, only_to: Sequence[str]) -> N
     if receiver.kind == Receiver.Kind.EMAIL:
         if to := [each for each in receiver.to if not only_to or each in only_to]:
             await in_thread(_threads, mail.send, to, notice)
-    elif not (secret := vault.unseal(receiver.sealed_secrets).get(SECRET_NAMES[receiver.kind])):
-        raise Undelivered(f"The secret {SECRET_NAMES[receiver.kind]} is not set.")
-    elif receiver.kind == Receiver.Kind.WEBHOOK:
-        await webhook.send(receiver.url, secret, notice)
+        return
+    secrets = vault.unseal(receiver.sealed_secrets)
+    if missing := [name for name in secret_names(receiver) if not secrets.get(name)]:
+        raise Undelivered(f"The secret {missing[0]} is not set.")
+    if receiver.kind == Receiver.Kind.WEBHOOK:
+        await webhook.send(receiver.url or secrets["webhook_url"], secrets["signing_secret"], notice)
     else:
-        await in_thread(_threads, chat.send, receiver.kind, secret, notice)
+        await in_thread(_threads, chat.send, receiver.kind, secrets["webhook_url"], notice)
 
 
 async def _send_due(receiver_id: int) -> None:

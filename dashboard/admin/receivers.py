@@ -34,7 +34,13 @@ class ReceiverForm(TableForm):
     name = fields.name_field("operators")
     kind = fields.choice("Kind", Kind.choices, required=True)
     to = when("kind", Kind.EMAIL, field=fields.text("To", "Email addresses, with commas between."))
-    url = when("kind", Kind.WEBHOOK, field=fields.text("URL", "It gets a POST with a JSON body."))
+    url = when(
+        "kind",
+        Kind.WEBHOOK,
+        field=fields.text(
+            "URL", "It gets a POST with a JSON body. If it holds a key, enter it as the secret URL instead."
+        ),
+    )
     signing_secret = when(
         "kind",
         Kind.WEBHOOK,
@@ -42,8 +48,8 @@ class ReceiverForm(TableForm):
     )
     webhook_url = when(
         "kind",
-        *(Kind.SLACK, Kind.TEAMS),
-        field=fields.secret("Webhook URL", "Of a Slack incoming webhook, or of a Teams workflow."),
+        *(Kind.WEBHOOK, Kind.SLACK, Kind.TEAMS),
+        field=fields.secret("Secret URL", "A Slack incoming webhook, a Teams workflow, or a URL with a key."),
     )
     on_waiting = fields.flag("An approval waits")
     on_expiring = fields.flag("An approval is about to expire")

@@ -4,9 +4,9 @@ import pytest
 from asgiref.sync import async_to_sync
 
 from codeact_app.actions import configuration
-from codeact_app.configuration import files
+from codeact_app.configuration import SECTIONS, files
 from codeact_app.errors import Invalid
-from codeact_app.models import Receiver
+from codeact_app.models import AuditEntry, Receiver
 from codeact_app.notifications import courier
 from codeact_app.notifications.notice import Undelivered
 
@@ -38,6 +38,7 @@ def test_a_receiver_is_exported_as_it_was_applied_but_without_its_secret(make_ag
         ('kind = "email"', "to: It is required"),
         ('kind = "email"\nto = ["team@example.com\\rBcc: other@example.com"]', "not a plain email address"),
         ('kind = "webhook"\nurl = "ftp://example.com"', "must start with https://"),
+        ('kind = "webhook"\nurl = "https://example.com/in?token=hunter2"', "the secret webhook_url"),
         ('kind = "slack"\nurl = "https://hooks.slack.com/services/T/B/hunter2"', "the secret webhook_url"),
         ('kind = "slack"\nsecrets_from_env = { webhook_url = "HOOK" }', "Slack incoming webhook"),
         ('kind = "teams"\nsecrets_from_env = { webhook_url = "HOOK" }', "Teams workflow"),
@@ -50,6 +51,20 @@ def test_a_faulty_receiver_is_refused_without_repeating_a_secret(db, monkeypatch
         apply(f"[receivers.team]\n{table}")
     assert "hunter2" not in str(refusal.value)
     assert not Receiver.objects.exists()
+
+
+def test_a_webhook_s_url_with_a_key_is_kept_as_a_secret(add_receiver, hook):
+    secrets = {"signing_secret": "shared", "webhook_url": f"{hook.url}/in?token=hunter2"}
+    async_to_sync(courier.send_test)(add_receiver(secrets=secrets, kind="webhook"))
+    assert "token=hunter2" in repr(hook.requests[0])
+    assert "hunter2" not in files.export() + str([*Receiver.objects.values(), *AuditEntry.objects.values()])
+
+
+def test_a_key_that_an_earlier_version_stored_in_a_url_is_not_exported(add_webhook):
+    add_webhook()
+    Receiver.objects.update(url="https://example.com/in?token=hunter2")
+    assert "token=[secret]" in files.export()
+    assert "looks like a secret" in SECTIONS["receivers"].warnings(Receiver.objects.get())[0]
 
 
 def test_an_admin_saves_and_tests_a_receiver(client, admin, hook):

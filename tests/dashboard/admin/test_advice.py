@@ -8,6 +8,7 @@ import pytest
 from psycopg.conninfo import conninfo_to_dict
 
 from codeact_app import tools
+from codeact_app.configuration import files
 from codeact_app.errors import Invalid
 from codeact_app.models import AuditEntry, Tool
 from dashboard.admin.tools.trial import TrialForm
@@ -31,11 +32,12 @@ def test_an_ordinary_query_is_not_taken_for_a_key(installation, query):
     assert apply(TOOL.format("http", query))[0].action == "created"
 
 
-def test_a_key_that_a_url_holds_already_stays_out_of_the_log(installation):
+def test_a_key_that_a_url_holds_already_stays_out_of_the_log_and_of_exports(installation):
     url = f"https://shop.example.invalid/a?token={SECRET}"
     Tool.objects.create(name="shop", kind="http", config={"url": url})
-    apply(TOOL.format("http", "page=1") + f'[receivers.hook]\nkind = "webhook"\nurl = "{url}"')
-    assert SECRET not in str(AuditEntry.objects.values()) and AuditEntry.objects.count() == 2
+    assert SECRET not in files.export()
+    apply(TOOL.format("http", "page=1"))
+    assert SECRET not in str(AuditEntry.objects.values()) and AuditEntry.objects.count() == 1
 
 
 @pytest.mark.parametrize("change", [{"read_only": "True"}, {"method": "GET"}])
