@@ -10,7 +10,7 @@ from django.utils import timezone
 from codeact_app.configuration import values
 from codeact_app.configuration.section import Section, Table
 from codeact_app.configuration.values import refuse
-from codeact_app.models import Agent, GroupBudget, Mount
+from codeact_app.models import Agent, Connection, GroupBudget, Mount
 from codeact_app.storage import mounts
 
 
@@ -31,6 +31,15 @@ class Groups(Section):
         if "monthly_budget" in table:
             GroupBudget.objects.create(group=row, monthly_budget=table["monthly_budget"])
         row.policies.update(updated_at=timezone.now())  # Agents' cached set-ups hold the group's name.
+
+    def warnings(self, row: Group) -> list[str]:
+        if not GroupBudget.objects.filter(group=row).exists():
+            return []
+        unpriced = [each.name for each in Connection.objects.all() if not (each.priced or each.scripted)]
+        return [
+            f"The monthly budget does not count the connection {name}, which has no prices."
+            for name in unpriced
+        ]
 
 
 class Mounts(Section):

@@ -50,8 +50,11 @@ class ConnectionForm(TableForm):
     section = SECTIONS["connections"]
     not_keys = ("api_key", "client_secret", "remove_key")
     layout = [
-        Part("Model", "name kind endpoint model context_tokens sees_images fenced_code"),
-        Part("Sign-in", "credential tenant_id client_id client_secret api_key remove_key"),
+        Part(
+            "Model",
+            "name kind endpoint model credential tenant_id client_id client_secret api_key remove_key",
+        ),
+        Part("What the model can do", "context_tokens sees_images fenced_code"),
         Part(
             "Prices",
             "input_price cached_input_price output_price",
@@ -69,13 +72,7 @@ class ConnectionForm(TableForm):
 
     name = fields.name_field("azure")
     kind = fields.choice("Kind", Connection.Kind.choices, required=True)
-    endpoint = _for_models(
-        fields.text(
-            "Endpoint",
-            "Foundry: https://RESOURCE.services.ai.azure.com/api/projects/PROJECT. "
-            "Azure OpenAI: https://RESOURCE.openai.azure.com. Others: the base URL, such as https://api.openai.com/v1.",
-        )
-    )
+    endpoint = _for_models(fields.text("Endpoint", "The base URL. A preset fills it in, or shows its form."))
     model = _for_models(fields.text("Model", "The name of the model, or of its deployment."))
     context_tokens = _for_models(
         fields.whole("Context window (tokens)", "A conversation that nears it is shortened, and goes on.")

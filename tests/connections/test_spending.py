@@ -3,7 +3,8 @@ from datetime import timedelta
 import pytest
 from django.contrib.auth.models import Group
 
-from codeact_app.actions import runs
+from codeact_app.actions import configuration, runs
+from codeact_app.configuration import SECTIONS, Entry
 from codeact_app.models import GroupBudget, Spending
 from codeact_app.runs import spending
 from codeact_app.runtime.database import db
@@ -83,3 +84,9 @@ async def test_a_group_s_budget_stops_its_members_only_and_only_this_month(live,
     assert (await spend_one(live, server, user=admin)).status == "completed"
     Spending.objects.update(month=(spending.this_month() - timedelta(1)).replace(day=1))
     assert (await spend_one(live, server)).status == "completed"
+
+
+def test_a_group_s_budget_says_that_it_cannot_count_a_connection_with_no_prices(transactional_db, connection):
+    connection.save()
+    saved = configuration.save(None, Entry(SECTIONS["groups"], "finance", {"monthly_budget": 5}))
+    assert saved.warnings == ["The monthly budget does not count the connection live, which has no prices."]

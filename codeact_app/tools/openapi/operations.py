@@ -93,12 +93,10 @@ class _Reader:
         ):
             label = scalar(item[method].get("operationId"))
             name = _name(label if re.search("[A-Za-z]", label) else f"{method} {path}")
-            about = "\n".join(
-                filter(
-                    None,
-                    (prose(item[method].get(k), MAX_DESCRIPTION_CHARS) for k in ("summary", "description")),
-                )
+            summary, details = (
+                prose(item[method].get(key), MAX_DESCRIPTION_CHARS) for key in ("summary", "description")
             )
+            about = f"{summary.rstrip('.')}.\n{details}" if summary and details else summary or details
             found.append((Operation(name, method.upper(), path, about), item))
         return found
 

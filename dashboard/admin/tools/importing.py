@@ -99,6 +99,10 @@ class OperationsForm(PanelForm):
         ]
         choices += [(f"saved:{name}", f"The saved credential {name}") for name in saved]
         self.offer("sign_in", choices if needs.declared else [(_NONE, "None"), *choices])
+        if not needs.declared:
+            self.fields[
+                "sign_in"
+            ].help_text = "The file does not say how to sign in. The API may still need it."
         self.initial.update(
             sign_in=_OAUTH if token_url else _NEW if needs.declared else _NONE, token_url=token_url
         )
