@@ -8,6 +8,7 @@ from django.core.exceptions import ValidationError
 from django.db import transaction
 from filelock import FileLock
 
+from codeact_app.configuration import built_in
 from codeact_app.connections import validate
 from codeact_app.connections.offline.examples import SCRIPTS
 from codeact_app.errors import SetupError
@@ -16,11 +17,7 @@ from codeact_app.models import Agent, ApprovalMode, Connection, Mount, Tool
 logger = logging.getLogger(__name__)
 
 _CHANGING_TOOLS = ("send_email", "sample_refund")
-_TOOLS = {
-    "codeact_app.examples.tools": ("compute", "fetch_data", *_CHANGING_TOOLS),
-    "codeact_app.builtin_tools": ("read_table", "write_xlsx", "draw_chart"),
-}
-_RESULT_BYTES = 100 * 1024 * 1024  # Room for the largest table that read_table accepts.
+_TOOLS = ("compute", "fetch_data", *_CHANGING_TOOLS)
 _INSTRUCTIONS = (
     "You are a careful analyst. Work things out by running code, and report only what it really returned. "
     "Uploads are in /input and sample sales data is in /sales. Write files for the user to /output."
@@ -28,10 +25,10 @@ _INSTRUCTIONS = (
 
 
 def install() -> None:
-    """Adds the examples once, so that deleted ones stay deleted. Keeps the FOUNDRY_* connection current."""
+    """Adds the examples and built-in tools once, so deleted ones stay deleted. Keeps FOUNDRY_* current."""
     folder = settings.CODEACT_DATA_DIR / "examples"
     folder.mkdir(exist_ok=True)
-    marker = folder / ".installed"
+    marker, has_built_ins = folder / ".installed", folder / ".built-in-tools"
     with FileLock(folder / ".lock"):  # Several servers may start at once.
         if not (folder / "sales").exists():
             shutil.copytree(Path(__file__).parent / "sales", folder / "sales")
@@ -44,9 +41,12 @@ def install() -> None:
                 ).exists()
             ):
                 foundry.save()
+            if not (marker.exists() and has_built_ins.exists()):
+                built_in.add_tools()
             if not marker.exists():
                 _add_examples(foundry)
         marker.touch()
+        has_built_ins.touch()
 
 
 def foundry_from_environment() -> Connection | None:
@@ -87,8 +87,9 @@ def _add_examples(foundry: Connection | None) -> None:
     )
     if not created:
         return
-    for module, name in ((module, name) for module, names in _TOOLS.items() for name in names):
-        config, read_only = {"function": f"{module}:{name}"}, name not in _CHANGING_TOOLS
+    built_in.give_to(agent)
+    for name in _TOOLS:
+        config, read_only = {"function": f"codeact_app.examples.tools:{name}"}, name not in _CHANGING_TOOLS
         mode = ApprovalMode.NEVER if read_only else ApprovalMode.ALWAYS
         tool, _ = Tool.objects.get_or_create(
             name=name,
@@ -97,7 +98,6 @@ def _add_examples(foundry: Connection | None) -> None:
                 "config": config,
                 "approval_mode": mode,
                 "read_only": read_only,
-                "max_result_bytes": _RESULT_BYTES,
             },
         )
         if tool.config == config:

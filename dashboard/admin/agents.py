@@ -8,7 +8,7 @@ from django.utils.html import format_html
 from django.utils.text import Truncator
 from django.views.decorators.http import require_safe
 
-from codeact_app.configuration import SECTIONS, Table
+from codeact_app.configuration import SECTIONS, Table, built_in
 from codeact_app.configuration.agents import FORMAT_KEY
 from codeact_app.models import Agent, ApprovalMode, Connection, Mount, Routine, Tool, Toolset
 from codeact_app.monty.execution import limits
@@ -123,6 +123,8 @@ class AgentForm(TableForm):
         self.offer("connection", name_choices(Connection))
         self.offer("tools", tool_choices())
         self.offer("toolsets", toolsets := name_choices(Toolset))
+        if row is None:
+            self.initial["toolsets"] = [name for name, _ in toolsets if name == built_in.TOOLSET]
         if not toolsets:
             del self.fields["toolsets"]
         self.offer("detailed_tools", name_choices(Tool))

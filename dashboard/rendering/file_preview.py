@@ -1,6 +1,7 @@
 """The start of a stored file, in a form that a page can show."""
 
 import json
+from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import PurePosixPath
@@ -18,7 +19,7 @@ MAX_LINES = 2000
 MAX_DIFF_BYTES = 2 * 1024 * 1024
 MAX_DIFF_LINES = 20_000
 MAX_WORKBOOK_BYTES = 20 * 1024 * 1024
-TABLE_CPU_SECS = 10
+CPU_SECS = 10
 WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 
 
@@ -83,13 +84,17 @@ def first_rows(artifact: Artifact, legacy_encoding: str, sheet: str | None) -> T
         return _table(file, False, sheet)
 
 
-def _table(source: bytes | BinaryIO, cut: bool, sheet: str | None) -> Table:
+def from_helper(function: Callable[..., Any], *arguments: Any) -> Any:
     try:
-        fields = helpers.call(first_cells, source, cut, sheet, seconds=TABLE_CPU_SECS)
+        return helpers.call(function, *arguments, seconds=CPU_SECS)
     except helpers.PastLimit:
         raise NoPreview("This file takes too much time or memory to show here. Download it.") from None
     except ToolError as error:
         raise NoPreview(str(error)) from None
+
+
+def _table(source: bytes | BinaryIO, cut: bool, sheet: str | None) -> Table:
+    fields = from_helper(first_cells, source, cut, sheet)
     return Table(rows=[Row(*row) for row in fields.pop("rows")], **fields)
 
 

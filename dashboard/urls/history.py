@@ -12,5 +12,6 @@ urlpatterns = [
     path("artifacts/<artifact_id>/", artifacts.artifact_page, name="artifact"),
     path("artifacts/<artifact_id>/download/", artifacts.download, name="artifact-download"),
     path("artifacts/<artifact_id>/image/", artifacts.image, name="artifact-image"),
+    path("artifacts/<artifact_id>/pages/<int:number>/", artifacts.page_image, name="artifact-page-image"),
     path("artifacts/<artifact_id>/restore/", artifacts.restore, name="artifact-restore"),
 ]

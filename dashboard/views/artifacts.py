@@ -14,7 +14,7 @@ from codeact_app.access import permissions
 from codeact_app.actions import restoration
 from codeact_app.errors import NotFound
 from codeact_app.models import Agent, Artifact, Run
-from dashboard.rendering import file_preview
+from dashboard.rendering import document_preview, file_preview
 from dashboard.web import downloads
 from dashboard.web.submissions import once
 
@@ -22,6 +22,8 @@ _VIEWS = {
     ".csv": ["table", "text"],
     ".tsv": ["table", "text"],
     **{suffix: ["table"] for suffix in file_preview.WORKBOOKS},
+    ".pdf": ["pages"],
+    ".docx": ["document"],
     ".md": ["formatted", "text"],
     ".markdown": ["formatted", "text"],
     **{suffix: ["image"] for suffix in downloads.IMAGE_TYPES},
@@ -59,20 +61,24 @@ def artifact_page(request: Any, artifact_id: str) -> HttpResponse:
             older, newer = sorted((versions.index(other), place))
             context |= _changes(versions[older], versions[newer]) | {"older": older + 1, "newer": newer + 1}
         elif view:
-            context |= _preview(artifact, view, request.GET.get("sheet"))
+            context |= _preview(artifact, view, request.GET)
     except (file_preview.NoPreview, NotFound) as error:
         context["problem"] = str(error)
     return render(request, "history/artifact.html", context)
 
 
-def _preview(artifact: Artifact, view: str, sheet: str | None) -> dict[str, Any]:
+def _preview(artifact: Artifact, view: str, query: Any) -> dict[str, Any]:
     downloads.require_content(artifact)
     if not artifact.size:
         raise file_preview.NoPreview("This file is empty.")
     if view == "image":
         return {}
+    if view == "pages":
+        return {"pdf": document_preview.pdf_page(artifact, query.get("page", ""))}
+    if view == "document":
+        return {"document": document_preview.docx_start(artifact)}
     if view == "table":
-        return {"table": file_preview.first_rows(artifact, _encoding(artifact.run), sheet)}
+        return {"table": file_preview.first_rows(artifact, _encoding(artifact.run), query.get("sheet"))}
     shown = file_preview.first_lines(artifact, _encoding(artifact.run))
     return {"shown": shown, "links": _links_from(artifact) if view == "formatted" else {}}
 
@@ -119,6 +125,17 @@ def download(request: Any, artifact_id: str) -> StreamingHttpResponse:
 @require_safe
 def image(request: Any, artifact_id: str) -> StreamingHttpResponse:
     return downloads.inline_image(permissions.get_artifact(request.user, artifact_id))
+
+
+@require_safe
+def page_image(request: Any, artifact_id: str, number: int) -> HttpResponse:
+    """A PDF is drawn on the server, in a helper, so that no script in it runs in anyone's browser."""
+    artifact = permissions.get_artifact(request.user, artifact_id)
+    downloads.require_content(artifact)
+    try:
+        return HttpResponse(document_preview.pdf_image(artifact, number), content_type="image/png")
+    except file_preview.NoPreview as error:
+        raise NotFound(str(error)) from None
 
 
 @require_safe

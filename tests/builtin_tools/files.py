@@ -2,6 +2,21 @@ import io
 
 import openpyxl
 
+from codeact_app.monty import InputPath, OutputPath
+
+
+def lent(content, name="/input/file"):
+    """A path as a tool gets it from a script's call."""
+    path = InputPath(name)
+    path.lent = io.BytesIO(content.encode() if isinstance(content, str) else content)
+    return path
+
+
+def blank(name):
+    path = OutputPath(name)
+    path.lent = io.BytesIO()
+    return path
+
 
 def workbook(adjust=lambda sheet: None, **sheets):
     book = openpyxl.Workbook()

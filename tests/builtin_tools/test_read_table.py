@@ -2,6 +2,8 @@ import contextlib
 import io
 import zipfile
 from datetime import date, datetime
+from decimal import Decimal
+from pathlib import Path
 
 import pytest
 from hypothesis import given, settings
@@ -10,7 +12,7 @@ from hypothesis import strategies as st
 from codeact_app.builtin_tools import read_table
 from codeact_app.builtin_tools.tables import first_lines, grid
 from codeact_app.monty import ToolError
-from tests.builtin_tools.files import workbook
+from tests.builtin_tools.files import lent, workbook
 
 HEADER = ["day", "shop", "zip", "revenue"]
 ROWS = [[date(2026, 1, 5), "Café Nord", "01234", 1960.5], [date(2026, 2, 21), "Süd", "20095", -387.0]]
@@ -29,6 +31,11 @@ SAVED = {
     "preamble and footnote": f"Printed,2026-03-01\nBy,Finance\n\n{CLEAN}\nSource: tills".encode(),
     "units row": CLEAN.replace("revenue\n", "revenue\n,,-,EUR\n").encode(),
     "repeated header": CLEAN.replace("50\n", "50\nday,shop,zip,revenue\n").encode(),
+    "JSON": (
+        '{"sales": [{"day": "2026-01-05", "shop": "Café Nord", "zip": "01234", "revenue": 1960.50},'
+        '{"day": "2026-02-21", "shop": "Süd", "zip": "20095", "revenue": -387}]}'
+    ).encode(),
+    **{kind: Path(__file__).with_name(f"sales.{kind}").read_bytes() for kind in ("xls", "ods")},
     "workbook": workbook(
         Cover=[["Read me"]],
         Sales=[
@@ -73,6 +80,16 @@ def test_what_was_left_out_is_noted():
         (["007", "12"], ["007", "12"]),
         (["1234567890123456789", "1"], ["1234567890123456789", "1"]),
         (["+4917012345678", "5", "12E3"], ["+4917012345678", "5", "12E3"]),
+        (["NT$1,200.5", "△300", "１２"], [1200.5, -300, 12]),
+        (
+            ["2026年2月17日", "民國115年2月17日", "115/02/17", "令和8年2月17日(火)", "R8.2.17"],
+            [date(2026, 2, 17)] * 5,
+        ),
+        (["２０２６年２月１７日 星期二", "2026년 2월 17일", "2026. 2. 17."], [date(2026, 2, 17)] * 3),
+        (
+            ["2026年2月17日 下午3:05", "2026/2/17 午後 03:05:00", "2026年2月17日15時5分"],
+            [datetime(2026, 2, 17, 15, 5)] * 3,
+        ),
         (["TRUE", "false"], [True, False]),
         (["01/02/2026", "13/02/2026"], [date(2026, 2, 1), date(2026, 2, 13)]),
         (["5-Jan-26", "Monday, January 5th, 2026", "5. Januar 2026", "2026/1/5"], [date(2026, 1, 5)] * 4),
@@ -85,6 +102,7 @@ def test_cells_take_the_type_of_their_column(cells, values):
 
 def test_day_counts_are_dates_only_in_a_column_named_so():
     assert column(46027, 20260105, name="Order date") == [date(2026, 1, 5)] * 2
+    assert column(1150105, name="交易日期") == [date(2026, 1, 5)]
     assert column(46027) == [46027]
 
 
@@ -123,6 +141,7 @@ def test_an_ambiguous_cell_is_refused_with_its_line_and_the_option_that_settles_
         ("firm,value\nA,1\nB,1\nC,2\nTotal,4\nAverage,1.33", [["A", 1], ["B", 1], ["C", 2]]),
         ("rating,votes\nGood,1\nPoor,2\nAverage,7", [["Good", 1], ["Poor", 2], ["Average", 7]]),
         ("rating,votes\nA,1\nB,3\nAverage,2\nC,5", [["A", 1], ["B", 3], ["Average", 2], ["C", 5]]),
+        ("客戶,金額\n甲,1\n乙,2\n本月合計,3", [["甲", 1], ["乙", 2]]),
         (",2025,2026\nA,1,2\nB,3,4", [["A", 1, 2], ["B", 3, 4]]),
         ("amount\n1,5\n2,25", [[1.5], [2.25]]),
         ("id,tags\n1,a;b\n2,c;d", [[1, "a;b"], [2, "c;d"]]),
@@ -206,6 +225,34 @@ def test_options_settle_what_the_file_does_not():
     assert read_table(TWO_SHEETS, sheet="feb")["rows"] == [{"a": "x", "b": 2}]
     assert read_table(b"A,1\nB,2", header_row=0)["rows"][0] == {"column_1": "A", "column_2": 1}
     assert len(read_table(b"a,b\nx,1\ny,2\nTotal,9", totals="drop")["rows"]) == 2
+
+
+def test_money_is_exact_on_request():
+    exact = [Decimal("0.10"), Decimal("1234567890123.4567"), Decimal(-3)]
+    assert column("0.10", "1,234,567,890,123.4567", "(3)", decimals=True) == exact
+    assert read_table(workbook(S=[["a"], [0.1], [2]]), decimals=True)["rows"][0]["a"] == Decimal("0.1")
+
+
+def test_the_notes_come_first_and_a_path_is_read_like_data():
+    table = read_table(path=lent("報表\n\n客戶,金額\n台北商行,1\n高雄貿易,2\n".encode("big5")))
+    assert next(iter(table.items())) == ("notes", ["Left out line 1, not part of the table: 報表"])
+    assert table["columns"] == ["客戶", "金額"]
+
+
+def test_an_error_in_a_cell_is_not_taken_for_an_empty_one():
+    table = read_table(workbook(S=[["a", "b"], ["x", 1], ["y", "#DIV/0!"], ["z", 2]]))
+    assert table["notes"] == ["b is kept as text: '#DIV/0!' on line 3 is not a number."]
+
+
+AMOUNTS = st.decimals(-(10**9), 10**9, places=2)
+
+
+@settings(derandomize=True, max_examples=100, deadline=None)
+@given(st.lists(AMOUNTS, min_size=1, max_size=20), st.sampled_from([".,", ",.", ", "]), st.booleans())
+def test_a_column_of_amounts_comes_back_exactly(amounts, marks, in_brackets):
+    spelled = [f"{amount:,} €".translate(str.maketrans(".,", marks)) for amount in amounts]
+    cells = [f"({text[1:]})" if in_brackets and text[0] == "-" else text for text in spelled]
+    assert column(*cells, decimals=True, totals="keep") == amounts
 
 
 def test_too_many_cells_are_refused(monkeypatch):

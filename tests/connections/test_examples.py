@@ -3,22 +3,24 @@
 import io
 import json
 import shutil
+from pathlib import Path
 
 import openpyxl
 import pytest
 from django.core.files.base import ContentFile
 
 from codeact_app.actions import runs
+from codeact_app.builtin_tools import read_document, read_table
 from codeact_app.connections.offline.examples import SCRIPTS
 from codeact_app.errors import SetupError
 from codeact_app.examples import installation
-from codeact_app.models import Agent, Connection, Tool
+from codeact_app.models import Agent, Connection, Tool, Toolset
 from codeact_app.runtime.database import db
 from codeact_app.storage import blobs
 from tests.builtin_tools.files import workbook
 from tests.support.desk import fenced, pending, printed
 
-REFUNDS, USERS, REPORT, REMINDERS, CHART = SCRIPTS
+REFUNDS, USERS, REPORT, REMINDERS, CHART, MONTH_END = SCRIPTS
 
 
 @pytest.fixture(autouse=True)
@@ -31,7 +33,9 @@ def first_start(settings, transactional_db):
 def ask(desk):
     async def ask(prompt, **files):
         await db(installation.install)
-        uploads = [ContentFile(data, name=f"{name} (1).csv") for name, data in files.items()]
+        uploads = [
+            ContentFile(data, name=name if "." in name else f"{name} (1).csv") for name, data in files.items()
+        ]
         return await desk.settle(await db(runs.start_run, desk.operator, "example", prompt, uploads))
 
     return ask
@@ -144,11 +148,38 @@ async def test_the_report_example_says_why_it_cannot_total_a_file(ask, desk, dat
     assert not run.artifacts.filter(path="/output/report.md").exists()
 
 
+MONTH = {
+    path.name: path.read_bytes()
+    for path in (Path(installation.__file__).parent / "sales/month-end").iterdir()
+}
+
+
+@pytest.mark.parametrize("uploaded", [False, True], ids=["samples", "another spelling"])
+async def test_the_month_end_example_finds_the_exceptions(ask, desk, uploaded):
+    bank = MONTH["bank.csv"].decode("big5").replace("115/02/", "2026-02-").encode("utf-16")
+    run = await ask(MONTH_END, **(MONTH | {"bank.csv": bank} if uploaded else {}))
+    summary, folder = pending(run)[0].subject.summary, "/input" if uploaded else "/sales/month-end"
+    assert {use["path"] for use in summary["reads"]} == {f"{folder}/{name}" for name in MONTH}
+    run = await desk.approve(run)
+    rows = read_table(output_of(run, "exceptions.xlsx"), sheet="Exceptions")["rows"]
+    assert [(row["Invoice"], row["Problem"], row["Gap"]) for row in rows] == [
+        ("INV-2602", "Paid short", -30),
+        ("INV-2603", "Not paid", -86400),
+        ("INV-2604", "Invoice differs from the ledger", 0),
+        ("INV-2605", "Paid too much", 12600),
+        ("INV-2606", "No readable invoice", 0),
+        ("INV-2699", "Not in the ledger", 5000),
+    ]
+    report = read_document(data=output_of(run, "report.pdf"))["text"]
+    assert all(words in report for words in ("高雄貿易", "322,020.50", "253,190.50", "a scan"))
+
+
 def test_deleted_examples_stay_deleted():
     installation.install()
     Agent.objects.get(name="example").delete()
+    Toolset.objects.get(name="built-in").delete()
     installation.install()
-    assert not Agent.objects.exists()
+    assert not Agent.objects.exists() and not Tool.objects.filter(name="query_tables").exists()
 
 
 def test_the_example_agent_is_not_given_a_tool_that_only_shares_a_name():

@@ -6,6 +6,7 @@ import openpyxl
 import pytest
 from django.utils.html import strip_tags
 
+from codeact_app.builtin_tools import write_document
 from dashboard.rendering import file_preview
 from tests.support.greedy import with_many_styles
 
@@ -183,6 +184,29 @@ def test_versions_too_large_to_compare_whole_are_not_compared_in_part(
 
 
 def test_a_small_workbook_that_is_slow_to_read_costs_the_server_nothing(show, monkeypatch):
-    monkeypatch.setattr(file_preview, "TABLE_CPU_SECS", 0.02)
+    monkeypatch.setattr(file_preview, "CPU_SECS", 0.02)
     page = show("styles.xlsx", with_many_styles(workbook(Sales=[["a"], [1]])))
     assert "takes too much time or memory to show here" in words(page)
+
+
+LETTER = "# 對帳報告\n\n<script>x</script>\n\n| Who | Sum |\n|-|-|\n" + "| A | 1 |\n" * 60
+
+
+def test_a_pdf_is_shown_a_page_at_a_time_as_a_picture_with_its_text(site, show):
+    data = write_document(LETTER, "pdf")
+    first = show("a.pdf", data)
+    assert "Page 1 of 2" in words(first) and "對帳報告" in first.text and "<script>x" not in first.text
+    assert "Page 2 of 2" in words(show("a.pdf", data, "page=9"))
+    address = f"/artifacts/{first.context['artifact'].id}/pages"
+    assert site.get(f"{address}/2/").content.startswith(b"\x89PNG")
+    assert site.get(f"{address}/3/").status_code == site.get(f"{address}/0/").status_code == 404
+
+
+def test_a_docx_shows_its_headings_text_and_tables(show):
+    page = show("a.docx", write_document(LETTER, "docx")).text
+    assert "<h2>對帳報告</h2>" in page and "&lt;script&gt;x" in page and page.count("<td>A</td>") == 60
+
+
+@pytest.mark.parametrize("name", ["a.pdf", "a.docx"])
+def test_a_damaged_document_says_so(show, name):
+    assert "damaged" in words(show(name, b"not what its name says"))

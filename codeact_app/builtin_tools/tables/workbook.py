@@ -1,7 +1,6 @@
 """The cells of one sheet of a workbook: xlsx, xlsb, xls or ods."""
 
 import zipfile
-from collections.abc import Iterator
 from datetime import datetime, time
 from functools import partial
 from typing import Any, BinaryIO
@@ -52,7 +51,7 @@ def read(file: BinaryIO, sheet: str | None, limit: int | None = None) -> Grid:
             "The file is damaged, or is not a workbook. Save it again as .xlsx or CSV. "
             "For a docx use read_document, and for a zip read_zip."
         ) from error
-    _spread_merged_labels(chosen.merged_cell_ranges or (), rows)
+    _spread_merged_labels(() if is_ods else chosen.merged_cell_ranges, rows)
     lines = filled_lines(enumerate(rows, 1), limit)
     return Grid(lines, "", chosen.name, names, has_uncomputed=has_uncomputed)
 
@@ -86,14 +85,7 @@ def _rows(sheet: Any, limit: int | None) -> Rows:
     if height * width > MAX_CELLS:
         raise too_many_cells()
     rows = sheet.to_python(skip_empty_area=False, nrows=height, preserve_errors=True)
-    return list(map(list, zip(*map(_values, zip(*rows, strict=True)), strict=True)))
-
-
-def _values(column: tuple[Any, ...]) -> Iterator[Any]:
-    """Names, days and amounts repeat, so each is converted once. Its type is in the key as True == 1."""
-    keys = list(zip(map(type, column), column, strict=True))
-    converted = {key: _value(key[1]) for key in set(keys)}
-    return map(converted.__getitem__, keys)
+    return [list(map(_value, row)) for row in rows]
 
 
 def _value(value: Any) -> Any:

@@ -4,7 +4,13 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
-SAMPLE = "/sales/sales.csv"
+# The sample files that the scripts read, and the endings of the uploads that are read in their place.
+_SAMPLES = {
+    "/sales/sales.csv": ("",),
+    "/sales/month-end/bank.csv": (".csv", ".tsv", ".txt"),
+    "/sales/month-end/ledger.xlsx": (".xlsx", ".xls", ".ods"),
+    "/sales/month-end/invoices.zip": (".zip",),
+}
 
 SCRIPTS = {
     "Refund every order that was returned this month": ["refunds"],
@@ -16,6 +22,8 @@ SCRIPTS = {
         "sales_totals",
         "sales_chart",
     ],
+    "Reconcile my bank CSV, ledger workbook and zip of invoices (or the samples), "
+    "and give me an exceptions workbook and a PDF report": ["month_end"],
 }
 
 
@@ -26,12 +34,16 @@ def script_for(prompt: str, uploads: Sequence[str] = ()) -> str | None:
         return None
     folder = Path(__file__).parent / "scripts"
     script = "\n".join((folder / f"{part}.txt").read_text(encoding="utf-8") for part in parts)
-    # One line for each file, so that the approval card can name them all.
-    return "\n".join(
-        line.replace(f'"{SAMPLE}"', repr(path)) if uploads else line
-        for line in script.splitlines()
-        for path in (uploads if uploads and SAMPLE in line else [SAMPLE])
-    )
+    return "\n".join(each for line in script.splitlines() for each in _for_uploads(line, uploads))
+
+
+def _for_uploads(line: str, uploads: Sequence[str]) -> list[str]:
+    """One line for each file, so that the approval card can name them all."""
+    sample = next((path for path in _SAMPLES if f'"{path}"' in line), None)
+    if not (sample and uploads):
+        return [line]
+    fitting = [path for path in uploads if path.lower().endswith(_SAMPLES[sample])]
+    return [line.replace(f'"{sample}"', repr(path)) for path in fitting]
 
 
 def _words(prompt: str) -> list[str]:

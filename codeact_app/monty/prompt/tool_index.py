@@ -21,7 +21,7 @@ _LOOK_UP_SCHEMA = {
     "required": ["query"],
 }
 
-_DESCRIPTION_BYTES = 10_000
+_DESCRIPTION_BYTES = 20_000  # Room for the built-in tools, and about as much again.
 _INDEX_BYTES = 6_000
 _ANSWER_BYTES = 12_000
 _MATCHES_DESCRIBED = 5

@@ -21,7 +21,7 @@ def test_a_few_tools_are_described_in_full_with_no_look_up():
 @pytest.mark.parametrize(
     ("count", "shown"),
     [
-        (60, "- `refund_order`: Gives a customer's money back.\n"),
+        (90, "- `refund_order`: Gives a customer's money back.\n"),
         (200, ", refund_order"),
         (2000, "refund (1)"),
     ],
