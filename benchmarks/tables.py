@@ -87,7 +87,7 @@ def by_pandas(path, is_german):
     if path.suffix == ".csv":
         frame = pandas.read_csv(path, sep=";" if is_german else ",", **options)
     else:
-        frame = pandas.read_excel(path, **options)
+        frame = pandas.read_excel(path, engine="openpyxl", **options)  # Its default.
     return frame.groupby("region")["amount"].sum().sum()
 
 

@@ -10,6 +10,7 @@ from agent_framework import FunctionInvocationContext, FunctionTool
 from codeact_app.monty.errors import MAY_HAVE_HAPPENED, ToolError, UnusableResult, tool_error
 from codeact_app.monty.execution.current_call import current_call, report_outcome
 from codeact_app.monty.execution.invocation import invoke
+from codeact_app.monty.isolation.messages import MAX_REPLY_BYTES
 from codeact_app.monty.schema.conversion import to_sandbox
 from codeact_app.tools.kind import Spec
 from codeact_app.tools.limits import SMALL_BYTES, deadline, too_large, weigh
@@ -39,6 +40,12 @@ class GuardedTool(FunctionTool):
         self._inner = inner
         self._spec = spec
         self._at_once = at_once
+        # A helper's reply is plain and capped already, and going through a large table again is slow.
+        self._needs_no_check = (
+            getattr(inner.func, "runs_in_helper", False)
+            and spec.max_result_bytes >= MAX_REPLY_BYTES
+            and not spec.scrubber()
+        )
         self._slots: WeakKeyDictionary[asyncio.AbstractEventLoop, asyncio.Semaphore] = WeakKeyDictionary()
 
     def __call__(self, **arguments: Any) -> Any:
@@ -59,6 +66,8 @@ class GuardedTool(FunctionTool):
                 report_outcome(None)
                 with over_logs(self._spec.scrubber):
                     result = await self._in_time(arguments, context)
+            if self._needs_no_check:
+                return result
             if weigh(result, SMALL_BYTES) > SMALL_BYTES:
                 return await asyncio.to_thread(self._prepared, result)
             return self._prepared(result)

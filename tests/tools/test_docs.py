@@ -10,11 +10,11 @@ from codeact_app.models import Tool
 from codeact_app.runtime.database import db
 from tests.support.desk import fenced
 
-PAGE = (Path(__file__).parents[2] / "docs" / "tools.md").read_text(encoding="utf-8")
+DOCS = Path(__file__).parents[2] / "docs"
 
 
-def blocks(language):
-    return re.findall(rf"(?s)```{language}\n(.*?)```", PAGE)
+def blocks(language, page="tools.md"):
+    return re.findall(rf"(?s)```{language}\n(.*?)```", (DOCS / page).read_text(encoding="utf-8"))
 
 
 def test_the_configuration_examples_apply_and_build(transactional_db, monkeypatch):
@@ -28,9 +28,9 @@ def test_the_configuration_examples_apply_and_build(transactional_db, monkeypatc
 async def test_the_built_in_tools_example_writes_its_files(desk, settings):
     (settings.CODEACT_DATA_DIR / "examples" / ".installed").unlink(missing_ok=True)
     await db(installation.install)
-    run = await db(runs.start_run, desk.operator, "example", fenced(blocks("python")[-1]))
+    run = await db(runs.start_run, desk.operator, "example", fenced(blocks("python", "documents.md")[-1]))
     run = await desk.approve(await desk.settle(run))
     assert {artifact.path for artifact in run.artifacts.all()} == {
-        "/output/revenue.svg",
+        "/output/sales.pdf",
         "/output/sales.xlsx",
     }
