@@ -57,7 +57,8 @@ def test_a_run_that_changes_is_counted_once_as_it_now_is(past_run, operator):
     assert summarize(operator, 7).total.failed == 1
     with changing(run.id) as change:
         change.run.input_tokens = 25
-        change.set_status("completed")
+        for status in ("queued", "running", "completed"):
+            change.set_status(status)
     total = summarize(operator, 7).total
     assert (total.runs, total.failed, total.tokens) == (1, 0, 25)
 

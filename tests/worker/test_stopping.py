@@ -6,7 +6,7 @@ from contextlib import suppress
 
 import pytest
 
-from codeact_app.runtime import context
+from codeact_app.runtime import broadcast, context
 from codeact_app.worker import lifecycle, model_turn, runner
 from dashboard.sockets.watcher import Watcher
 from tests.support.desk import pending, until
@@ -91,9 +91,14 @@ async def test_a_model_call_that_loses_a_cancel_does_not_hold_up_a_stop(desk, mo
     assert run.status == "queued"
 
 
-async def test_a_closed_sockets_tasks_end_even_if_they_lose_a_cancel(impatient, transactional_db):
+async def test_a_closed_sockets_tasks_end_even_if_they_lose_a_cancel(
+    impatient, transactional_db, monkeypatch
+):
+    monkeypatch.setattr(broadcast, "listen", lambda *_: lose_one_cancel())
+
     class Stubborn(Watcher):
-        _listen = _follow = staticmethod(lose_one_cancel)
+        group = "any"
+        _follow = staticmethod(lose_one_cancel)
 
     messages = iter([{"type": "websocket.connect"}, {"type": "websocket.disconnect", "code": 1000}])
 

@@ -169,7 +169,7 @@ saved.write_bytes(outcome.pause.state) if outcome.pause else print(outcome.text,
         ({"max_wall_secs": 1}, "await asyncio.sleep(0.3)", "took more than 1 s"),
         (
             {"max_duration_secs": 0.5},
-            "t = time.time()\n    while time.time() < t + 0.1: pass",
+            "t = time.time()\n    while time.time() < t + 0.25: pass",
             "TimeoutError",
         ),
         ({}, "open('a', 'w').write('x' * 30)", "write limit of 100 bytes"),
