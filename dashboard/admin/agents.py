@@ -103,7 +103,7 @@ class AgentForm(TableForm):
         empty="There are no groups yet. Add one under Groups.",
     )
     max_executions = fields.whole("Scripts for one prompt")
-    max_tokens = fields.whole("Tokens for one prompt")
+    max_tokens = fields.whole("Tokens for one prompt", "Cached input counts a tenth.")
     max_active_seconds = fields.whole("Working time for one prompt (seconds)", "Waiting for people is free.")
     max_disk_bytes = fields.mebibytes("Files and records of one run")
     monthly_budget = fields.Number("Cost in a month", "At the connection's prices. Empty for no limit.")
