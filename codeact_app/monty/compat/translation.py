@@ -11,6 +11,7 @@ from typing import Any
 
 from codeact_app.monty.compat import library
 from codeact_app.monty.compat.language import LIBRARY_MODULES
+from codeact_app.monty.compat.rewrite.awaits import TAKES_VALUE, plan_awaits
 from codeact_app.monty.compat.rewrite.classes import plan_classes
 from codeact_app.monty.compat.rewrite.dates import plan_dates
 from codeact_app.monty.compat.rewrite.differences import Differences
@@ -40,8 +41,12 @@ class Translation:
     lines: Sequence[int] = ()
 
     @cached_property
+    def _bytes(self) -> bytes:
+        return self.source.encode()
+
+    @cached_property
     def _row_starts(self) -> list[int]:
-        return [0, *(end.end() for end in _LINE_END.finditer(self.source.encode()))]
+        return [0, *(end.end() for end in _LINE_END.finditer(self._bytes))]
 
     def line_at_byte(self, offset: int) -> int:
         if not self.starts:
@@ -54,6 +59,9 @@ class Translation:
             return row
         before = self.source.split("\n", row)[row - 1][: column - 1]
         return self.line_at_byte(self._row_starts[row - 1] + len(before.encode()))
+
+    def takes_value_at(self, offset: int) -> bool:
+        return self._bytes.endswith(TAKES_VALUE.encode(), 0, offset)
 
     @cached_property
     def library_files(self) -> list[tuple[str, str]]:
@@ -88,6 +96,7 @@ def _translate(script: Script, own_module: str = "") -> Translation:
     Names(plan, traits, Differences(script, traits, laziness), own_module).plan()
     if not own_module:
         plan_dates(plan, traits)
+        plan_awaits(plan, traits)
     plan_laziness(plan, laziness)
     plan_classes(plan, traits)
     if plan.is_empty:

@@ -45,10 +45,8 @@ async def prepare(tool: FunctionTool, raw: dict[str, Any]) -> Arguments:
     if (size := sizes.size_if_small(raw.values())) is not None and not validation.may_be_slow(tool):
         validated = validation.validate_arguments(tool, raw, measured=True)
         return _arguments(tool, raw, validated, size)
-    validated = await validation.validate_off_the_loop(tool, raw)
-    return await sizes.off_the_loop(
-        lambda: _arguments(tool, raw, validated, sizes.size_of(raw.values(), sizes.MAX_BYTES))
-    )
+    validated, size = await validation.validate_off_the_loop(tool, raw)
+    return await sizes.off_the_loop(_arguments, tool, raw, validated, size)
 
 
 def _arguments(tool: FunctionTool, raw: dict[str, Any], validated: dict[str, Any], size: int) -> Arguments:

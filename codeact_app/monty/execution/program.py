@@ -111,6 +111,12 @@ class Program:
         is_own = position.filename.startswith(self._own_feed)
         return self._translated.line_at_byte(position.start) if is_own else None
 
+    def takes_value_at(self, position: SourceRange) -> bool:
+        """Whether the call at this place was rewritten to take a value as well as a future."""
+        return position.filename.startswith(self._own_feed) and self._translated.takes_value_at(
+            position.start
+        )
+
     @staticmethod
     def left_session_sound(raised: MontyRuntimeError) -> bool:
         """A limit stops Monty in the middle of an operation, and then its values cannot be trusted."""

@@ -10,10 +10,7 @@ from typing import Any
 
 from agent_framework import FunctionInvocationContext, FunctionTool
 from pydantic_monty import (
-    AsyncFunctionSnapshot,
-    AsyncFutureSnapshot,
     AsyncMontySession,
-    AsyncNameLookupSnapshot,
     AsyncSnapshot,
     MontyComplete,
     MontyCrashedError,
@@ -26,9 +23,10 @@ from pydantic_monty import (
 from codeact_app.monty.compat.loading import HOST_FUNCTION
 from codeact_app.monty.errors import NoWorker, UnreadablePause
 from codeact_app.monty.execution import limits, pool, saved_state
+from codeact_app.monty.execution.answers import Answers
 from codeact_app.monty.execution.calls import Calls
 from codeact_app.monty.execution.keeping import NOT_KEPT, Kept, keep
-from codeact_app.monty.execution.library_calls import LibraryCalls, random_bytes
+from codeact_app.monty.execution.library_calls import LibraryCalls
 from codeact_app.monty.execution.limits import LimitExceeded, ceiling
 from codeact_app.monty.execution.memory_waits import MemoryWaits
 from codeact_app.monty.execution.middleware import Invoker, Middleware
@@ -38,16 +36,13 @@ from codeact_app.monty.fs.files import Files, MountUnavailable
 from codeact_app.monty.fs.mounts import FileMount
 from codeact_app.monty.isolation import helpers
 from codeact_app.monty.prompt import results
-from codeact_app.monty.schema import stubs
 from codeact_app.monty.schema.rendering import render
-from codeact_app.monty.script_exceptions import failure
 from codeact_app.monty.supervision import FileAccess, HostCall, Outcome, Pause, ScriptError, Supervisor
 from codeact_app.monty.variables import Variables
 
 logger = logging.getLogger(__package__)
 
 _GRACE_AFTER_FAILURE_SECS = 2  # For calls in flight, which may be halfway through an effect.
-_SLEEP_BEFORE_PAUSE_SECS = 1  # A longer sleep is carried across the pause, and does not delay it.
 
 
 @dataclass(frozen=True, slots=True)
@@ -95,8 +90,8 @@ class ScriptRunner:
             detailed_errors=setup.detailed_errors,
         )
         self._sleeps = Sleeps(ceiling(self._limits, "max_total_sleep_secs"), skip=skip_sleeps)
-        self._library = LibraryCalls(self._sleeps, ceiling(self._limits, "max_feed_duration_secs"))
-        self._tool_names = {"call_tool", *filter(stubs.callable_name, setup.tools)}
+        library = LibraryCalls(self._sleeps, ceiling(self._limits, "max_feed_duration_secs"))
+        self._answers = Answers(setup.tools, self._calls, self.files, self._sleeps, library)
         self._earlier = setup.variables or Variables()
         self._keeps = setup.variables is not None and not hold_writes
         self._kept = Kept(None)
@@ -107,9 +102,7 @@ class ScriptRunner:
         self._clock = pool.CLOCK
         self._suspensions = 0
         self._seconds_before = 0.0
-        self._pause_by: float | None = None
         self._output_error: Exception | None = None
-        self._eager_value: Any = None
 
     async def start(self, code: str) -> Outcome:
         self.code = code
@@ -194,17 +187,19 @@ class ScriptRunner:
                 self._suspensions += 1
                 self._line = self._line_of(snapshot)
                 await self._calls.report_finished()
-                following = await self._answer(snapshot)
+                following = await self._answers.to(snapshot, self._program, self._line)
                 if isinstance(following, list):
                     await self._calls.finish()
                     return _Held(await saved_state.dump_of(session), (*self._calls.held, *following))
-                snapshot = following
+                snapshot = await following
             return snapshot
 
     async def _keep(self, session: AsyncMontySession, *, succeeded: bool) -> None:
         if self._keeps:
             details = {"clock": self._clock, "label": self.invoker.label}
-            self._kept = await keep(session, self._program, self._tool_names, details, succeeded=succeeded)
+            self._kept = await keep(
+                session, self._program, self._answers.tool_names, details, succeeded=succeeded
+            )
 
     async def _feed(self, session: AsyncMontySession, mounts: list[MountDir]) -> AsyncSnapshot:
         await self._program.prepare(session, self._earlier)
@@ -213,7 +208,7 @@ class ScriptRunner:
             mount=mounts,
             cwd=self.files.mounts[0].mount_path if self.files.mounts else "/",
             print_callback=self._print,
-            external_lookup=self._eager_lookup(),
+            external_lookup=self._answers.eager_lookup(),
             os=self.files.module_source,
         )
 
@@ -223,83 +218,13 @@ class ScriptRunner:
                 dump,
                 mount=mounts,
                 print_callback=self._print,
-                external_lookup=self._eager_lookup(),
+                external_lookup=self._answers.eager_lookup(),
                 os=self.files.module_source,
             )
         except MontyError as error:
             raise UnreadablePause(f"Monty cannot load the paused script: {error}") from error
         await self._calls.review_again()
         return snapshot
-
-    async def _answer(self, snapshot: Any) -> AsyncSnapshot | list[FileAccess]:
-        """The next snapshot, or, when it is time to pause, the file accesses that are held."""
-        if isinstance(snapshot, AsyncFutureSnapshot):
-            answers = await self._await_answers(snapshot.pending_call_ids)
-            return await snapshot.resume(answers) if answers else []
-        if isinstance(snapshot, AsyncNameLookupSnapshot):
-            name = snapshot.variable_name
-            is_tool = snapshot.object_id is None and name in self._tool_names
-            return await (snapshot.resume(value=_host_function(name)) if is_tool else snapshot.resume())
-        answer = await self._answer_call(snapshot)
-        if isinstance(answer, list):
-            return answer
-        return await (snapshot.resume_auto() if answer is None else snapshot.resume(answer))
-
-    async def _answer_call(self, snapshot: AsyncFunctionSnapshot) -> Any:
-        try:
-            name, args, kwargs = snapshot.function_name, snapshot.args, snapshot.kwargs
-        except ValueError as error:  # Monty refuses to rebuild a set or dict that is too costly to hash.
-            return failure(TypeError, f"Invalid arguments: {error}")
-        if not snapshot.is_os_function:
-            if name == HOST_FUNCTION:
-                return await self._library.answer(snapshot.call_id, args, kwargs)
-            if name not in self._tool_names:
-                return None
-            invalid = await self._calls.request(snapshot.call_id, name, args, kwargs, self._line)
-            return invalid or await self._promise(snapshot)
-        if name == "asyncio.sleep":
-            self._sleeps.start(snapshot.call_id, args[0])
-            return {"future": ...}
-        if name == "os.urandom":
-            return random_bytes(args[0])
-        if name == "time.sleep":
-            await self._sleeps.sleep(args[0])
-            return {"return_value": None}
-        return await self.files.answer(name, args, kwargs, self._line)
-
-    async def _promise(self, snapshot: AsyncFunctionSnapshot) -> Any:
-        """A script that can only wait is given the value at once, which saves a round trip to its worker."""
-        if snapshot.allow_eager_await and (answer := await self._calls.success_of(snapshot.call_id)):
-            self._eager_value = answer["return_value"]
-            return None
-        return {"future": ...}
-
-    def _eager_lookup(self) -> dict[str, Any]:
-        """Monty takes such a value only from a coroutine function that has the tool's name."""
-
-        async def hand_over(*_: Any, **__: Any) -> Any:
-            value, self._eager_value = self._eager_value, None
-            return value
-
-        return dict.fromkeys(self._tool_names, hand_over)
-
-    async def _await_answers(self, futures: list[int]) -> dict[int, Any]:
-        """Whatever settles first. Nothing, once only held calls can let the script go on."""
-        while not (answers := self._calls.take_answers(futures) | self._sleeps.take_answers(futures)):
-            if await self._calls.start_queued():
-                continue
-            sleep = self._sleeps.next_in(futures)
-            if not self._calls.running:
-                if self._calls.held:
-                    self._pause_by = self._pause_by or time.monotonic() + _SLEEP_BEFORE_PAUSE_SECS
-                    if sleep is None or time.monotonic() + sleep > self._pause_by:
-                        break
-                elif sleep is None:
-                    raise LimitExceeded(
-                        "RuntimeError: the script is waiting for something that cannot happen"
-                    )
-            await self._calls.wait(sleep)
-        return answers
 
     async def _pause(self, held: _Held, seconds: float) -> Pause:
         carried = {
@@ -368,12 +293,3 @@ def _render(end: MontyComplete) -> str | None:
     except (MontyError, RecursionError, TypeError, ValueError, OverflowError) as error:
         return f"[The last value cannot be shown: {results.shorten(str(error))}]"
     return None if value is None else render(value, results.MAX_VALUE_CHARS)
-
-
-def _host_function(name: str) -> Any:
-    """What a tool's name stands for when a script uses it as a value. Monty calls it back by name."""
-
-    def function() -> None: ...
-
-    function.__name__ = name
-    return function

@@ -17,25 +17,35 @@ from codeact_app.monty.schema.conversion import MAX_DEPTH, simplify
 BASE64_KEY = "$base64"  # Bytes that are not UTF-8 text are shown as {"$base64": "..."}.
 TRUNCATED = "... [truncated]"
 _MAX_INT_BITS = 14_000  # Python refuses to write longer integers in decimal.
+_encode = json.JSONEncoder(ensure_ascii=False).encode
 
 
 def to_json(value: Any) -> Any:
     """A view that `json.dumps` accepts, for display and storage. Arguments can be read back from it."""
-    if type(value) is dict and all(map(_is_json_field, value.items())):  # Most calls' arguments.
-        return dict(value)
+    if _is_flat_json(value):
+        return dict(value) if type(value) is dict else value
     return _View(sys.maxsize).of(value)
-
-
-def _is_json_field(field: tuple[Any, Any]) -> bool:
-    key, value = field
-    plain = (type(value) is int and value.bit_length() < 64) or (type(value) is str and value.isascii())
-    return plain and type(key) is str and key.isascii()
 
 
 def render(value: Any, limit: int) -> str:
     """JSON of at most `limit` characters, ending in a notice if it was cut. The cost follows the limit."""
-    text = json.dumps(_View(limit + 1).of(value), ensure_ascii=False)
+    text = _encode(_View(limit + 1).of(value))
     return text if len(text) <= limit else (text[: max(limit - len(TRUNCATED), 0)] + TRUNCATED)[:limit]
+
+
+def _is_flat_json(value: Any) -> bool:
+    """Most calls' arguments and results are, and so they are their own view."""
+    for item in value.values() if type(value) is dict else (value,):
+        kind = type(item)
+        if not (
+            (kind is str and item.isascii())
+            or (kind is int and item.bit_length() <= _MAX_INT_BITS)
+            or (kind is float and math.isfinite(item))
+            or kind is bool
+            or item is None
+        ):
+            return False
+    return type(value) is not dict or all(type(key) is str and key.isascii() for key in value)
 
 
 class _View:

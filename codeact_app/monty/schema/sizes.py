@@ -34,10 +34,11 @@ class TooLarge(ValueError):
     """Its text is for the script."""
 
 
-def check_size(values: Iterable[Any]) -> None:
-    """Raises `TooLarge` for values that the host must not convert."""
-    if size_of(values, MAX_BYTES) > MAX_BYTES:
+def check_size(values: Iterable[Any]) -> int:
+    """Their size. Raises `TooLarge` for values that the host must not convert."""
+    if (size := size_of(values, MAX_BYTES)) > MAX_BYTES:
         raise TooLarge(_TOO_LARGE)
+    return size
 
 
 def size_of(values: Iterable[Any], limit: int) -> int:
@@ -54,7 +55,7 @@ def size_of(values: Iterable[Any], limit: int) -> int:
                 return size
             if (kind := type(value)) in _FIXED_SIZE or (kind is int and value.bit_length() <= 64):
                 continue
-            if isinstance(value, str | bytes):
+            if kind is str or isinstance(value, str | bytes):
                 size += len(value)
             elif isinstance(value, int | Decimal):
                 size += _number_size(value)

@@ -4,11 +4,10 @@ import base64
 import inspect
 import json
 import math
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
 from decimal import Decimal
 from itertools import islice
-from typing import Any
+from typing import Any, NoReturn
 
 from agent_framework import FunctionTool
 from pydantic import BaseModel, ValidationError
@@ -32,7 +31,7 @@ _MASK = "**********"
 
 def validate_arguments(tool: FunctionTool, raw: dict[str, Any], *, measured: bool = False) -> dict[str, Any]:
     """Accepts a script's values or their JSON form. Raises TypeError, with text that a script may see."""
-    with _problems_as_type_error(tool):
+    try:
         if not measured:
             check_size(raw.values())
         if tool.input_model:
@@ -40,20 +39,24 @@ def validate_arguments(tool: FunctionTool, raw: dict[str, Any], *, measured: boo
         arguments = _for_schema(tool, raw)
         _raise_any(json_schema.problems(_schema_validator(tool), arguments, MAX_PROBLEMS))
         return arguments
+    except Exception as error:
+        _raise_for_script(tool, error)
 
 
-async def validate_off_the_loop(tool: FunctionTool, raw: dict[str, Any]) -> dict[str, Any]:
-    """The same, for large arguments and for a tool that `may_be_slow`."""
-    if tool.input_model:
-        return await off_the_loop(validate_arguments, tool, raw)
-    with _problems_as_type_error(tool):
-        await off_the_loop(check_size, raw.values())
+async def validate_off_the_loop(tool: FunctionTool, raw: dict[str, Any]) -> tuple[dict[str, Any], int]:
+    """The same, and their size, for large arguments and for a tool that `may_be_slow`."""
+    try:
+        size = await off_the_loop(check_size, raw.values())
+        if model := tool.input_model:
+            return await off_the_loop(lambda: _by_model(tool, model, _plain(tool, raw))), size
         arguments = await off_the_loop(_for_schema, tool, raw)
         check = json_schema.problems_by_schema
         _raise_any(
             await helpers.run(check, tool.parameters(), arguments, MAX_PROBLEMS, seconds=SCHEMA_CPU_SECS)
         )
-        return arguments
+        return arguments, size
+    except Exception as error:
+        _raise_for_script(tool, error)
 
 
 @per_tool
@@ -63,16 +66,13 @@ def may_be_slow(tool: FunctionTool) -> bool:
     return not tool.input_model and any(keyword in repr(tool.parameters()) for keyword in keywords)
 
 
-@contextmanager
-def _problems_as_type_error(tool: FunctionTool) -> Iterator[None]:
-    try:
-        yield
-    except _Invalid as invalid:
-        raise _invalid(tool, invalid.args) from invalid.__cause__
-    except (ToolError, TooLarge) as error:
+def _raise_for_script(tool: FunctionTool, error: Exception) -> NoReturn:
+    if isinstance(error, _Invalid):
+        raise _invalid(tool, error.args) from error.__cause__
+    if isinstance(error, ToolError | TooLarge):
         raise _invalid(tool, [str(error)]) from error
-    except Exception as error:  # The tool's own validator or schema is at fault; its text may hold secrets.
-        raise _invalid(tool, ["they could not be validated"]) from error
+    # The tool's own validator or schema is at fault; its text may hold secrets.
+    raise _invalid(tool, ["they could not be validated"]) from error
 
 
 def unknown_name(name: str, declared: Shape) -> str:
@@ -89,15 +89,19 @@ def _invalid(tool: FunctionTool, problems: Iterable[str]) -> TypeError:
 
 
 def _plain(tool: FunctionTool, raw: dict[str, Any]) -> dict[str, Any]:
+    if (known := _known_names(tool)) is not None and not known.issuperset(raw):
+        unknown = [name for name in raw if name not in known][:MAX_PROBLEMS]
+        raise _Invalid(*(unknown_name(name, signatures.parameters(tool)) for name in unknown))
+    if _SCALARS.issuperset(map(type, raw.values())):
+        return dict(raw)
+    return {name: _unwrapped(value, decode_bytes=bool(tool.input_model)) for name, value in raw.items()}
+
+
+@per_tool
+def _known_names(tool: FunctionTool) -> frozenset[str] | None:
+    """None if the tool takes any name."""
     declared, model = signatures.parameters(tool), tool.input_model
-    if declared.closed:
-        fields = model.model_fields if model else {}
-        if unknown := [name for name in raw if name not in declared.fields and name not in fields]:
-            raise _Invalid(*(unknown_name(name, declared) for name in unknown[:MAX_PROBLEMS]))
-    return {
-        name: value if type(value) in _SCALARS else _unwrapped(value, decode_bytes=bool(model))
-        for name, value in raw.items()
-    }
+    return frozenset([*declared.fields, *(model.model_fields if model else ())]) if declared.closed else None
 
 
 def _unwrapped(value: Any, decode_bytes: bool) -> Any:
