@@ -96,6 +96,7 @@ LARGE = {
     "German": f"{HEADER}{BODY}".replace(",", ";").replace(".", ",").replace("\n", "\r\n")
     + "06.02.2026;Süd;1.200;1.234,50\r\n",
     "Big5": f"{HEADER}{BODY}115/02/06,台北商行高雄貿易,1,1.00\n合計,,44851,44925.75\n".encode("big5"),
+    "both kinds of line end": HEADER + BODY + BODY.replace("\n", "\r\n"),
     "UTF-16": f"{HEADER}{BODY}".replace(",", "\t").encode("utf-16"),
 }
 

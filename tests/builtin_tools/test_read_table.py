@@ -142,6 +142,7 @@ def test_an_ambiguous_cell_is_refused_with_its_line_and_the_option_that_settles_
         ("rating,votes\nGood,1\nPoor,2\nAverage,7", [["Good", 1], ["Poor", 2], ["Average", 7]]),
         ("rating,votes\nA,1\nB,3\nAverage,2\nC,5", [["A", 1], ["B", 3], ["Average", 2], ["C", 5]]),
         ("客戶,金額\n甲,1\n乙,2\n本月合計,3", [["甲", 1], ["乙", 2]]),
+        ('```json\n{"a": 1}\n{"a": 2}\n```', [[1], [2]]),
         (",2025,2026\nA,1,2\nB,3,4", [["A", 1, 2], ["B", 3, 4]]),
         ("amount\n1,5\n2,25", [[1.5], [2.25]]),
         ("id,tags\n1,a;b\n2,c;d", [[1, "a;b"], [2, "c;d"]]),

@@ -8,6 +8,7 @@ go through `read_table`'s code too, and it runs again.
 import codecs
 import os
 import re
+import shutil
 from collections.abc import Iterator
 from functools import partial
 from itertools import pairwise
@@ -33,7 +34,7 @@ from codeact_app.monty.fs.text import encoding_of
 MAX_BYTES = 1000 * 1024 * 1024
 MAX_ODD_LINES = 200_000
 MAX_ODD_CELLS = 1_000_000
-SAMPLE_BYTES = 64 * 1024
+SAMPLE_BYTES = 32 * 1024
 _CHUNK_BYTES = 1024 * 1024
 _LINE_END = re.compile(rb"\r\n|\n|\r")
 _IS_LABEL = f"^ *(?:{totals.WORDS})[:： ]*$"
@@ -60,7 +61,7 @@ class LargeCsv:
             raise ToolError(f"The file is larger than {MAX_BYTES >> 20:,} MB. Split it.")
         self._database, self._name, self._options = database, name, options
         chunks = _in_utf_8(file, options.encoding)
-        start = next(chunks)
+        start = next(chunks, b"")
         sample = start[:SAMPLE_BYTES].decode(errors="ignore")
         grid = delimited.read(sample, options.separator, limit=SAMPLE_BYTES)
         grid.lines[:] = grid.lines[:-1] or grid.lines  # The last one is cut.
@@ -86,6 +87,7 @@ class LargeCsv:
 
     def read_closely(self) -> None:
         raw = identifier(f"lines of {self._name}")
+        self._unify_line_ends()
         try:
             self._database.rows(f"CREATE TEMP TABLE {raw} AS FROM {self._scan(closely=True)}")
         except NeedsCloserLook as error:
@@ -116,6 +118,12 @@ class LargeCsv:
             self._name, f"SELECT {self._named(values)} FROM {raw}{joins} ORDER BY {raw}.rowid"
         )
         self.notes = self._notes(others, summed, settled)
+
+    def _unify_line_ends(self) -> None:
+        """Files that were joined together can have both kinds, and DuckDB takes only one."""
+        before, self._path = self._path, self._database.new_path()
+        with open(before, encoding="latin-1") as mixed, open(self._path, "w", encoding="latin-1") as alike:
+            shutil.copyfileobj(mixed, alike, _CHUNK_BYTES)
 
     def _typed(self, odd: dict[str, list[str]]) -> list[Column]:
         columns = column_types.columns_of(self._layout.names, self._sample)

@@ -8,12 +8,12 @@ from typing import Any
 from codeact_app.builtin_tools.tables.grid import MAX_CELLS, Grid, Line, too_many_cells
 from codeact_app.monty.errors import ToolError
 
-_START = re.compile(r'\s*(?:\[\s*)?\{\s*"|\s*\[\s*\]\s*$')
-_SPACE = re.compile(r"\s*")
+_WRAPPING = re.compile(r"(?:\s*+(?:```|//|#).*+)*+\s*+")  # A Markdown fence or a comment around the JSON.
+_START = re.compile(r'(?:\[\s*)?\{\s*"|\[\s*\]\s*$')
 
 
 def looks_like_json(text: str) -> bool:
-    return bool(_START.match(text))
+    return bool(_START.match(text, _past_wrapping(text, 0)))
 
 
 def read(text: str) -> Grid:
@@ -28,10 +28,14 @@ def read(text: str) -> Grid:
     return Grid([Line(number, cells, False) for number, cells in enumerate(rows)], ",", is_records=True)
 
 
+def _past_wrapping(text: str, at: int) -> int:
+    return found.end() if (found := _WRAPPING.match(text, at)) else at
+
+
 def _values(text: str) -> list[Any]:
     decoder, values, at = json.JSONDecoder(parse_float=Decimal, parse_constant=lambda _: None), [], 0
     try:
-        while (at := _SPACE.match(text, at).end()) < len(text):  # type: ignore[union-attr]
+        while (at := _past_wrapping(text, at)) < len(text):
             value, at = decoder.raw_decode(text, at)
             values.append(value)
     except (ValueError, RecursionError) as error:

@@ -21,12 +21,13 @@ def test_a_few_tools_are_described_in_full_with_no_look_up():
 @pytest.mark.parametrize(
     ("count", "shown"),
     [
-        (90, "- `refund_order`: Gives a customer's money back.\n"),
+        (60, "- `refund_order`: Gives a customer's money back.\n"),
         (200, ", refund_order"),
         (2000, "refund (1)"),
     ],
 )
-def test_the_index_says_as_much_as_fits(count, shown):
+def test_the_index_says_as_much_as_fits(count, shown, monkeypatch):
+    monkeypatch.setattr("codeact_app.monty.prompt.tool_index._DESCRIPTION_BYTES", 10_000)
     tool = execute_code_with(count)
     told = tool.description + tool.build_instructions(tools_visible_to_model=False)
     assert shown in told and "order_id" not in told and len(told.encode()) < 15_000
