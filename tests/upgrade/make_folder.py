@@ -41,6 +41,29 @@ function = "tests.upgrade.tools:pay"
 kind = "python"
 function = "tests.upgrade.tools:confirm"
 
+[tools.read_table]
+kind = "python"
+function = "codeact_app.builtin_tools:read_table"
+read_only = true
+
+# Never called. If a later version described these differently, the votes on `pair` would be lost.
+[tools.refund]
+kind = "http"
+method = "POST"
+url = "http://127.0.0.1:9/orders/{order}/refunds"
+parameters = [{ name = "amount", type = "number" }]
+secret_headers = ["Authorization"]
+secrets_from_env = { Authorization = "FIXTURE_KEY" }
+
+[tools.fetch]
+kind = "http"
+domains = ["http://127.0.0.1:9"]
+methods = ["GET"]
+
+[tools.query]
+kind = "sql"
+path = "mounts/shop.db"
+
 [mounts.shared]
 host_path = "mounts/shared"
 mount_path = "/shared"
@@ -54,8 +77,13 @@ approval_expiry_seconds = 2000000000
 
 [agents.pair]
 connection = "scripted"
-tools = ["pay"]
+tools = ["pay", "refund", "fetch", "query"]
 required_approvals = 2
+approval_expiry_seconds = 2000000000
+
+[agents.analyst]
+connection = "scripted"
+tools = ["read_table", "pay"]
 approval_expiry_seconds = 2000000000
 
 [agents.tidier]
@@ -80,6 +108,10 @@ GRANTED = "open('/shared/granted.txt', 'a').write('written ')"
 ALLOWANCE = """await pay(customer='allowance-1', amount=1)
 await confirm()
 await pay(customer='allowance-2', amount=2)"""
+TABLES = """before = await read_table(data=b'name,due\\ntable-1,1\\ntable-2,2\\n')
+for row in before['rows']:
+    await pay(customer=row['name'], amount=row['due'])
+print((await read_table(data=b'name,due\\nlater,3\\n'))['rows'])"""
 
 
 def prompt(*scripts):
@@ -89,7 +121,11 @@ def prompt(*scripts):
 @contextmanager
 def installation(folder, database, **env):
     """A site that has not been started, on "sqlite" or on an empty "postgresql", and its model server."""
-    env |= {"CODEACT_TOOL_MODULES": "tests.upgrade.tools", "FIXTURE_KEY": KEY}
+    env |= {
+        "CODEACT_TOOL_MODULES": "tests.upgrade.tools",
+        "FIXTURE_KEY": KEY,
+        "CODEACT_PRIVATE_HOSTS": "127.0.0.1",
+    }
     with ExitStack() as stack:
         if database == "postgresql":
             env["DATABASE_URL"] = stack.enter_context(services.postgres())
@@ -138,6 +174,9 @@ def make_runs(operator, teammate):
     start("allowance", "keeper", ALLOWANCE)
     if approve("allowance")[0]["kind"] == "call":
         approve("allowance", allow_next=1)
+    start("built-in tool", "analyst", TABLES)
+    if approve("built-in tool")[0]["kind"] == "call":
+        approve("built-in tool")
     start("rule", "tidier", "import os\nos.remove('/shared/old.txt')")
     start("file", "keeper", "open(''.join(reversed('txt.deksa/derahs/')), 'w').write('asked')")
     approve("file")
@@ -175,6 +214,7 @@ def make(version, database, **env):
         (site.data / "mounts/shared").mkdir(parents=True)
         for name, text in SHARED_FILES.items():
             (site.data / "mounts/shared" / name).write_text(text)
+        (site.data / "mounts/shop.db").touch()
         site.apply(CONNECTION.format(model.endpoint()) + CONFIGURATION)
         server = site.serve()
         worker = database == "postgresql" and site.worker()

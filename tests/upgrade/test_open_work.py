@@ -71,6 +71,8 @@ def resumable(upgraded):
 def test_events_and_requests_are_as_they_were(upgraded):
     for name, run in upgraded.runs.items():
         assert upgraded.operator.events(run)[: len(upgraded.events[name])] == upgraded.events[name]
+        if name == "built-in tool":
+            continue  # Those change between versions, so its request may be issued again.
         now = upgraded.operator.pending(run)
         for before, after in zip(upgraded.pending[name], now, strict=True):
             assert {key: after[key] for key in before} == before
@@ -138,6 +140,14 @@ def test_a_gather_pays_each_once_on_the_requests_that_it_had(resumable, name, pr
     assert [each["id"] for each in asked] == [each["id"] for each in resumable.pending[name]]
     assert resumable.paid(prefix) == [f"{prefix}-{n} {n}" for n in (1, 2, 3)]
     assert resumable.printed(name) == "6\n"
+
+
+def test_a_script_goes_on_though_a_built_in_tool_has_changed_under_it(resumable):
+    run = resumable.runs["built-in tool"]
+    resumable.operator.decide(resumable.operator.next_approval(run))  # 409 if it has to be issued again.
+    resumable.finish("built-in tool")
+    assert resumable.paid("table") == ["table-1 1", "table-2 2"]
+    assert resumable.printed("built-in tool") == "[{'name': 'later', 'due': 3}]\n"
 
 
 def test_a_call_is_made_with_its_edited_arguments(resumable):
