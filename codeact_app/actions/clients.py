@@ -19,9 +19,10 @@ from codeact_app.runs import reports
 
 # MCP gives a call no id that outlives its connection, so a retry is known by its code.
 RETRY_WINDOW = timedelta(minutes=10)
-# A client need not pass `run`, so its new run also looks for repeats in its recent failed ones.
+# A client need not pass `run`, so its new run also looks for repeats in its recent failed or cancelled ones.
 REPEAT_WINDOW = timedelta(hours=24)
 _FAILED_RUNS_EXAMINED = 10
+_FINISHED = {Effect.Outcome.DONE, Effect.Outcome.SKIPPED}
 
 Status = Execution.Status
 
@@ -55,7 +56,9 @@ def send_script(client: Client, agent: Agent, code: str, run_id: str | None) -> 
     for earlier in runs.started_with(client.user.pk, digest(key)):
         if sent := _retried(earlier, supplied):
             return sent
-        unfinished = [*(each for each in unfinished if each != earlier.pk), earlier.pk]
+        # It may only have skipped what an attempt before it did, so those count too.
+        before = [] if _finished(earlier) else earlier.again_of
+        unfinished = sorted({*unfinished, *before, earlier.pk})
         Run.objects.filter(pk=earlier.pk).update(idempotency_key=None)
     run = runs.start_run(client.user, agent.name, prompt, (), key, supplied, again_of=unfinished)
     started = _latest_execution_id(run)  # Another's, if the same call came twice at once.
@@ -89,8 +92,11 @@ def _retried(run: Run, supplied: Supplied) -> Sent | None:
     script = Execution.objects.only("id").get(pk=_latest_execution_id(run))
     outcomes = set(script.effects.values_list("outcome", flat=True))
     mattered = outcomes or script.artifacts.exists() or script.approvals.exclude(decider=None).exists()
-    finished = outcomes <= {Effect.Outcome.DONE, Effect.Outcome.SKIPPED}
-    return Sent(run.pk, script.pk, replayed=True) if mattered and finished else None
+    return Sent(run.pk, script.pk, replayed=True) if mattered and outcomes <= _FINISHED else None
+
+
+def _finished(run: Run) -> bool:
+    return run.status == Run.Status.COMPLETED and not run.effects.exclude(outcome__in=_FINISHED).exists()
 
 
 def _latest_execution_id(run: Run) -> str:
@@ -100,7 +106,8 @@ def _latest_execution_id(run: Run) -> str:
 
 @rows.prepared
 def _failed(user_id: int, agent_id: int) -> QuerySet[Run]:
-    failed = Run.objects.filter(status=Run.Status.FAILED, requester_id=user_id, agent_id=agent_id)
+    cut_short = [Run.Status.FAILED, Run.Status.CANCELLED]
+    failed = Run.objects.filter(status__in=cut_short, requester_id=user_id, agent_id=agent_id)
     return failed.order_by("-status_at")[:_FAILED_RUNS_EXAMINED]
 
 

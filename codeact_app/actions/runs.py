@@ -27,6 +27,7 @@ from codeact_app.storage import blobs
 
 _TITLE_CHARS = 200
 _ANCESTORS = 50  # How many runs back a run that is started again looks for repeats.
+_KEY_REUSED = "This Idempotency-Key was already used for a different request."
 _FENCED = re.compile(r"```\w*[ \t\r]*\n(.*?)(?:```|\Z)", re.DOTALL)
 
 
@@ -98,7 +99,7 @@ def run_again(user: User, run_id: str, idempotency_key: str | None = None) -> Ru
         ]
         stored = uploads.store_uploads(files, agent.max_disk_bytes)
     supplied = Supplied(**prompt["supplied"]) if prompt.get("supplied") else None
-    again_of = [*earlier.again_of, earlier.pk][-_ANCESTORS:]
+    again_of = [*earlier.again_of, earlier.pk]
     if earlier.routine_id:
         routine = admission.routine_of(earlier, user)
         values = {each.name: each.value for each in earlier.arguments if each.name in routine.types}
@@ -128,7 +129,7 @@ def _start(
 ) -> Run:
     _require_driver(agent, prompt)
     run = Run(
-        again_of=list(again_of),
+        again_of=list(again_of[-_ANCESTORS:]),
         agent_id=agent.pk,
         agent_name=agent.name,
         requester_id=user.pk,
@@ -171,7 +172,7 @@ def started_with(user_id: int, key_digest: str) -> QuerySet[Run]:
 def _already_started(run: Run) -> Run | None:
     earlier = next(iter(started_with(run.requester_id, run.idempotency_key or "")), None)
     if earlier and earlier.request_digest != run.request_digest:
-        raise Conflict("This Idempotency-Key was already used for a different request.")
+        raise Conflict(_KEY_REUSED)
     return earlier
 
 
@@ -180,36 +181,37 @@ def continue_run(
     run_id: str,
     prompt: str,
     files: Sequence[File] = (),
-    first_sent_at: int | None = None,
+    idempotency_key: str | None = None,
     supplied: Supplied | None = None,
     time_zone: str = "",
 ) -> Run:
-    """`first_sent_at` is the last event that the sender had seen when they first sent this prompt.
-    If it has arrived since, sending it again changes nothing."""
     run = _controlled(user, run_id)
     _validate(prompt, time_zone)
     agent = _agent_of(run)
     disk_left = agent.max_disk_bytes - run.disk_bytes
     stored = uploads.store_uploads(files, disk_left, taken=uploads.names_in_use(run.pk))
     _require_driver(agent, sent := _Prompt(prompt, stored, supplied, time_zone))
+    key = digest([user.pk, idempotency_key]) if idempotency_key else None
     with uploads.staged(run.pk, stored) as move_in, changing(run.pk) as change:
-        if first_sent_at is not None and _arrived_since(first_sent_at, run, user, prompt, stored):
+        if key and _already_sent(run, key, sent):
             return change.run
         if not change.run.ended:
             raise Conflict(f"This run is still {change.run.status}. Wait for it to end, or cancel it.")
         move_in()
         endings.abandon_open(change, "the user sent a new message instead.")
         model_history.report_results(change)
-        _prompt(change, user, sent)
+        _prompt(change, user, sent, key)
     return change.run
 
 
-def _arrived_since(seq: int, run: Run, user: User, prompt: str, files: list[Version]) -> bool:
-    sent = (user.username, storable(prompt), [file.blob.sha256 for file in files])
-    arrived = (event["data"] for event in events.read(run.pk, seq, types=["prompt"]))
-    return sent in (
-        (each["by"], each["text"], [file["sha256"] for file in each["files"]]) for each in arrived
-    )
+def _already_sent(run: Run, key: str, prompt: _Prompt) -> bool:
+    sent = (storable(prompt.text), [file.blob.sha256 for file in prompt.files])
+    for earlier in (event["data"] for event in events.read(run.pk, types=["prompt"])):
+        if earlier.get("key") == key:
+            if (earlier["text"], [file["sha256"] for file in earlier["files"]]) != sent:
+                raise Conflict(_KEY_REUSED)
+            return True
+    return False
 
 
 def cancel_run(user: User, run_id: str) -> Run:
@@ -266,7 +268,7 @@ def _require_driver(agent: Agent, prompt: _Prompt) -> None:
         )
 
 
-def _prompt(change: Change, user: User, prompt: _Prompt) -> None:
+def _prompt(change: Change, user: User, prompt: _Prompt, key: str | None = None) -> None:
     run, text = change.run, storable(prompt.text)
     uploaded = [artifacts.record(change, file) for file in prompt.files]
     change.end_grants()
@@ -274,7 +276,9 @@ def _prompt(change: Change, user: User, prompt: _Prompt) -> None:
     run.time_zone = prompt.time_zone or run.time_zone
     shown = prompt.supplied.model_copy(update={"execution": ""}) if prompt.supplied else None
     change.emit(
-        event_types.Prompt(text=text, by=user.username, files=[*map(wire.artifact, uploaded)], supplied=shown)
+        event_types.Prompt(
+            text=text, by=user.username, files=[*map(wire.artifact, uploaded)], supplied=shown, key=key
+        )
     )
     if prompt.supplied:
         text += f"\n\nThis script was run, without a model:\n```python\n{prompt.supplied.code}\n```"

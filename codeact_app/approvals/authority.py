@@ -129,6 +129,9 @@ class Authority:
                 return earlier
         return None
 
+    def has_matched(self, earlier: Earlier) -> bool:
+        return mark_of(earlier) in self._matched
+
     def use_allowance(self, tool: str) -> Basis | None:
         spent = self.used.allowances[tool]
         for approval in self._allowances.get(tool, ()):

@@ -1,6 +1,6 @@
 """Turns the calls that need a person into requests: one for each set of approvers."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
@@ -19,6 +19,7 @@ class Forecast:
     calls: list[tuple[PlannedCall, Policy | None]] = field(default_factory=list)  # Each needs a new request.
     others: int = 0  # Changing calls that do not.
     files: dict[PlannedFile, None] = field(default_factory=dict)
+    unmatched: Counter[str] = field(default_factory=Counter)  # By tool.
     stopped: str | None = None  # Why more may follow.
 
 
@@ -35,6 +36,7 @@ def requests_for(forecast: Forecast, setup: AgentSetup) -> list[Request]:
             "stopped": forecast.stopped,
             "files": tuple(forecast.files),
             "others": forecast.others + len(forecast.calls) - len(calls),
+            "unmatched": sum(forecast.unmatched[tool] for tool in {c.tool for c in calls if not c.earlier}),
             "approvers": name,
             "least_approvals": least,
         }

@@ -1,87 +1,105 @@
 """The effects that a later script would repeat: those left by scripts that did not finish their work."""
 
+from datetime import datetime
 from typing import NamedTuple
 
-from django.db.models import QuerySet
+from django.db.models import Exists, OuterRef, QuerySet
 
 from codeact_app.effects.ledger import MAY_HAVE_HAPPENED, exact_value
 from codeact_app.models import Effect, Execution, Run, rows
 
 Outcome = Effect.Outcome
+LOST = object()  # As a result: no answer came.
 
 
 class Earlier(NamedTuple):
     """An effect that one later call can match. A failed one is no repeat, and only lends its key."""
 
     id: int
+    tool: str
     outcome: str
     idempotency_key: str
     fingerprints: tuple[str, ...]  # Of what was sent and, after an edit, of what the script asked for.
 
 
+class _Row(NamedTuple):
+    id: int
+    run_id: str
+    execution_id: str
+    execution__status: str
+    execution__ended_at: datetime | None
+    tool: str
+    outcome: str
+    idempotency_key: str
+    fingerprint: str
+    proposed_fingerprint: str
+    repeats_id: int | None
+
+
 @rows.prepared
-def _effects_of(run_id: str) -> QuerySet[Effect, tuple[int, str, str, str, str, str, str, int | None]]:
-    return (
-        Effect.objects.filter(run_id=run_id)
-        .order_by("id")
-        .values_list(
-            "id",
-            "execution_id",
-            "execution__status",
-            "outcome",
-            "idempotency_key",
-            "fingerprint",
-            "proposed_fingerprint",
-            "repeats_id",
-        )
-    )
+def _effects_of(run_id: str) -> QuerySet[Effect, tuple]:
+    return Effect.objects.filter(run_id=run_id).order_by("id").values_list(*_Row._fields)
 
 
 def left_behind(run: Run, execution: Execution) -> list[Earlier]:
-    """From this run's other scripts, and from the runs that it was started again from."""
-    runs = [*run.again_of, *([run.pk] if run.execution_count > 1 else [])]
-    effects = [row for run_id in runs for row in _effects_of(run_id) if row[1] != execution.pk]
-    # A script that catches each item's error succeeds, though it has done only part of its batch.
-    unfinished = {
-        script
-        for _, script, status, outcome, *_ in effects
-        if status != Execution.Status.SUCCEEDED or outcome not in (Outcome.DONE, Outcome.SKIPPED)
-    }
+    """From this run's other scripts, and from other attempts at the same work."""
+    own = [*run.again_of, *([run.pk] if run.execution_count > 1 else [])]
+    left = _still_open(run, execution, own)
+    if left and (others := _other_attempts(run)):
+        return _still_open(run, execution, [*own, *others])
+    return left
+
+
+def _other_attempts(run: Run) -> list[str]:
+    """Runs that were started again from this one, or from the same one, and took up unfinished work."""
+    family = {*run.again_of, run.pk}
+    later = Run.objects.filter(agent_id=run.agent_id, id__gt=min(family)).exclude(pk__in=family)
+    later = later.filter(Exists(Effect.objects.filter(run=OuterRef("pk"), repeats__isnull=False)))
+    return [pk for pk, again_of in later.values_list("pk", "again_of") if family.intersection(again_of)]
+
+
+def _still_open(run: Run, execution: Execution, run_ids: list[str]) -> list[Earlier]:
+    effects = sorted(_Row(*row) for run_id in run_ids for row in _effects_of(run_id))
+    effects = [each for each in effects if each.execution_id != execution.pk]
+    unfinished = {each.execution_id for each in effects if not _is_settled(each, run)}
     left: dict[int | None, Earlier] = {}
-    for pk, script, _, outcome, key, sent, proposed, repeats in effects:
-        this = Earlier(pk, outcome, key, (sent, proposed) if proposed else (sent,))
+    for effect in effects:
+        outcome, repeats = effect.outcome, effect.repeats_id
         matched = left.get(repeats)
-        if script not in unfinished:
+        if effect.execution_id not in unfinished:
             left.pop(repeats, None)
         elif matched and matched.outcome in MAY_HAVE_HAPPENED and outcome != Outcome.DONE:
             if outcome == Outcome.SKIPPED:  # If it was unknown, a person has said that it happened.
                 left[repeats] = matched._replace(outcome=Outcome.DONE)
         elif outcome in (*MAY_HAVE_HAPPENED, Outcome.FAILED):
             left.pop(repeats, None)
-            left[pk] = this
+            fingerprints = (*filter(None, (effect.fingerprint, effect.proposed_fingerprint)),)
+            left[effect.id] = Earlier(effect.id, effect.tool, outcome, effect.idempotency_key, fingerprints)
     return sorted(left.values(), key=lambda each: each.outcome == Outcome.FAILED)
 
 
-@rows.prepared
-def _results(effect_id: int) -> QuerySet[Effect, tuple[str, str, str, object, str]]:
-    return Effect.objects.filter(pk=effect_id).values_list(
-        "run_id", "tool", "outcome", "result", "exact_result"
+def _is_settled(effect: _Row, run: Run) -> bool:
+    """Whether it is part of finished work, so that asking for it again in this run means wanting it again."""
+    if effect.execution__status != Execution.Status.SUCCEEDED:
+        return False
+    # A script that catches each item's error succeeds, though it has done only part of its batch.
+    if effect.outcome not in (Outcome.DONE, Outcome.SKIPPED):
+        return False
+    # Whoever started this run could not know of work that another attempt finished behind their back.
+    ended = effect.execution__ended_at
+    return effect.run_id == run.pk or (
+        effect.run_id in run.again_of and bool(ended and ended < run.created_at)
     )
 
 
-def result_of(earlier: Earlier) -> object:
-    """What the earlier script got.
+@rows.prepared
+def _result(effect_id: int) -> QuerySet[Effect, tuple[str, object, str]]:
+    return Effect.objects.filter(pk=effect_id).values_list("outcome", "result", "exact_result")
 
-    If its answer was lost: the keys of the tool's last answer in that run, with None for each value.
-    A bare None would stop `result["id"]` at this call each time that the script is sent again.
-    """
-    for run_id, tool, outcome, result, exact_result in _results(earlier.id):
+
+def result_of(earlier: Earlier) -> object:
+    """What the earlier script got, or LOST."""
+    for outcome, result, exact_result in _result(earlier.id):
         if outcome == Outcome.DONE:
             return exact_value(result, exact_result)
-        answered = Effect.objects.filter(run_id=run_id, tool=tool, outcome=Outcome.DONE).order_by("id")
-        return _blank(answered.values_list("result", flat=True).last())
-    return None
-
-
-def _blank(result: object) -> object:
-    return {key: _blank(value) for key, value in result.items()} if isinstance(result, dict) else None
+    return LOST

@@ -74,6 +74,8 @@ class _Calls(_Subject):
     stopped: str | None = omitted_if_empty()  # Otherwise, why more may follow.
     files: tuple[PlannedFile, ...] = omitted_if_empty(())  # Changes to shared files that are still to come.
     others: int = omitted_if_empty(0)  # Changing calls still to come that need nobody, or other approvers.
+    # Effects of these tools that unfinished scripts left, and that no call repeats exactly.
+    unmatched: int = omitted_if_empty(0)
     approvers: str | None = None  # The group that must decide.
     least_approvals: int = omitted_if_empty(1)  # By a policy. The agent may need more.
 

@@ -19,6 +19,7 @@ class Prompt(Record):
     by: str
     files: list[wire.Artifact]
     supplied: Supplied | None = omitted_if_empty()
+    key: str | None = omitted_if_empty()  # A digest of a follow-up's idempotency key.
 
 
 class RunStatus(Record):

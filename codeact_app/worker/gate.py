@@ -11,7 +11,7 @@ from django.utils import timezone
 from codeact_app.approvals import requests
 from codeact_app.approvals.authority import Authority
 from codeact_app.approvals.decision import Ask, Deny, Permit, Skip, decide
-from codeact_app.effects import ledger, repeats
+from codeact_app.effects import ledger
 from codeact_app.models import Effect
 from codeact_app.models.subjects import FileSubject
 from codeact_app.monty import (
@@ -29,13 +29,14 @@ from codeact_app.monty.schema.rendering import render
 from codeact_app.monty.schema.sizes import off_the_loop_if_large
 from codeact_app.runs import event_types
 from codeact_app.runs.calls import shortened
-from codeact_app.runtime.database import db, slow_db
+from codeact_app.runtime.database import slow_db
 from codeact_app.tools.limits import weigh
 from codeact_app.worker.file_keeper import FileKeeper
 from codeact_app.worker.lease import Lease
 from codeact_app.worker.own_copies import OwnCopies
 from codeact_app.worker.progress import ScriptProgress
 from codeact_app.worker.run_space import RunSpace
+from codeact_app.worker.skipping import earlier_result
 from codeact_app.worker.steps import RunScript
 
 MAX_OUTPUT_CHARS = 1024 * 1024
@@ -91,7 +92,7 @@ class Gate(Supervisor):
                 self._permitted[call.index] = ruled, effect
                 return Allow(ruled.arguments, effect.idempotency_key if effect else None)
             case Skip():
-                value = await db(repeats.result_of, ruled.earlier)
+                value = await earlier_result(self._step, call, ruled.earlier)
                 await self._end(await self._effect(call, ruled), Outcome.SKIPPED, value)
                 result = render(value, self.space.value_chars)
                 self._record(event_types.CallSkipped, call, **self._shown(call), result=result)

@@ -4,6 +4,7 @@ Safety never rests on this: a real call passes only by using up an approved row 
 """
 
 import json
+import logging
 from collections.abc import Sequence
 from functools import cache
 from typing import Any
@@ -12,7 +13,7 @@ from codeact_app.approvals import plans
 from codeact_app.approvals.authority import Authority
 from codeact_app.approvals.decision import Ask, Deny, Permit, Skip, decide, repeated
 from codeact_app.approvals.requests import Request
-from codeact_app.effects import ledger, repeats
+from codeact_app.effects import ledger
 from codeact_app.effects.caps import TrialCaps
 from codeact_app.models.subjects import PlannedCall, PlannedFile
 from codeact_app.monty import (
@@ -29,9 +30,12 @@ from codeact_app.monty import (
 )
 from codeact_app.runs.calls import shortened
 from codeact_app.runs.event_types import LookedAhead, PreviewedCall
-from codeact_app.runtime.database import db, slow_db
+from codeact_app.runtime.database import slow_db
 from codeact_app.worker.journal import Journal
+from codeact_app.worker.skipping import earlier_result
 from codeact_app.worker.steps import RunScript
+
+logger = logging.getLogger(__name__)
 
 MAX_ROWS = 10_000
 MAX_PLAN_BYTES = 8 * 1024 * 1024
@@ -39,6 +43,7 @@ MAX_FILES = 1000
 MAX_RECORDED_READS = 1000
 
 _FULL = "The plan is as long as one card may be. The calls after these will be asked about next."
+_BROKE = "An internal error stopped the trial of the rest of the script. The server's log has the details."
 _STRAYED = "The script's real calls have differed from its last plan, so these may differ too."
 
 
@@ -51,14 +56,30 @@ async def plan(
     )
     scout = _Scout(step, copy, held)
     await journal.flush()  # So that `past_effects()` in the copy sees all that the real script has done.
-    found = await step.sandbox.tool.look_ahead(pause.state, scout) if not scout.full else None
+    reason = None if scout.full else await _why_more_may_follow(step, pause, scout)
     if scout.reads:
         journal.add(LookedAhead(execution=step.execution.pk, made=scout.reads))
     forecast = scout.forecast
-    forecast.stopped = (
-        _FULL if scout.full or found is None else found.reason or (_STRAYED if real.strayed else None)
+    forecast.unmatched.update(
+        each.tool
+        for each in step.earlier
+        if repeated(each) and not copy.has_matched(each) and not _is_repeatable(step, each.tool)
     )
+    forecast.stopped = _FULL if scout.full else reason or (_STRAYED if real.strayed else None)
     return await slow_db(_requests, step, scout.asked, {call.index for call, _ in held}, forecast)
+
+
+async def _why_more_may_follow(step: RunScript, pause: Pause, scout: Supervisor) -> str | None:
+    try:
+        return (await step.sandbox.tool.look_ahead(pause.state, scout)).reason
+    except Exception:  # The pause is sound, and failing the run would cut its batch in half.
+        logger.exception("A look-ahead failed")
+        return _BROKE
+
+
+def _is_repeatable(step: RunScript, tool: str) -> bool:
+    tools = step.setup.capabilities.tools
+    return tool in tools and tools[tool].repeatable
 
 
 def _requests(
@@ -74,7 +95,7 @@ def _requests(
     )
     for (call, ask), fingerprint in zip(asked, fingerprints, strict=True):
         earlier = repeated(ask.earlier)
-        may_recur = earlier or step.setup.capabilities.tools[call.tool].repeatable
+        may_recur = earlier or _is_repeatable(step, call.tool)
         row = PlannedCall(
             index=call.index,
             tool=call.tool,
@@ -121,7 +142,7 @@ class _Scout(Supervisor):
         if isinstance(ruled, Permit) and tool.read_only and ruled.unlimited:
             return Allow()
         if ruled.earlier and repeated(ruled.earlier) == "done":
-            return Answer(await db(repeats.result_of, ruled.earlier))
+            return Answer(await earlier_result(self._step, call, ruled.earlier))
         return StandIn()
 
     async def call_started(self, call: HostCall) -> None:

@@ -44,7 +44,7 @@ IDEMPOTENCY_KEY = {
     "name": "Idempotency-Key",
     "in": "header",
     "schema": {"type": "string"},
-    "description": "The same request with the same key returns the run that the first one started.",
+    "description": "The same request with the same key changes nothing, and returns the same run.",
 }
 
 
@@ -113,13 +113,16 @@ async def get_run(request: Any, run_id: str) -> HttpResponse:
 
 
 @router.post(
-    "/runs/{run_id}/messages", response=gives(wire.Run), openapi_extra=json_or_form(schemas.FollowUp)
+    "/runs/{run_id}/messages",
+    response=gives(wire.Run),
+    openapi_extra=json_or_form(schemas.FollowUp) | {"parameters": [IDEMPOTENCY_KEY]},
 )
 async def continue_run(request: Any, run_id: str) -> HttpResponse:
     """Continues a run that has ended, in any status."""
     body, files = await _read(request, schemas.FollowUp)
+    key = request.META.get("HTTP_IDEMPOTENCY_KEY")
     run = await (slow_db if files else db)(
-        runs.continue_run, request.auth, run_id, body.prompt, files, time_zone=body.time_zone
+        runs.continue_run, request.auth, run_id, body.prompt, files, key, time_zone=body.time_zone
     )
     return answer(wire.run_json(run))
 

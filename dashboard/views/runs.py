@@ -87,15 +87,9 @@ def output(request: Any, run_id: str, execution_id: str) -> HttpResponse:
 
 @require_POST
 def follow_up(request: Any, run_id: str) -> HttpResponse:
-    first_sent_at = whole_number(request.POST, "key", 0) or None
-    runs.continue_run(
-        request.user,
-        run_id,
-        _prompt(request),
-        request.FILES.getlist("files"),
-        first_sent_at,
-        time_zone=_time_zone(request),
-    )
+    prompt, files = _prompt(request), request.FILES.getlist("files")
+    key = _idempotency_key(request, prompt, [(file.name, file.size) for file in files])
+    runs.continue_run(request.user, run_id, prompt, files, key, time_zone=_time_zone(request))
     return HttpResponse(status=204)
 
 

@@ -12,7 +12,7 @@ const element = (tag, properties) => Object.assign(document.createElement(tag), 
 // A browser refuses to read a file that has changed on disk since it was chosen.
 const isReadable = (file) => file.slice(0, 1).arrayBuffer().then(() => true, () => false);
 
-export function composer(form, { onSent, newKey }) {
+export function composer(form, { onSent }) {
   const box = form.querySelector(".composer"), list = box.querySelector(".attached");
   const picker = form.elements.files, progress = box.querySelector("progress");
   const submit = box.querySelector("button.primary");
@@ -103,7 +103,7 @@ export function composer(form, { onSent, newKey }) {
     for (const file of files) body.append("files", file);
     field.readOnly = true;
     progress.hidden = !files.length;
-    const url = await sendOnce(form, { body, newKey, onProgress: (fraction) => (progress.value = fraction) });
+    const url = await sendOnce(form, { body, onProgress: (fraction) => (progress.value = fraction) });
     field.readOnly = false;
     progress.hidden = true;
     if (!url) return dropChangedFiles();

@@ -20,7 +20,6 @@ const title = document.title;
 const followUp = document.getElementById("follow-up");
 const draft = followUp && composer(followUp, {
   onSent: () => steadily(() => (page.scrollTop = page.scrollHeight)),
-  newKey: () => run.dataset.seq,
 });
 let status = run.dataset.status;
 let received = Number(run.dataset.seq);

@@ -5,10 +5,10 @@ const randomKey = () => crypto.getRandomValues(new Uint32Array(4)).join("-");
 
 // The form's key stays the same, also across a reload, until the server has answered. Resolves to the address
 // that the server answered from, or to nothing if `scope` now shows a refusal or the form was already on its way.
-export async function sendOnce(form, { scope = form, body = new FormData(form), newKey = randomKey, onProgress } = {}) {
+export async function sendOnce(form, { scope = form, body = new FormData(form), onProgress } = {}) {
   if ("busy" in form.dataset) return;
   const name = `codeact.key.${form.action}`;
-  body.set("key", (sessionStorage[name] ??= newKey()));
+  body.set("key", (sessionStorage[name] ??= randomKey()));
   form.dataset.busy = "";
   let url;
   if (await attempt(scope, async () => ({ url } = await send(form.action, body, onProgress)))) {

@@ -129,6 +129,33 @@ async def test_calls_that_differ_from_the_plan_ask_again(desk, bank):
     assert not second.subject.complete
 
 
+IN_LOOP = "for n in range(3):\n    await refund(customer=f'c{n} {%s}', amount=1)"
+
+
+@pytest.mark.parametrize(
+    ("script", "complete"),
+    [
+        (IN_LOOP % "datetime.now()", False),
+        ("def stamp():\n    return time.time()\n" + IN_LOOP % "stamp()", False),
+        ("now = datetime.now()\n" + IN_LOOP % "now", True),
+        (IN_LOOP % "uuid.uuid4()" + "\n    print(datetime.now())", True),
+    ],
+)
+async def test_a_plan_is_complete_only_if_the_clock_cannot_change_it(desk, bank, script, complete):
+    run = await desk.run(f"import time, uuid\nfrom datetime import datetime\n{script}")
+    assert pending(run)[0].subject.complete == complete
+    await desk.approve(run, allow_next=0 if complete else 2)
+    assert (run.status, len(bank.paid)) == ("completed", 3)
+
+
+async def test_a_look_ahead_that_breaks_leaves_the_script_waiting(desk, bank, monkeypatch):
+    monkeypatch.setattr(look_ahead._Scout, "review_call", None)
+    run = await desk.run(batch(1))
+    assert "internal error" in pending(run)[0].subject.stopped
+    await desk.approve(run)
+    assert (run.status, bank.paid) == ("completed", ["c1"])
+
+
 async def test_an_allowance_covers_that_many_calls_that_no_plan_could_show(desk, bank):
     run = await desk.run(CHAINED)
     assert not pending(run)[0].subject.complete and pending(run)[0].subject.stopped

@@ -1,7 +1,9 @@
 import pytest
 
-from codeact_app.actions import runs
-from codeact_app.models import Rule
+from codeact_app.access import tokens
+from codeact_app.actions import clients, people, runs
+from codeact_app.models import Rule, Run
+from codeact_app.runs import wire
 from codeact_app.runtime.database import db
 from tests.support.bank import batch, outcomes
 from tests.support.desk import pending, printed, told
@@ -66,6 +68,13 @@ async def test_a_loop_that_reads_its_results_gets_past_an_unknown_that_happened(
     assert (printed(run), bank.paid) == ("['r-c1', 'r-c2', None, 'r-c4']\n", ["c1", "c2", "c3", "c4"])
 
 
+async def test_it_also_gets_past_one_that_was_the_tools_first_call(desk, bank):
+    bank.trouble["c1"] = "loses the answer"
+    run = await bank.send_again(await desk.approve(await desk.run(FOUR)), FOUR)
+    await desk.approve(run, happened=[1])
+    assert (printed(run), bank.paid) == ("[None, 'r-c2', 'r-c3', 'r-c4']\n", ["c1", "c2", "c3", "c4"])
+
+
 @pytest.mark.parametrize(
     ("choice", "third", "paid"),
     [
@@ -107,6 +116,62 @@ async def test_a_run_that_is_started_again_knows_what_the_first_did(desk, bank, 
     await db(runs.cancel_run, desk.operator, second.pk)
     third = await desk.approve(await desk.settle(await db(runs.run_again, desk.operator, second.pk)))
     assert earlier(third) == ["done", "done", None, None]
+
+
+async def started_again(desk, run):
+    return await desk.approve(await desk.settle(await db(runs.run_again, desk.operator, run.pk)))
+
+
+async def test_a_batch_that_another_attempt_finished_is_not_paid_again_from_the_first(desk, bank, half_done):
+    first = await half_done()
+    second = await desk.approve(await started_again(desk, first))
+    assert earlier(await started_again(desk, first)) == ["done"] * 4
+    assert earlier(await bank.send_again(first, FOUR)) == ["done"] * 4
+    assert earlier(await started_again(desk, second)) == [None] * 4  # Of finished work, and so on purpose.
+
+
+@pytest.mark.parametrize("other", ["follow-up", "run again"])
+async def test_a_plan_that_waited_while_another_attempt_paid_pays_nobody(desk, bank, half_done, other):
+    first = await half_done()
+    waiting = await started_again(desk, first)
+    await desk.approve(
+        await (started_again(desk, first) if other == "run again" else bank.send_again(first, FOUR))
+    )
+    await desk.approve(waiting)
+    assert (earlier(waiting), bank.paid) == (["done", "done"], ["c1", "c2", "c3", "c4"])
+
+
+async def test_a_card_warns_of_earlier_calls_that_differ_by_a_new_reference(bank, half_done):
+    run = await half_done()
+    assert pending(await bank.send_again(run, FOUR))[0].subject.unmatched == 0
+    await bank.desk.reject(run)
+    (plan,) = pending(await bank.send_again(run, FOUR.replace("c{n}", "c{n} ref 2")))
+    assert wire.approval_json(plan)["unmatched"] == 2
+
+
+@pytest.fixture
+def send_as_client(desk):
+    client = tokens.client_for_token(people.create_token(None, desk.operator, "Editor", scope="mcp"))
+
+    async def send(script):
+        sent = await db(clients.send_script, client, desk.agent, script, None)
+        return await desk.approve(await desk.settle(Run.objects.get(pk=sent.run_id)))
+
+    return send
+
+
+async def test_a_clients_third_attempt_knows_what_its_first_did(desk, bank, send_as_client):
+    for _ in range(3):
+        bank.trouble["c2"] = "refuses"
+        await desk.approve(await send_as_client(batch(10, 20, catching=True)))
+    assert bank.paid == ["c1"]
+
+
+async def test_a_clients_new_script_knows_what_a_cancelled_one_did(desk, bank, send_as_client):
+    more = "await refund(customer=ids[0], amount=1)"
+    first = await desk.approve(await send_as_client(batch(10, 20, then=more)))
+    await db(runs.cancel_run, desk.operator, first.pk)
+    assert earlier(await send_as_client(FOUR)) == ["done", "done", None, None]
 
 
 async def test_an_identical_effect_of_another_run_is_pointed_out(desk, half_done):

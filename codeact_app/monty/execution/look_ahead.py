@@ -1,15 +1,17 @@
 """Runs a copy of a paused script, to find the calls that it is going to make."""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Mapping
 from functools import cached_property
+from typing import Any
 
-from agent_framework import FunctionInvocationContext
+from agent_framework import FunctionInvocationContext, FunctionTool
 
 from codeact_app.monty.analysis.call_sites import calls_at
+from codeact_app.monty.analysis.clock_use import changing_line
 from codeact_app.monty.analysis.result_flow import ResultFlow
 from codeact_app.monty.execution.running import SandboxSetup, ScriptRunner
-from codeact_app.monty.execution.stand_ins import MARK, stand_in
+from codeact_app.monty.execution.stand_ins import MARK, blank, stand_in
 from codeact_app.monty.fs.pending import pending_changes
 from codeact_app.monty.schema import signatures
 from codeact_app.monty.source.script import Script
@@ -49,7 +51,7 @@ async def look_ahead(
     try:
         async with asyncio.timeout(max_seconds) as budget:
             error = (await runner.resume(state)).error
-        reason = scout.doubt()
+        reason = await asyncio.to_thread(scout.doubt)
         if error:
             headline = error.message.partition("\n")[0].rstrip(".")
             reason = f"With made-up results, the script failed{_on(error.line)}: {headline}."
@@ -62,6 +64,23 @@ async def look_ahead(
     return LookAhead(reason, await asyncio.to_thread(pending_changes, runner.files))
 
 
+def blank_result(code: str, call: HostCall, tools: Mapping[str, FunctionTool]) -> Any:
+    """In place of a result that was lost: the parts that the script will ask for, each of them None."""
+    use = _follow(_parsed(code), call, tools).use
+    return blank(stand_in(signatures.returns(tools[call.tool]), use, call.index))
+
+
+def _parsed(code: str) -> Script:
+    try:
+        return Script(code)
+    except SyntaxError:  # Monty reads newer Python than the host may.
+        return Script("")
+
+
+def _follow(script: Script, call: HostCall, tools: Iterable[str]) -> ResultFlow:
+    return ResultFlow(script, calls_at(script, call.line, {call.tool}), {*tools, "call_tool"})
+
+
 class _Scout(Relay):
     def __init__(
         self, supervisor: Supervisor, setup: SandboxSetup, max_calls: int, runner: Callable[[], ScriptRunner]
@@ -72,13 +91,25 @@ class _Scout(Relay):
         self._max_calls = max_calls
         self._reviewed = 0
         self._flows: dict[Site, ResultFlow] = {}  # For each place that has had a stand-in.
+        self._foreseen: set[Site] = set()  # Those of them that were reached after the pause.
+        self._paused_at = 0  # The line.
         self._depends: dict[Site, bool] = {}
         self._last_made: HostCall | None = None
         self._polls = 0
 
     def doubt(self) -> str | None:
-        lines = [flow.decides_at for flow in self._flows.values() if flow.decides_at]
-        return f"Which calls follow depends on a result that line {min(lines)} looks at." if lines else None
+        """Why the real script may call otherwise, although its copy reached the end."""
+        if lines := [flow.decides_at for flow in self._flows.values() if flow.decides_at]:
+            return f"Which calls follow depends on a result that line {min(lines)} looks at."
+        calls = [call for tool, line in self._foreseen for call in calls_at(self._script, line, {tool})]
+        if calls and (
+            line := changing_line(self._script, calls, self._paused_at, {*self._tools, "call_tool"})
+        ):
+            return (
+                f"Line {line} puts the time, or a new token, into these calls. "
+                "Each real call that comes out differently will ask again."
+            )
+        return None
 
     async def review_call(self, call: HostCall) -> Verdict:
         if self._reviewed == self._max_calls:
@@ -93,8 +124,12 @@ class _Scout(Relay):
         if not isinstance(verdict, StandIn):
             return verdict
         site = call.tool, call.line
+        if call.index > self._runner().calls_before_pause:
+            self._foreseen.add(site)
+        else:
+            self._paused_at = call.line or 0
         if site not in self._flows:
-            self._flows[site] = await asyncio.to_thread(self._follow, call)
+            self._flows[site] = await asyncio.to_thread(lambda: _follow(self._script, call, self._tools))
             self._depends.clear()
         return Answer(stand_in(signatures.returns(self._tools[call.tool]), self._flows[site].use, call.index))
 
@@ -106,14 +141,7 @@ class _Scout(Relay):
 
     @cached_property
     def _script(self) -> Script:
-        try:
-            return Script(self._runner().code)
-        except SyntaxError:  # Monty reads newer Python than the host may.
-            return Script("")
-
-    def _follow(self, call: HostCall) -> ResultFlow:
-        sources = calls_at(self._script, call.line, {call.tool})
-        return ResultFlow(self._script, sources, {*self._tools, "call_tool"})
+        return _parsed(self._runner().code)
 
     def _sends_stand_in(self, call: HostCall) -> bool:
         if not self._flows or call.index <= self._runner().calls_before_pause:

@@ -36,6 +36,13 @@ def stand_in(shape: Shape, use: Use, call_index: int) -> Any:
     return _build(shape, use, f"<{MARK}{call_index}>", 0)
 
 
+def blank(value: Any) -> Any:
+    """The same containers, with None for everything in them."""
+    if isinstance(value, dict):
+        return {key: blank(item) for key, item in value.items()}
+    return type(value)(map(blank, value)) if isinstance(value, list | tuple) else None
+
+
 def _build(declared: Shape, use: Use, text: str, depth: int) -> Any:
     shape = _best_option(declared, use)
     wanted = [value for value in use.compared_with if value not in (None, "") and not _is_trouble(value)]

@@ -57,7 +57,8 @@ The sandbox runs Monty, which has most of Python.
 _BATCHES = (
     "Any single call may be refused, which raises `PermissionError`. In a batch, put `try` and "
     "`except PermissionError` inside the loop (or inside the function that you gather), so that the other "
-    "items go on, and report which were refused."
+    "items go on, and report which were refused. Keep the time and random ids out of a changing call's "
+    "arguments where you can: only a call with the same arguments is known to have been made already."
 )
 
 

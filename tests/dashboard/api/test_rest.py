@@ -43,6 +43,18 @@ def test_an_idempotency_key_starts_one_run_even_in_a_race(client):
     assert other.status_code == 409
 
 
+def test_an_idempotency_key_sends_one_follow_up(client):
+    run, key = client.ask("reporter", "Hello"), {"Idempotency-Key": "more-1"}
+    statuses = []
+    for prompt in ("More", "More", "Else"):
+        client.ended(run)
+        sent = client.request("POST", f"/runs/{run}/messages", json={"prompt": prompt}, headers=key)
+        statuses.append(sent.status_code)
+    events = client.call("GET", f"/runs/{run}/events")["items"]
+    assert statuses == [200, 200, 409]
+    assert [each["data"]["text"] for each in events if each["type"] == "prompt"] == ["Hello", "More"]
+
+
 def test_lists_are_paged_by_their_next_address(client):
     runs = [client.ask("reporter", f"paging {n}") for n in range(5)]
     seen, address = [], "/api/v1/runs?q=paging&limit=2"
