@@ -16,6 +16,13 @@ _LISTED = 40
 _BRIEF_CHARS = 2000
 # An effect's arguments may be megabytes long. Select this in their place, and read it with `brief`.
 ARGUMENTS_START = Left(Cast("arguments", TextField()), _BRIEF_CHARS)
+_COUNTED = {
+    "done": "happened",
+    "unknown": "may have happened",
+    "skipped": "skipped as already done",
+    "failed": "failed",
+    "refused": "refused",
+}
 _EDITED = "A reviewer edited your code before it ran. This is the code that ran:"
 
 
@@ -41,6 +48,14 @@ def for_model(execution: Execution) -> str:
         )
         parts.append(describe_calls(records, past_effects=True))
     return "\n\n".join(part for part in parts if part)
+
+
+def for_people(execution: Execution) -> str:
+    """Counts the calls where `for_model` lists them, since pages list them better."""
+    failed = execution.status != Execution.Status.SUCCEEDED
+    if _not_done(execution.pk) or (failed and execution.effects.exists()):
+        return f"{execution.result.rstrip()}\n\n{count_effects(execution)}"
+    return execution.result
 
 
 @rows.prepared
@@ -71,10 +86,12 @@ def files_begun(execution: Execution) -> str:
 
 def count_effects(execution: Execution) -> str:
     outcomes = Counter(Effect.objects.filter(execution_id=execution.pk).values_list("outcome", flat=True))
-    done, unknown = outcomes[Effect.Outcome.DONE], outcomes[Effect.Outcome.UNKNOWN]
-    if not done + unknown:
+    if not outcomes:
         return "None of its calls changed anything."
-    return f"Of its changing calls, {done:,} happened and {unknown:,} may have. Its receipt lists them."
+    counts = ", ".join(
+        f"{outcomes[outcome]:,} {words}" for outcome, words in _COUNTED.items() if outcomes[outcome]
+    )
+    return f"Its changing calls: {counts}. Its receipt lists them."
 
 
 def _bullets(lines: list[str]) -> str:

@@ -49,7 +49,7 @@ def _supplied(change: Change, setup: AgentSetup, sandbox: Sandbox) -> CheckSuppl
     if script is None or script.status == Execution.Status.INTERRUPTED:
         model_history.report_results(change)
         return CheckSupplied(change.run.supplied, change.run, setup, sandbox)
-    account = reports.for_model(script)
+    account = reports.for_people(script)
     model_history.report_results(change)
     if script.status == Execution.Status.SUCCEEDED:
         change.run.answer = account

@@ -5,9 +5,10 @@ from functools import cached_property
 from typing import Any
 
 from codeact_app.access import permissions
-from codeact_app.models import Approval, Run, User
+from codeact_app.models import Approval, Policy, Run, User
 from codeact_app.monty import FileAccess
 from dashboard.timeline.blocks import Data, Script
+from dashboard.timeline.effects import with_policies
 from dashboard.timeline.plan_table import PlanTable
 from dashboard.timeline.plans import Plan
 from dashboard.timeline.values import as_json
@@ -17,6 +18,7 @@ from dashboard.timeline.values import as_json
 class Card:
     approval: Data
     script: Script
+    agent_id: int
     can_decide: bool = False
     can_reject: bool = False
     why_not: str | None = None
@@ -36,6 +38,18 @@ class Card:
     @property
     def new_tools(self) -> list[str]:
         return new_tools(self.approval["summary"], self.script.previous)
+
+    @cached_property
+    def capabilities(self) -> Data:
+        shown = self.approval["capabilities"]
+        return with_policies(shown, self.agent_id) if self.pending else shown
+
+    @property
+    def allowing(self) -> list[tuple[str, Policy]]:
+        """The script's tools that ask, each with a policy that lets some of its calls pass unasked."""
+        tools = self.capabilities["tools"]
+        named = (use["name"] for use in self.approval["summary"]["tools"])
+        return [(name, policy) for name in named for policy in tools.get(name, {}).get("allowed_by", ())]
 
     @cached_property
     def plan(self) -> Plan:
@@ -78,7 +92,7 @@ def new_tools(summary: Data, previous: Script | None) -> list[str]:
 
 
 def cards_for(user: User, run: Run, script: Script, approvals: list[Data]) -> list[Card]:
-    cards = [Card(approval, script) for approval in approvals]
+    cards = [Card(approval, script, run.agent_id) for approval in approvals]
     waiting = {card.approval["id"]: card for card in cards if card.pending}
     for row in run.approvals.filter(pk__in=waiting).defer("subject"):  # A plan's can be megabytes.
         card = waiting[row.pk]

@@ -2,8 +2,10 @@
 
 from dataclasses import dataclass
 
+from codeact_app.agents.setup import load_setup
 from codeact_app.approvals import rules
-from codeact_app.models import Approval
+from codeact_app.errors import SetupError
+from codeact_app.models import Approval, Policy
 from codeact_app.models.subjects import CallsSubject, FileSubject
 from codeact_app.monty import holding_mount
 from dashboard.timeline.blocks import Data
@@ -47,6 +49,21 @@ def grouped(summary: Data, capabilities: Data, new_tools: list[str]) -> dict[str
     return {heading: effects for heading, effects in groups.items() if effects}
 
 
+def with_policies(capabilities: Data, agent_id: int) -> Data:
+    """Each tool that asks gains `allowed_by`: the policies that now let some of its calls pass unasked."""
+    try:
+        policies = load_setup(agent_id).policies
+    except SetupError:
+        return capabilities
+    tools = {
+        name: tool
+        | {"allowed_by": [each for each in policies.get(name, ()) if each.then == Policy.Then.ALLOW]}
+        for name, tool in capabilities["tools"].items()
+        if tool["asks"]
+    }
+    return capabilities | {"tools": capabilities["tools"] | tools}
+
+
 def changes_things(approval: Approval) -> bool:
     """Whether it asks to change something outside its own run, as far as reading tells."""
     subject, capabilities = approval.subject, approval.capabilities
@@ -63,7 +80,9 @@ def _tool_badges(use: Data, tool: Data | None, new_tools: list[str]) -> list[Bad
     badges = []
     if tool:
         badges.append(("read-only", "") if tool["read_only"] else ("can change things", "warn"))
-        if tool["asks"]:
+        if tool.get("allowed_by"):
+            badges.append(("asks unless a policy allows", "warn"))
+        elif tool["asks"]:
             badges.append(("asks at each call", ""))
     if use["in_loop"]:
         badges.append(("in a loop", "warn" if tool and not tool["read_only"] else ""))

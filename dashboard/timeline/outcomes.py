@@ -35,6 +35,7 @@ def shown_calls(script: Script) -> list[Data]:
 class Progress:
     rows: int
     outcomes: Counter[str]
+    others: int  # Changing calls that were made, and were in no plan.
 
     @property
     def reached(self) -> int:
@@ -61,9 +62,9 @@ def progress_of(script: Script) -> Progress | None:
     rows = sum(not tools.get(call["tool"], {}).get("read_only") for plan in plans for call in plan["calls"])
     if not rows:
         return None
-    effects = Effect.objects.filter(
-        Q() if script.outcome else Q(ended_at__isnull=False),  # One that is under way is not unknown yet.
-        approval_id__in=[plan["id"] for plan in plans],
-        authorised_via=Effect.Via.PERSON,
-    )
-    return Progress(rows, Counter(dict(effects.values_list("outcome").annotate(Count("id")))))
+    effects = Effect.objects.filter(execution_id=script.id)
+    planned = Q(approval_id__in=[plan["id"] for plan in plans], authorised_via=Effect.Via.PERSON)
+    ended = Q() if script.outcome else Q(ended_at__isnull=False)  # One that is under way is not unknown yet.
+    outcomes = effects.filter(planned, ended).values_list("outcome").annotate(Count("id"))
+    others = effects.filter(outcome=Effect.Outcome.DONE).exclude(planned).count()
+    return Progress(rows, Counter(dict(outcomes)), others)

@@ -22,6 +22,7 @@ from dashboard.rendering.code import unix_newlines
 from dashboard.timeline import timeline_of, values
 from dashboard.timeline.blocks import SHOWN_PENDING, Prompt
 from dashboard.timeline.cards import cards_for
+from dashboard.timeline.effects import with_policies
 from dashboard.timeline.plans import CHOICES
 from dashboard.views.parameters import whole_number
 from dashboard.views.plans import Draft
@@ -82,7 +83,7 @@ def check(request: Any, approval_id: str) -> HttpResponse:
     known = {use["name"] for use in approval.subject.summary["tools"]}
     context = {
         "approval": approval,
-        "capabilities": approval.capabilities.model_dump(),
+        "capabilities": with_policies(approval.capabilities.model_dump(), approval.run.agent_id),
         "anchor": f"approval-{approval.id}",
         "code": code,
         "result": result,

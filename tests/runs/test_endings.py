@@ -65,7 +65,7 @@ async def test_a_script_cut_off_by_a_stop_is_interrupted_and_a_retry_tells_the_m
     assert (run.status, run.artifacts.get().path) == ("failed", "/output/part.txt")
     for known in (
         "interrupted",
-        "1 happened and 1 may have",
+        "1 happened, 1 may have happened",
         "part.txt",
     ):
         assert known in run.error

@@ -45,6 +45,11 @@ async def test_trying_a_failed_one_again_repeats_no_effect(desk, bank, supply, a
     assert (run.status, run.driver, bank.paid) == ("completed", "client", ["c1", "c2", "c3"])
 
 
+async def test_its_answer_counts_the_calls_and_holds_no_advice_for_a_model(desk, bank, supply):
+    run = await desk.approve(await desk.approve(await supply(batch(1, 2, catching=True))), exclude=[2])
+    assert run.answer.endswith("Its changing calls: 1 happened, 1 refused. Its receipt lists them.")
+
+
 async def test_a_follow_up_hands_the_run_to_the_model(desk, supply):
     run = await desk.approve(await supply("1 / 0"))
     await desk.approve(await desk.follow_up(run, "print('mended')"))

@@ -11,6 +11,7 @@ from codeact_app.connections.fences import fenced, python_blocks
 from codeact_app.connections.offline.examples import script_for
 from codeact_app.connections.turns import Listener, WholeTurns
 from codeact_app.models import Connection
+from codeact_app.monty.prompt import call_report
 
 _LABEL = "*Scripted reply from the offline connection, not a model.*"
 _HOW_TO_CONNECT = (
@@ -69,7 +70,8 @@ def _report(results: Sequence[str]) -> str:
     parts = []
     for number, result in enumerate(results, start=1):
         subject = "the script" if len(results) == 1 else f"script {number}"
-        parts.append(f"The outcome of {subject}:\n\n{fenced(result.strip(), 'text')}")
+        shown = result.partition(call_report.HEADING)[0]  # The rest is advice for a model.
+        parts.append(f"The outcome of {subject}:\n\n{fenced(shown.strip(), 'text')}")
         # Outside the fence, a path becomes a link to its file.
         if paths := _LISTED_FILE.findall(result.partition("Files changed:")[2]):
             parts.append("Files: " + ", ".join(f"`{path}`" for path in paths if "`" not in path))

@@ -10,6 +10,7 @@ from agent_framework import FunctionTool
 from codeact_app.monty.schema.rendering import TRUNCATED, render
 from codeact_app.monty.supervision import CallResult, HostCall, Supervisor
 
+HEADING = "The script's calls that change things:"
 MAX_LISTED_CHARS = 16_000
 _MAX_ARGUMENT_CHARS = 300
 _MAX_ERROR_CHARS = 200
@@ -55,7 +56,7 @@ def describe_calls(records: Iterable[CallRecord], *, past_effects: bool = False)
             reads[record.tool] += 1
         else:
             groups[record.outcome, record.tool].append(record)
-    lines = ["The script's calls that change things:"] if groups else []
+    lines = [HEADING] if groups else []
     listed = _share_room(groups)
     for outcome, tool in sorted(groups, key=lambda group: list(_MEANINGS).index(group[0])):
         count, rows = len(groups[outcome, tool]), listed[outcome, tool]

@@ -306,3 +306,26 @@ def test_a_groups_rows_wait_for_its_members_and_count_only_for_them(office, visi
     press(second, "Add my approval for 1 call")
     office.api.ended(run)
     assert office.shop.payments == owed(3)
+
+
+def test_pages_tell_of_calls_that_a_policy_allows_and_of_earlier_ones_that_differ(office, visit):
+    policy = '[policies.small]\ntool = "refund"\nagent = "cashier"\nwhen = "amount < 50"\nthen = "allow"'
+    office.site.apply(agent("cashier", tools=["refund"]) + policy)
+    run = office.propose(refunds(4, catching=True), agent="cashier")
+    expect(
+        visit(f"/runs/{run}/", "viewer").get_by_text("This script is waiting for approval")
+    ).to_be_visible()
+    page = visit(f"/runs/{run}/")
+    expect(page.get_by_text("The policy small allows refund when amount < 50.")).to_be_visible()
+    expect(page.get_by_text("asks at each call")).to_have_count(0)
+    press(page, "Approve and run")
+    page.get_by_label("Make call 4").uncheck()
+    press(page, "Approve 2 calls")
+    status_is(page, "Completed")
+    expect(page.locator(".plan-progress")).to_have_text(
+        "2 of 3 done; 1 refused. 1 more was made outside the plan."
+    )
+    expect(page.get_by_text("Do not call again")).to_have_count(0)
+
+    send_again(page, refunds(4).replace("c{n}", "C-{n}"))
+    expect(page.get_by_text("An earlier script that did not finish made 3 such calls")).to_be_visible()
