@@ -160,7 +160,7 @@ def why_not_vote(user: User, approval: Approval | None, run: Run, agent: Agent |
 def _wrote_the_routine(user: User, approval: Approval | None, run: Run) -> bool:
     if run.driver != Run.Driver.ROUTINE or (approval and approval.kind != Approval.Kind.CODE):
         return False
-    authors = Routine.objects.filter(pk=run.routine_id).values_list("author_ids", flat=True).first()
+    authors = Routine.objects.filter(pk=run.routine_id or 0).values_list("author_ids", flat=True).first()
     return user.pk in (authors or ())
 
 

@@ -55,7 +55,7 @@ def start_scheduled(routine: Routine, due_at: datetime) -> Run:
 def ask_to_fix(user: User, run_id: str) -> Run:
     run = permissions.get_run(user, run_id)
     permissions.require(permissions.can_start(user), "continue runs")
-    if run.driver != Run.Driver.ROUTINE or run.status != Run.Status.FAILED:
+    if not run.supplied or run.driver != Run.Driver.ROUTINE or run.status != Run.Status.FAILED:
         raise Conflict("Only a routine's failed run can be handed to the agent to fix.")
     names = ", ".join(run.argument_types)
     parameters = f", except its parameters, which it must not set: {names}" if names else ""

@@ -15,7 +15,7 @@ from codeact_app.models.subjects import CodeSubject, RoutineDetails
 
 def _routine_of(run: Run, code: str) -> Routine | None:
     """Locked. None unless this is the routine's script as it is now."""
-    if run.driver != Run.Driver.ROUTINE:
+    if run.driver != Run.Driver.ROUTINE or run.routine_id is None:
         return None
     routine = Routine.objects.select_for_update().filter(pk=run.routine_id, agent=run.agent_id).first()
     return routine if routine and (routine.code, routine.types) == (code, run.argument_types) else None
@@ -24,7 +24,7 @@ def _routine_of(run: Run, code: str) -> Routine | None:
 def in_force(run: Run, execution: Execution, setup: AgentSetup) -> StandingApproval | None:
     if routine := _routine_of(run, execution.code):
         _end_if_lapsed(routine, setup)
-    return routine.approval if routine and routine.is_approved else None
+    return routine.standing if routine else None
 
 
 def described(subject: CodeSubject, run: Run) -> CodeSubject:
@@ -69,13 +69,13 @@ def end_lapsed() -> None:
 
 
 def _end_if_lapsed(routine: Routine, setup: AgentSetup) -> None:
-    if routine.is_approved and (why := _lapse(routine, setup)):
+    if routine.standing and (why := _lapse(routine, routine.standing, setup)):
         routine.end_approval(why)
         routine.save(update_fields=["approval"])
 
 
-def _lapse(routine: Routine, setup: AgentSetup) -> str | None:
-    approval, agent = routine.approval, setup.agent
+def _lapse(routine: Routine, approval: StandingApproval, setup: AgentSetup) -> str | None:
+    agent = setup.agent
     if approval.capabilities != setup.capabilities:
         changes = describe_changes(approval.capabilities, setup.capabilities)
         return " ".join(["The agent's tools or mounts changed.", *changes])

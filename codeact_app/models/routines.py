@@ -90,12 +90,16 @@ class Routine(Named):
         return {each.name: each.type for each in self.parameters}
 
     @property
+    def standing(self) -> StandingApproval | None:
+        return None if self.approval is None or self.approval.ended else self.approval
+
+    @property
     def is_approved(self) -> bool:
-        return self.approval is not None and not self.approval.ended
+        return self.standing is not None
 
     def end_approval(self, why: str) -> None:
-        if self.is_approved:
-            self.approval = self.approval.model_copy(update={"ended": why})
+        if approval := self.standing:
+            self.approval = approval.model_copy(update={"ended": why})
 
     def pause(self, why: str) -> None:
         self.paused, self.due_at = why, None

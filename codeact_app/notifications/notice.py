@@ -49,7 +49,7 @@ def notice_for(delivery: Delivery) -> Notice | None:
     notice_id = f"{delivery.event}.{delivery.key}"
     facts = {"run": run.pk, "agent": run.agent_name, "requester": run.requester_name}
     subject = f"A run of {run.agent_name}"
-    if run.driver == Run.Driver.ROUTINE:
+    if run.supplied and run.driver == Run.Driver.ROUTINE:
         subject, facts["routine"] = f"The routine {run.supplied.name}", run.supplied.name
     if ending := _ENDINGS.get(delivery.event):
         status, detail = ending

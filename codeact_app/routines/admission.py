@@ -20,7 +20,7 @@ def locked(routine_id: int | None) -> Routine:
 
 
 def routine_of(run: Run, user: User) -> Routine:
-    for routine in permissions.routines_for(user).filter(pk=run.routine_id):
+    for routine in permissions.routines_for(user).filter(pk=run.routine_id or 0):
         return routine
     raise Conflict("This routine has been deleted.")
 
@@ -37,7 +37,7 @@ def values_digest(arguments: Sequence[Argument]) -> str:
 def admit(run: Run, uploads: Iterable[str]) -> None:
     """Call in the transaction that adds the run. `uploads` are its files' hashes."""
     routine = _usable(run.routine_id)
-    if (routine.code, routine.types) != (run.supplied.code, run.argument_types):
+    if _is_outdated(run, routine):
         raise Conflict(f"{routine} has just been changed. Look at it again, then start it.")
     uploads = sorted(uploads)
     if any(_uploads(each) == uploads for each in _alike(run).exclude(status__in=Run.ENDED)):
@@ -54,7 +54,7 @@ def require_retry(run: Run) -> None:
     """A retry goes on with the run's own code and record, so both must still be the latest."""
     routine = _usable(run.routine_id)
     under_approval = run.executions.filter(status__in=(Execution.Status.APPROVED, Execution.Status.PAUSED))
-    if (routine.code, routine.types) != (run.supplied.code, run.argument_types):
+    if _is_outdated(run, routine):
         why = f"{routine} has changed since this run"
     elif _alike(run).filter(pk__gt=run.pk).exists():
         why = f"{routine} has run again since, with the same values"
@@ -77,6 +77,10 @@ def _usable(routine_id: int | None) -> Routine:
     if routine.paused:
         raise Conflict(f"{routine} is paused. {routine.paused}")
     return routine
+
+
+def _is_outdated(run: Run, routine: Routine) -> bool:
+    return not run.supplied or (run.supplied.code, run.argument_types) != (routine.code, routine.types)
 
 
 def _alike(run: Run) -> QuerySet[Run]:

@@ -64,7 +64,7 @@ def _of_routine(routine: Routine, agent: Agent) -> str:
         return f"The routine {routine} is paused."
     if agent.approval_mode == ApprovalMode.ALWAYS and not routine.is_approved:
         return f"The routine {routine} waits for {_people(agent.required_approvals)} at its next run."
-    approved = f", as {routine.approval.by} approved it" if routine.is_approved else ""
+    approved = f", as {routine.standing.by} approved it" if routine.standing else ""
     scheduled = f" It also starts by itself: {schedules.in_words(routine)}." if routine.schedule else ""
     return f"The routine {routine} runs without asking, with any values{approved}.{scheduled}"
 

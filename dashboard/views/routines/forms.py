@@ -47,8 +47,8 @@ def _field_for(parameter: Parameter) -> forms.Field:
 
 
 class StartForm(ActionForm):
-    def __init__(self, routine: Routine, *sent: Any) -> None:
-        super().__init__(*sent, prefix="value")
+    def __init__(self, routine: Routine, data: Any = None, files: Any = None) -> None:
+        super().__init__(data, files, prefix="value")
         self.routine = routine
         self.fields.update({each.name: _field_for(each) for each in routine.parameters})
 
@@ -63,7 +63,7 @@ class StartForm(ActionForm):
 
     def uploads(self) -> list[tuple[str, Any]]:
         own = [(name, self.cleaned_data[name]) for name, kind in self.routine.types.items() if kind == "file"]
-        return [*(("files", file) for file in self.files.getlist("files")), *own]  # type: ignore[attr-defined]
+        return [*(("files", file) for file in self.files.getlist("files")), *own]
 
 
 class _RoutineForm(ActionForm):
