@@ -89,6 +89,8 @@ class Answers:
         """A script that can only wait is given the value at once, which saves a round trip to its worker."""
         eager = snapshot.allow_eager_await
         can_only_wait = eager or program.takes_value_at(snapshot.position)
+        if self._calls.hold_much():  # Until it is resumed, the snapshot has a copy of the arguments.
+            return {"future": ...}
         if not can_only_wait or not (answer := await self._calls.success_of(snapshot.call_id)):
             return {"future": ...}
         if not eager:

@@ -11,19 +11,19 @@ class CallSizes:
 
     def __init__(self) -> None:
         self._sizes: dict[int, int] = {}
-        self._total = 0
+        self.total = 0
         self._held = 0
 
     def note(self, future: int, size: int) -> None:
         self.forget(future)
         self._sizes[future] = size
-        self._total += size
+        self.total += size
 
     def forget(self, future: int) -> None:
-        self._total -= self._sizes.pop(future, 0)
+        self.total -= self._sizes.pop(future, 0)
 
     def has_room(self, size: int) -> bool:
-        return not self._total or self._total + size <= MAX_MEGABYTES * 1_000_000
+        return not self.total or self.total + size <= MAX_MEGABYTES * 1_000_000
 
     def require_room(self, size: int) -> None:
         if not self.has_room(size):

@@ -19,6 +19,7 @@ from codeact_app.monty.execution.invocation import is_used_up
 from codeact_app.monty.execution.limits import LimitExceeded
 from codeact_app.monty.execution.middleware import Invoker
 from codeact_app.monty.execution.past_effects import PAST_EFFECTS
+from codeact_app.monty.execution.transfers import LARGE_BYTES
 from codeact_app.monty.fs.files import Files
 from codeact_app.monty.fs.tool_files import Loan
 from codeact_app.monty.schema.conversion import to_sandbox
@@ -81,6 +82,9 @@ class Calls:
     def held(self) -> list[HostCall | FileAccess]:
         in_order = sorted(self._held.items(), key=lambda item: item[1][0].index)
         return [each for future, (call, _) in in_order for each in self._held_files.get(future, [call])]
+
+    def hold_much(self) -> bool:
+        return self._sizes.total > LARGE_BYTES
 
     async def request(
         self, future: int, name: str, args: tuple[Any, ...], raw: dict[str, Any], line: int | None

@@ -1,11 +1,11 @@
 """Drives one script in a worker until it ends or pauses."""
 
 import asyncio
-import logging
 import time
 from collections.abc import Mapping
 from contextlib import ExitStack
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from agent_framework import FunctionInvocationContext, FunctionTool
@@ -13,16 +13,14 @@ from pydantic_monty import (
     AsyncMontySession,
     AsyncSnapshot,
     MontyComplete,
-    MontyCrashedError,
     MontyError,
     MontyRuntimeError,
-    MontySyntaxError,
     MountDir,
 )
 
 from codeact_app.monty.compat.loading import HOST_FUNCTION
 from codeact_app.monty.errors import NoWorker, UnreadablePause
-from codeact_app.monty.execution import limits, pool, saved_state
+from codeact_app.monty.execution import endings, limits, pool, saved_state
 from codeact_app.monty.execution.answers import Answers
 from codeact_app.monty.execution.calls import Calls
 from codeact_app.monty.execution.keeping import NOT_KEPT, Kept, keep
@@ -32,15 +30,13 @@ from codeact_app.monty.execution.memory_waits import MemoryWaits
 from codeact_app.monty.execution.middleware import Invoker, Middleware
 from codeact_app.monty.execution.program import Program, Refused, VariablesLost
 from codeact_app.monty.execution.sleeps import Sleeps
+from codeact_app.monty.execution.transfers import Transfers
 from codeact_app.monty.fs.files import Files, MountUnavailable
 from codeact_app.monty.fs.mounts import FileMount
 from codeact_app.monty.isolation import helpers
 from codeact_app.monty.prompt import results
-from codeact_app.monty.schema.rendering import render
 from codeact_app.monty.supervision import FileAccess, HostCall, Outcome, Pause, ScriptError, Supervisor
 from codeact_app.monty.variables import Variables
-
-logger = logging.getLogger(__package__)
 
 _GRACE_AFTER_FAILURE_SECS = 2  # For calls in flight, which may be halfway through an effect.
 
@@ -135,6 +131,7 @@ class ScriptRunner:
         wall_limit = self._limits["max_wall_secs"]
         self._deadline = asyncio.timeout(wall_limit and wall_limit - self._seconds_before)
         self._waits = MemoryWaits(self._deadline, self._supervisor)
+        self._transfers = Transfers(self._calls.hold_much, self._waits.report)
         helpers.begin_script(self._waits.report)
         value = error = pause = None
         try:
@@ -145,9 +142,9 @@ class ScriptRunner:
                     if isinstance(end, _Held):
                         pause = await self._pause(end, time.monotonic() - started - self._waits.seconds)
                     else:
-                        value = _render(end)
+                        value = endings.last_value(end)
             except (MontyError, LimitExceeded, MountUnavailable, NoWorker) as raised:
-                error = self._explain(raised)
+                error = endings.explain(raised, self._program, self._line)
             except TimeoutError:
                 if not self._deadline.expired():
                     raise
@@ -158,6 +155,7 @@ class ScriptRunner:
             await self._calls.wind_down(_GRACE_AFTER_FAILURE_SECS)
         finally:
             self._calls.close()
+            self._transfers.end_turn()
         return self._outcome(value, error, pause)
 
     async def _run_in_worker(self, dump: bytes | None) -> MontyComplete | _Held:
@@ -180,8 +178,9 @@ class ScriptRunner:
     async def _drive(self, session: AsyncMontySession, dump: bytes | None) -> MontyComplete | _Held:
         with ExitStack() as stack:
             mounts = self.files.open_mounts(stack)
+            receive = partial(self._transfers.receive, worker_pid=session.worker_pid or 0)
             snapshot = await (
-                self._feed(session, mounts) if dump is None else self._load(session, mounts, dump)
+                receive(self._feed(session, mounts)) if dump is None else self._load(session, mounts, dump)
             )
             while not isinstance(snapshot, MontyComplete):
                 self._suspensions += 1
@@ -191,7 +190,7 @@ class ScriptRunner:
                 if isinstance(following, list):
                     await self._calls.finish()
                     return _Held(await saved_state.dump_of(session), (*self._calls.held, *following))
-                snapshot = await following
+                snapshot = await receive(following)
             return snapshot
 
     async def _keep(self, session: AsyncMontySession, *, succeeded: bool) -> None:
@@ -239,6 +238,7 @@ class ScriptRunner:
         return Pause(await saved_state.pack(held.dump, carried, self._clock), held.requests)
 
     def _print(self, _stream: str, text: str) -> None:
+        self._transfers.note_output()
         self.output.add(text)
         if self._output_error is None:
             try:
@@ -256,22 +256,6 @@ class ScriptRunner:
             self._noted_line = line if getattr(snapshot, "function_name", "") == HOST_FUNCTION else None
         return line or self._noted_line
 
-    def _explain(self, error: Exception) -> ScriptError | None:
-        if isinstance(error, LimitExceeded):
-            return ScriptError(str(error), self._line)
-        if isinstance(error, MountUnavailable):
-            return ScriptError(
-                f"OSError: the script cannot run, because {error}. The host must fix its mounts."
-            )
-        if isinstance(error, MontyRuntimeError | MontySyntaxError):
-            return self._program.error_of(error)
-        if isinstance(error, MontyCrashedError) and error.timed_out:
-            return ScriptError("TimeoutError: the script ran over its time limit")
-        logger.warning("The sandbox failed.", exc_info=error)
-        if isinstance(error, NoWorker):
-            return ScriptError("RuntimeError: no sandbox is free at the moment.")
-        return ScriptError(results.shorten(f"RuntimeError: the sandbox stopped: {error}"))
-
     def _outcome(self, value: str | None, error: ScriptError | None, pause: Pause | None) -> Outcome:
         parts = [str(self.output), results.describe_error(error) if error else value]
         if not pause and (loose_ends := self._calls.loose_ends()):
@@ -285,11 +269,3 @@ class ScriptRunner:
         return Outcome(
             text, value, error, pause, log.changes(), told, log.folder_changes(), self._kept.variables
         )
-
-
-def _render(end: MontyComplete) -> str | None:
-    try:
-        value = end.output
-    except (MontyError, RecursionError, TypeError, ValueError, OverflowError) as error:
-        return f"[The last value cannot be shown: {results.shorten(str(error))}]"
-    return None if value is None else render(value, results.MAX_VALUE_CHARS)

@@ -26,7 +26,7 @@ LOW_PRIORITY = 10
 _ROOM_FOR_THE_OLDEST = 1536 * 1024 * 1024  # A script and a helper, at their default limits.
 _INTERVAL_SECS = 0.02
 _BRIEF_CPU_SECS = 0.5
-_BRIEF_WAIT_SECS = 0.3  # Nobody is told of a shorter one.
+BRIEF_WAIT_SECS = 0.3  # Nobody is told of a shorter one.
 _CPU_GRACE_SECS = 1  # In which Monty can end the script itself, and name the line.
 _IDLE_ROUNDS = 50
 
@@ -136,7 +136,7 @@ def _stop(process: Watched) -> None:
     if process.stopped_at is None:
         process.stopped_at = time.monotonic()
         _send(process, signal.SIGSTOP)
-    elif not process.told and time.monotonic() - process.stopped_at > _BRIEF_WAIT_SECS:
+    elif not process.told and time.monotonic() - process.stopped_at > BRIEF_WAIT_SECS:
         _tell(process, waiting=True)
 
 

@@ -1,0 +1,113 @@
+"""Large messages from sandboxes take turns, so that the host holds the copies of only one at a time.
+
+Monty's client reads and decodes a message before we can measure it. But it reads only while we drive it,
+and only a large worker can send a large message. So a large worker is read from only in its turn.
+"""
+
+import asyncio
+import time
+import types
+from collections.abc import Awaitable, Callable, Generator
+from typing import Any, TypeVar
+from weakref import WeakKeyDictionary
+
+from codeact_app.monty.isolation import memory, monitor
+from codeact_app.monty.schema import sizes
+
+T = TypeVar("T")
+
+LARGE_BYTES = 4_000_000  # Of arguments, as `sizes` counts them.
+LONGEST_TURN_SECS = 10  # A slow tool may keep its arguments for longer, but nobody waits for that.
+_TOO_SOON_TO_BE_LARGE_SECS = 0.002
+_SILENCE_SECS = 0.25  # A worker that sends nothing but output for this long is computing, and loses its turn.
+
+_turns: WeakKeyDictionary[asyncio.AbstractEventLoop, asyncio.Lock] = WeakKeyDictionary()
+
+
+class Transfers:
+    """One script's. `in_use` says whether its calls still hold large values."""
+
+    def __init__(self, in_use: Callable[[], bool], on_wait: monitor.OnWait) -> None:
+        self._in_use = in_use
+        self._on_wait = on_wait
+        self._loop = asyncio.get_running_loop()
+        self._turn = _turns.setdefault(self._loop, asyncio.Lock())
+        self._expiry: asyncio.TimerHandle | None = None  # Set while this script has the turn.
+        self._silence: asyncio.TimerHandle | None = None
+        self._printed = False
+
+    async def receive(self, reply: Awaitable[T], worker_pid: int) -> T:
+        """Await a request to the worker. If its reply is a large call, the turn lasts for that call."""
+        self._end_turn_if_unused()
+        steps, asked = reply.__await__(), time.monotonic()
+        try:
+            while True:
+                waiting_for = steps.send(None)
+                if self._expiry:
+                    self._watch_for_silence()
+                await _pass_on(waiting_for)
+                may_be_large = time.monotonic() - asked > _TOO_SOON_TO_BE_LARGE_SECS
+                if may_be_large and not self._expiry and _is_large_worker(worker_pid):
+                    await self._wait_for_turn()
+        except StopIteration as done:
+            if self._expiry and not _is_large_call(done.value):
+                self._end_turn_if_unused()
+            return done.value
+        finally:
+            steps.close()
+            self._stop_watching()
+
+    def note_output(self) -> None:
+        self._printed = True
+
+    def _end_turn_if_unused(self) -> None:
+        if self._expiry and not self._in_use():
+            self.end_turn()
+
+    def end_turn(self) -> None:
+        if self._expiry:
+            self._expiry.cancel()
+            self._expiry = None
+            self._turn.release()
+            self._stop_watching()
+
+    def _watch_for_silence(self) -> None:
+        if not (self._printed and self._silence):
+            self._stop_watching()
+            self._silence = self._loop.call_later(_SILENCE_SECS, self._end_turn_if_unused)
+        self._printed = False
+
+    def _stop_watching(self) -> None:
+        if self._silence:
+            self._silence.cancel()
+            self._silence = None
+
+    async def _wait_for_turn(self) -> None:
+        try:
+            async with asyncio.timeout(monitor.BRIEF_WAIT_SECS):
+                await self._turn.acquire()
+        except TimeoutError:
+            self._on_wait(True)
+            try:
+                await self._turn.acquire()
+            finally:
+                self._on_wait(False)
+        self._expiry = self._loop.call_later(LONGEST_TURN_SECS, self.end_turn)
+
+
+@types.coroutine
+def _pass_on(waiting_for: Any) -> Generator[Any, None, None]:
+    """Hands the event loop what another coroutine has stopped for."""
+    yield waiting_for
+
+
+def _is_large_worker(pid: int) -> bool:
+    return (memory.held_by(pid) or 0) > monitor.SMALL_BYTES
+
+
+def _is_large_call(snapshot: Any) -> bool:
+    try:
+        values = getattr(snapshot, "args", ()), getattr(snapshot, "kwargs", {})
+        return sizes.size_of(values, LARGE_BYTES) > LARGE_BYTES
+    except ValueError:  # It will be refused at once.
+        return False

@@ -1,0 +1,85 @@
+import asyncio
+import sys
+
+import pytest
+
+from codeact_app.monty import MontyExecuteCodeTool, Supervisor
+from codeact_app.monty.execution import transfers
+
+pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="Only Linux says how large a worker is.")
+LARGE_CALL = "print('sending')\nawait take(data=b'x' * 20_000_000)"
+
+
+class Scripts(Supervisor):
+    """Its tool keeps each large call until `let_go` is set."""
+
+    def __init__(self):
+        self.arrivals, self.let_go = asyncio.Queue(), asyncio.Event()
+        self.waiting, self.printing = asyncio.Event(), asyncio.Event()
+        self.tool = MontyExecuteCodeTool(tools=[self.take])
+
+    async def take(self, data: bytes) -> int:
+        if len(data) > 1:
+            self.arrivals.put_nowait(len(data))
+            await self.let_go.wait()
+        return len(data)
+
+    def waiting_for_memory(self, waiting):
+        (self.waiting.set if waiting else self.waiting.clear)()
+
+    def output(self, text):
+        self.printing.set()
+
+    def start(self, code):
+        return asyncio.create_task(self.tool.execute(code, self))
+
+
+@pytest.fixture
+async def scripts(monkeypatch):
+    monkeypatch.setattr(transfers, "LONGEST_TURN_SECS", 3600)
+    return Scripts()
+
+
+async def one_behind_another(scripts):
+    first = scripts.start(LARGE_CALL)
+    await scripts.arrivals.get()
+    second = scripts.start(LARGE_CALL)
+    await asyncio.wait_for(scripts.waiting.wait(), 30)
+    assert scripts.arrivals.empty()
+    return first, second
+
+
+async def test_large_calls_take_turns_and_small_scripts_go_past(scripts):
+    both = await one_behind_another(scripts)
+    assert (await scripts.start("await take(data=b'x')")).value == "1"
+    scripts.let_go.set()
+    assert [outcome.value for outcome in await asyncio.gather(*both)] == ["20000000"] * 2
+    assert not scripts.waiting.is_set()
+
+
+@pytest.mark.parametrize("cancelled", [0, 1])
+async def test_a_cancelled_script_gives_up_its_turn_or_its_place(scripts, cancelled):
+    both = await one_behind_another(scripts)
+    both[cancelled].cancel()
+    await asyncio.wait([both[cancelled]])
+    scripts.let_go.set()
+    outcomes = await asyncio.gather(both[1 - cancelled], scripts.start(LARGE_CALL))
+    assert [outcome.value for outcome in outcomes] == ["20000000"] * 2
+
+
+async def test_a_slow_tool_does_not_keep_the_turn(scripts, monkeypatch):
+    monkeypatch.setattr(transfers, "LONGEST_TURN_SECS", 0.05)
+    both = [scripts.start(LARGE_CALL) for _ in range(2)]
+    assert [await scripts.arrivals.get() for _ in both] == [20_000_000] * 2
+    scripts.let_go.set()
+    await asyncio.gather(*both)
+
+
+async def test_a_large_script_that_only_prints_does_not_keep_the_turn(scripts):
+    busy = scripts.start("kept = 'x' * 40_000_000\nwhile True:\n    print(sum(range(100_000)))")
+    await scripts.printing.wait()
+    scripts.let_go.set()
+    assert (await scripts.start(LARGE_CALL)).value == "20000000"
+    assert not busy.done()
+    busy.cancel()
+    await asyncio.wait([busy])
