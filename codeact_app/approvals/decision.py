@@ -113,12 +113,11 @@ async def _call(call: HostCall, earlier: Earlier | None, authority: Authority) -
         return Ask("policy", asking)
     named = authority.summary is None or call.tool in authority.summary.tool_names
     if ruling and not named:
-        return Ask("not_in_summary")
+        # What a person approves is not counted against a cap, so those who guard the cap decide.
+        return Ask("not_in_summary", _capping(call, ruling.charges[0], authority) if ruling.charges else None)
     if ruling:
         if ruling.charges and (over := await authority.caps.take(ruling.charges)):
-            return Ask(
-                "cap", next(each for each in authority.setup.policies[call.tool] if each.name == over.policy)
-            )
+            return Ask("cap", _capping(call, over, authority))
         return Permit(Basis(Via.POLICY, ruling.policy.name), charges=ruling.charges)
     asks = authority.setup.capabilities.tools[call.tool].asks
     if named and not asks:
@@ -128,6 +127,10 @@ async def _call(call: HostCall, earlier: Earlier | None, authority: Authority) -
     ):
         return Permit(basis)
     return Ask("always_require" if asks else "not_in_summary")
+
+
+def _capping(call: HostCall, charge: Charge, authority: Authority) -> Policy:
+    return next(each for each in authority.setup.policies[call.tool] if each.name == charge.policy)
 
 
 async def _by_row(call: HostCall, row: Row, earlier: Earlier | None, authority: Authority) -> Ruled | None:

@@ -33,7 +33,7 @@ from codeact_app.monty.fs.overlay import os_error
 from codeact_app.monty.prompt import descriptions, instructions, results, tool_index
 from codeact_app.monty.prompt.call_report import CallLog, describe_calls
 from codeact_app.monty.source.inventory import Inventory
-from codeact_app.monty.supervision import LookAhead, Outcome, Preview, Supervisor
+from codeact_app.monty.supervision import HostCall, LookAhead, Outcome, Preview, Supervisor
 from codeact_app.monty.variables import Variables
 
 ApprovalMode = Literal["never_require", "always_require"]
@@ -266,6 +266,10 @@ class MontyExecuteCodeTool(FunctionTool):
     ) -> LookAhead:
         """Run a copy of a paused script with its writes held aside. The supervisor may answer `StandIn`."""
         return await look_ahead.look_ahead(self._setup(), state, supervisor, context, max_calls, max_seconds)
+
+    def blank_result(self, code: str, call: HostCall) -> Any:
+        """In place of a result that was lost: the parts that the script will ask for, each of them None."""
+        return look_ahead.blank_result(self._setup(), code, call)
 
     def survives_refusal(self, code: str, line: int | None) -> bool:
         """Whether the script goes on with its batch when the call at this line is refused."""

@@ -6,7 +6,6 @@ from typing import Any
 from codeact_app.effects import repeats
 from codeact_app.effects.repeats import Earlier
 from codeact_app.monty import HostCall
-from codeact_app.monty.execution.look_ahead import blank_result
 from codeact_app.runtime.database import db
 from codeact_app.worker.steps import RunScript
 
@@ -16,4 +15,4 @@ async def earlier_result(step: RunScript, call: HostCall, earlier: Earlier) -> A
     if result is not repeats.LOST:
         return result
     # A bare None would stop `result["id"]` at this call each time that the script is sent again.
-    return await asyncio.to_thread(blank_result, step.execution.code, call, step.setup.functions)
+    return await asyncio.to_thread(step.sandbox.tool.blank_result, step.execution.code, call)

@@ -84,8 +84,10 @@ def _next_step(change: Change, setup: AgentSetup) -> Step | None:
         return None
     sandbox = setup.sandbox(run.pk, run.time_zone)
     if ready:
-        if ready.pause is None:  # A pause holds its own variables.
+        if ready.pause is None:
             sandbox = sandbox.after(variables.load(run))
+        elif "earlier" in (ready.summary or {}):  # The pause holds the values. A look-ahead reads the code.
+            sandbox = sandbox.after(variables.described(run))
         # Made under the run's lock and committed before any code runs: this is what makes it at most once.
         states.move(ready, Status.EXECUTING)
         change.emit(ExecutionStarted(execution=ready.pk, resumed=ready.started_at is not None))

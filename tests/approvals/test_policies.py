@@ -119,6 +119,13 @@ async def test_a_policy_does_not_allow_a_tool_that_the_summary_did_not_name(desk
     assert (bank.paid, pending(run)[0].subject.why) == ([], "not_in_summary")
 
 
+async def test_a_tool_that_the_summary_did_not_name_cannot_go_round_a_caps_approvers(desk, bank, teammate):
+    cap = {"sum": "amount", "max": 100, "per": "day"}
+    bank.policy("budget", "allow", cap=cap, approvers=bank.finance(teammate))
+    run = await desk.run("await call_tool('dnufer'[::-1], customer='c1', amount=9000)")
+    assert asked(run) == {"finance": ["c1"]}
+
+
 async def test_an_edit_cannot_get_a_call_past_a_policy(desk, bank, teammate):
     bank.policy("large", "ask", "amount > 500", approvers=bank.finance(teammate))
     run = await desk.run(batch(100))

@@ -68,6 +68,16 @@ async def test_a_loop_that_reads_its_results_gets_past_an_unknown_that_happened(
     assert (printed(run), bank.paid) == ("['r-c1', 'r-c2', None, 'r-c4']\n", ["c1", "c2", "c3", "c4"])
 
 
+async def test_a_function_of_an_earlier_script_gets_a_whole_plan_and_a_blank_result(desk, bank):
+    bank.trouble["c1"] = "loses the answer"
+    run = await desk.run("async def pay(n):\n    return (await refund(customer=f'c{n}', amount=1))['id']")
+    script = "print([await pay(n) for n in (1, 2, 3)])"
+    assert earlier(await bank.send_again(run, script)) == [None] * 3
+    await bank.send_again(await desk.approve(run), script)
+    await desk.approve(run, happened=[1])
+    assert (printed(run), bank.paid) == ("[None, 'r-c2', 'r-c3']\n", ["c1", "c2", "c3"])
+
+
 async def test_it_also_gets_past_one_that_was_the_tools_first_call(desk, bank):
     bank.trouble["c1"] = "loses the answer"
     run = await bank.send_again(await desk.approve(await desk.run(FOUR)), FOUR)

@@ -10,8 +10,13 @@ _LOOPS = (ast.For, ast.AsyncFor, ast.While, ast.ListComp, ast.SetComp, ast.DictC
 
 
 def calls_at(script: Script, line: int | None, tool_names: set[str]) -> list[ast.Call]:
-    """The calls on a line that name one of these tools, or else those that may reach one indirectly."""
-    calls = [call for call in script.all(ast.Call) if call.lineno == line]
+    """The calls on a line that name one of these tools, or else those that may reach one indirectly.
+
+    A call that has no line was made by a function of an earlier script.
+    """
+    calls = [
+        call for call in script.all(ast.Call) if (call.lineno == line if line else call in script.earlier)
+    ]
     named = [call for call in calls if script.origin(call.func) in {*tool_names, "call_tool"}]
     return named or [
         call for call in calls if not script.origin(call.func) and not isinstance(call.func, ast.Attribute)

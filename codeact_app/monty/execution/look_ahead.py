@@ -1,11 +1,11 @@
 """Runs a copy of a paused script, to find the calls that it is going to make."""
 
 import asyncio
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable
 from functools import cached_property
 from typing import Any
 
-from agent_framework import FunctionInvocationContext, FunctionTool
+from agent_framework import FunctionInvocationContext
 
 from codeact_app.monty.analysis.call_sites import calls_at
 from codeact_app.monty.analysis.clock_use import changing_line
@@ -64,15 +64,14 @@ async def look_ahead(
     return LookAhead(reason, await asyncio.to_thread(pending_changes, runner.files))
 
 
-def blank_result(code: str, call: HostCall, tools: Mapping[str, FunctionTool]) -> Any:
-    """In place of a result that was lost: the parts that the script will ask for, each of them None."""
-    use = _follow(_parsed(code), call, tools).use
-    return blank(stand_in(signatures.returns(tools[call.tool]), use, call.index))
+def blank_result(setup: SandboxSetup, code: str, call: HostCall) -> Any:
+    use = _follow(_parsed(setup, code), call, setup.tools).use
+    return blank(stand_in(signatures.returns(setup.tools[call.tool]), use, call.index))
 
 
-def _parsed(code: str) -> Script:
+def _parsed(setup: SandboxSetup, code: str) -> Script:
     try:
-        return Script(code)
+        return setup.variables.inventory.read(code)[0] if setup.variables else Script(code)
     except SyntaxError:  # Monty reads newer Python than the host may.
         return Script("")
 
@@ -86,7 +85,7 @@ class _Scout(Relay):
         self, supervisor: Supervisor, setup: SandboxSetup, max_calls: int, runner: Callable[[], ScriptRunner]
     ) -> None:
         super().__init__(supervisor)
-        self._tools = setup.tools
+        self._setup, self._tools = setup, setup.tools
         self._runner = runner
         self._max_calls = max_calls
         self._reviewed = 0
@@ -141,7 +140,7 @@ class _Scout(Relay):
 
     @cached_property
     def _script(self) -> Script:
-        return _parsed(self._runner().code)
+        return _parsed(self._setup, self._runner().code)
 
     def _sends_stand_in(self, call: HostCall) -> bool:
         if not self._flows or call.index <= self._runner().calls_before_pause:
