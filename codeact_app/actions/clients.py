@@ -11,8 +11,9 @@ from codeact_app.access import permissions
 from codeact_app.access.tokens import Client
 from codeact_app.actions import runs
 from codeact_app.digests import digest
+from codeact_app.effects import repeats
 from codeact_app.errors import Conflict, Invalid, NotFound, TooLarge
-from codeact_app.models import Agent, Artifact, Effect, Execution, Run, rows
+from codeact_app.models import Agent, Artifact, Execution, Run, rows
 from codeact_app.models.fields import new_id, storable
 from codeact_app.models.runs import Supplied
 from codeact_app.runs import reports
@@ -22,7 +23,6 @@ RETRY_WINDOW = timedelta(minutes=10)
 # A client need not pass `run`, so its new run also looks for repeats in its recent failed or cancelled ones.
 REPEAT_WINDOW = timedelta(hours=24)
 _FAILED_RUNS_EXAMINED = 10
-_FINISHED = {Effect.Outcome.DONE, Effect.Outcome.SKIPPED}
 
 Status = Execution.Status
 
@@ -57,7 +57,7 @@ def send_script(client: Client, agent: Agent, code: str, run_id: str | None) -> 
         if sent := _retried(earlier, supplied):
             return sent
         # It may only have skipped what an attempt before it did, so those count too.
-        before = [] if _finished(earlier) else earlier.again_of
+        before = [] if repeats.is_finished(earlier) else earlier.again_of
         unfinished = sorted({*unfinished, *before, earlier.pk})
         Run.objects.filter(pk=earlier.pk).update(idempotency_key=None)
     run = runs.start_run(client.user, agent.name, prompt, (), key, supplied, again_of=unfinished)
@@ -92,11 +92,7 @@ def _retried(run: Run, supplied: Supplied) -> Sent | None:
     script = Execution.objects.only("id").get(pk=_latest_execution_id(run))
     outcomes = set(script.effects.values_list("outcome", flat=True))
     mattered = outcomes or script.artifacts.exists() or script.approvals.exclude(decider=None).exists()
-    return Sent(run.pk, script.pk, replayed=True) if mattered and outcomes <= _FINISHED else None
-
-
-def _finished(run: Run) -> bool:
-    return run.status == Run.Status.COMPLETED and not run.effects.exclude(outcome__in=_FINISHED).exists()
+    return Sent(run.pk, script.pk, replayed=True) if mattered and outcomes <= repeats.FINISHED else None
 
 
 def _latest_execution_id(run: Run) -> str:

@@ -13,6 +13,7 @@ from django.db.models import QuerySet
 from codeact_app.access import permissions
 from codeact_app.actions import uploads
 from codeact_app.digests import digest
+from codeact_app.effects import repeats
 from codeact_app.errors import Conflict, Invalid, TooLarge
 from codeact_app.models import Agent, Routine, Run, User, rows
 from codeact_app.models.fields import storable
@@ -26,7 +27,6 @@ from codeact_app.runtime import dispatch
 from codeact_app.storage import blobs
 
 _TITLE_CHARS = 200
-_ANCESTORS = 50  # How many runs back a run that is started again looks for repeats.
 _KEY_REUSED = "This Idempotency-Key was already used for a different request."
 _FENCED = re.compile(r"```\w*[ \t\r]*\n(.*?)(?:```|\Z)", re.DOTALL)
 
@@ -129,7 +129,7 @@ def _start(
 ) -> Run:
     _require_driver(agent, prompt)
     run = Run(
-        again_of=list(again_of[-_ANCESTORS:]),
+        again_of=list(again_of[-repeats.MAX_ATTEMPTS :]),
         agent_id=agent.pk,
         agent_name=agent.name,
         requester_id=user.pk,

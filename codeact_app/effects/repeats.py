@@ -9,6 +9,8 @@ from codeact_app.effects.ledger import MAY_HAVE_HAPPENED, exact_value
 from codeact_app.models import Effect, Execution, Run, rows
 
 Outcome = Effect.Outcome
+FINISHED = frozenset({Outcome.DONE, Outcome.SKIPPED})
+MAX_ATTEMPTS = 50  # How many runs back a run that is started again looks for repeats.
 LOST = object()  # As a result: no answer came.
 
 
@@ -50,6 +52,14 @@ def left_behind(run: Run, execution: Execution) -> list[Earlier]:
     return left
 
 
+def is_finished(run: Run) -> bool:
+    """Whether its last script ran to the end, and made or skipped each of its calls."""
+    last = run.executions.only("status").order_by("number").last()
+    if run.status != Run.Status.COMPLETED or last is None or last.status != Execution.Status.SUCCEEDED:
+        return False
+    return not last.effects.exclude(outcome__in=FINISHED).exists()
+
+
 def _other_attempts(run: Run) -> list[str]:
     """Runs that were started again from this one, or from the same one, and took up unfinished work."""
     family = {*run.again_of, run.pk}
@@ -83,7 +93,7 @@ def _is_settled(effect: _Row, run: Run) -> bool:
     if effect.execution__status != Execution.Status.SUCCEEDED:
         return False
     # A script that catches each item's error succeeds, though it has done only part of its batch.
-    if effect.outcome not in (Outcome.DONE, Outcome.SKIPPED):
+    if effect.outcome not in FINISHED:
         return False
     # Whoever started this run could not know of work that another attempt finished behind their back.
     ended = effect.execution__ended_at

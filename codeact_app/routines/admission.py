@@ -6,11 +6,10 @@ from django.db.models import QuerySet
 
 from codeact_app.access import permissions
 from codeact_app.digests import digest
+from codeact_app.effects import repeats
 from codeact_app.errors import Conflict
-from codeact_app.models import ApprovalMode, Artifact, Effect, Execution, Routine, Run, User
+from codeact_app.models import ApprovalMode, Artifact, Execution, Routine, Run, User
 from codeact_app.models.routines import Argument
-
-_ANCESTORS = 50
 
 
 def locked(routine_id: int | None) -> Routine:
@@ -45,9 +44,9 @@ def admit(run: Run, uploads: Iterable[str]) -> None:
     if previous := _alike(run).last():
         # A clean run with other files says nothing about the work that was left before it.
         left = previous.again_of if _uploads(previous) else []
-        chain = left if _finished(previous) else previous.again_of
-        if chain or not _finished(previous):
-            run.again_of = sorted({*run.again_of, *chain, previous.pk})[-_ANCESTORS:]
+        chain = left if repeats.is_finished(previous) else previous.again_of
+        if chain or not repeats.is_finished(previous):
+            run.again_of = sorted({*run.again_of, *chain, previous.pk})[-repeats.MAX_ATTEMPTS :]
 
 
 def require_retry(run: Run) -> None:
@@ -89,11 +88,3 @@ def _alike(run: Run) -> QuerySet[Run]:
 
 def _uploads(run: Run) -> list[str]:
     return sorted(run.artifacts.filter(kind=Artifact.Kind.UPLOADED).values_list("sha256", flat=True))
-
-
-def _finished(run: Run) -> bool:
-    """Whether its last script ran to the end, and made or skipped each of its calls."""
-    last = run.executions.only("status").order_by("number").last()
-    if run.status != Run.Status.COMPLETED or last is None or last.status != Execution.Status.SUCCEEDED:
-        return False
-    return not last.effects.exclude(outcome__in=(Effect.Outcome.DONE, Effect.Outcome.SKIPPED)).exists()
