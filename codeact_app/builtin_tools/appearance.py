@@ -3,6 +3,7 @@
 import re
 from importlib.util import find_spec
 from pathlib import Path
+from unicodedata import east_asian_width
 
 COLOURS = ("#2f6bd8", "#f09a2a", "#12866f", "#e2688f", "#5b3fa8", "#58b9e0", "#8c5a2b", "#9aa3b2")
 INK, MUTED, RULE, HEADER_FILL = "#1c2330", "#5b6472", "#d5dae3", "#e8ecf2"
@@ -12,6 +13,11 @@ _NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]"
 
 def printable(text: str) -> str:
     return _NOT_IN_XML.sub("\ufffd", text)
+
+
+def letters_wide(text: str) -> int:
+    """A Chinese character takes the room of two letters."""
+    return len(text) if text.isascii() else sum(1 + (east_asian_width(each) in "WF") for each in text)
 
 
 def eastern_region(text: str) -> str:

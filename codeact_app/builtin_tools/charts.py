@@ -8,7 +8,6 @@ from datetime import date, datetime, time
 from decimal import Decimal
 from functools import cache
 from typing import Annotated, Any, Literal
-from unicodedata import east_asian_width
 
 from codeact_app.builtin_tools import appearance
 from codeact_app.builtin_tools.appearance import COLOURS, INK, MUTED, RULE
@@ -111,7 +110,7 @@ def _label(value: Any) -> str:
 
 def _width(labels: list[str]) -> int:
     """Of the widest, in letters, with a gap."""
-    return 2 + max(sum(1 + (east_asian_width(each) in "WF") for each in label) for label in labels)
+    return 2 + max(map(appearance.letters_wide, labels))
 
 
 def _amount(value: float, _place: object = None) -> str:

@@ -160,6 +160,7 @@ async def test_the_month_end_example_finds_the_exceptions(ask, desk, uploaded):
     run = await ask(MONTH_END, **(MONTH | {"bank.csv": bank} if uploaded else {}))
     summary, folder = pending(run)[0].subject.summary, "/input" if uploaded else "/sales/month-end"
     assert {use["path"] for use in summary["reads"]} == {f"{folder}/{name}" for name in MONTH}
+    assert not summary["unknowns"]
     run = await desk.approve(run)
     rows = read_table(output_of(run, "exceptions.xlsx"), sheet="Exceptions")["rows"]
     assert [(row["Invoice"], row["Problem"], row["Gap"]) for row in rows] == [

@@ -76,7 +76,7 @@ class _Writer:
         styles["Normal"].paragraph_format.space_after = 8 * _POINT
         font, language = _EASTERN[self.outline.region or "SC"]
         sizes = {f"Heading {level}": size for level, size in enumerate(_HEADING_SIZES, 1)}
-        for name, size in (sizes | {"Normal": 11, "Table Text": 10, "Caption": 9}).items():
+        for name, size in (sizes | {"Normal": 11, "Table Text": 9, "Caption": 9}).items():
             style = styles[name]
             style.font.size = size * _POINT
             style.font.color.rgb = _colour(appearance.MUTED if name == "Caption" else appearance.INK)

@@ -14,7 +14,7 @@ Block = dict[str, Any]  # Its "kind" says which other keys it has.
 Span = dict[str, Any]  # "text", and any of "strong", "em", "s", "code" and "link".
 
 MAX_TABLE_CELLS = 50_000
-WIDE_TABLE_COLUMNS = 8  # With this many, the pages lie on their side.
+_LETTERS_ACROSS = 80  # Of a table on an upright page. One that needs more turns the pages on their side.
 _IMAGE_STARTS = {b"\x89PNG": "png", b"\xff\xd8": "jpg", b"<": "svg"}
 _JOINER = "\u2060"
 # CommonMark would not close bold that ends in Chinese punctuation, as it expects a space after it.
@@ -109,11 +109,19 @@ class _Reader:
             head.attrs.get("style", "").removeprefix("text-align:") or _natural_side(column[1:])
             for head, column in zip(rows[0], texts, strict=True)
         ]
-        self.outline.is_wide |= len(sides) >= WIDE_TABLE_COLUMNS
-        widths = [
-            min(max(6, *(len(text.encode("gbk", "replace")) for text in column)), 40) + 3 for column in texts
-        ]
+        least = [_width([word for text in column for word in text.split()], 20) for column in texts]
+        self.outline.is_wide |= sum(least) > _LETTERS_ACROSS
+        wanted = [_width(column, 60) for column in texts]
+        # Where room is short, sentences wrap, so that no amount or code has to.
+        spare = max(0, _LETTERS_ACROSS * (1.5 if self.outline.is_wide else 1) - sum(least))
+        share = min(1, spare / max(1, sum(wanted) - sum(least)))
+        widths = [round(low + share * (high - low)) for low, high in zip(least, wanted, strict=True)]
         return {"kind": "table", "rows": cells, "sides": sides, "widths": widths}
+
+
+def _width(texts: list[str], most: int) -> int:
+    """Of the widest, in letters, with room around it."""
+    return min(max(map(appearance.letters_wide, texts), default=0), most) + 3
 
 
 def _natural_side(texts: list[str]) -> str:

@@ -52,7 +52,7 @@ _EASTERN_CLOCK = re.compile(
     r"(?<=[日일 ]) ?(上午|午前|오전|下午|午後|오후)? ?(\d\d?)[:時时點点시] ?(\d\d?)"
     r"(?:[:分분] ?(\d\d?)[秒초]?|[分분])?$"
 )
-_HALVES = {
+_HALVES: dict[str | None, str] = {
     None: "",
     **dict.fromkeys(("上午", "午前", "오전"), "am"),
     **dict.fromkeys(("下午", "午後", "오후"), "pm"),

@@ -5,9 +5,8 @@ import re
 from datetime import date, datetime, time, timedelta
 from functools import cache
 from typing import Any
-from unicodedata import east_asian_width
 
-from codeact_app.builtin_tools.appearance import COLOURS, HEADER_FILL, RULE, printable
+from codeact_app.builtin_tools.appearance import COLOURS, HEADER_FILL, RULE, letters_wide, printable
 from codeact_app.builtin_tools.workbooks.layouts import Chart, Highlight, Layout
 from codeact_app.monty.errors import ToolError
 
@@ -159,7 +158,7 @@ class Sheet:
         kind, x = wanted["kind"], self._column(wanted["x"])
         chart = self._book.add_chart({"type": "column" if kind == "bar" else kind})
         for colour, column in zip(COLOURS, map(self._column, wanted["series"]), strict=False):
-            look = {
+            look: Any = {
                 "bar": {"fill": {"color": colour}, "gap": 60},
                 "line": {"line": {"color": colour}},
                 "scatter": {
@@ -184,4 +183,4 @@ class Sheet:
 
 def _width(value: Any) -> int:
     text = f"{value:,.2f}" if type(value) in (int, float) else str(value or "")
-    return sum(1 + (east_asian_width(each) in "WF") for each in text[:60])
+    return letters_wide(text[:60])

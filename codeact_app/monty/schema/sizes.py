@@ -8,8 +8,10 @@ import asyncio
 import contextvars
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
+from datetime import date
 from decimal import Decimal
 from functools import partial
+from itertools import chain
 from typing import Any, TypeVar
 
 from pydantic_monty import MontyClassProxy
@@ -22,7 +24,8 @@ MAX_BYTES = 64_000_000
 SMALL_BYTES = 128_000  # Converting this much takes about a millisecond.
 MAX_DIGITS = 4000  # About where Python itself refuses to turn an integer into text.
 VALUE_BYTES = 64  # Each value counts as this much, besides its text.
-_FIXED_SIZE = frozenset({type(None), bool, float})
+_MANY = 100
+_FIXED_SIZE = frozenset({type(None), bool, float, date})
 _CONTAINERS = (dict, list, tuple, set, frozenset)
 _TOO_LARGE = f"they exceed {MAX_DEPTH} levels of nesting or {MAX_BYTES // 1_000_000} MB"
 
@@ -50,6 +53,13 @@ def size_of(values: Iterable[Any], limit: int) -> int:
     size = VALUE_BYTES * len(level)
     for _ in range(MAX_DEPTH + 1):
         below: list[Any] = []
+        if len(level) > _MANY and set(map(type, level)) == {dict}:  # A table's rows.
+            if (size := size + VALUE_BYTES * sum(map(len, level))) > limit:
+                return size
+            keys = list(chain.from_iterable(level))
+            if set(map(type, keys)) == {str}:
+                size, keys = size + sum(map(len, keys)), []
+            level, below = [], [*keys, *chain.from_iterable(map(dict.values, level))]
         for value in level:
             if size > limit:
                 return size

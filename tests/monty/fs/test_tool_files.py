@@ -117,6 +117,8 @@ async def test_paths_may_be_nested_and_pass_through_middleware(folder):
         ("t = {'a': '/m/a.txt', 'b': [1]}\nawait join(parts=t)", ["/m/a.txt"], [], []),
         ("rows = [n for n in ns]\nawait join(parts={'a': rows, 'b': table['rows']})", [], [], []),
         ("await join(parts={n: f'/m/{n}' for n in ns})", ["/m/*"], [], []),
+        ("def rows():\n    found = []\n    return found\nawait join(parts={'a': rows()})", [], [], []),
+        ("def again():\n    return again() + 1\nawait shout(path=again())", [], [], ["read"]),
         ("t = {}\nt['a'] = name\nawait join(parts=t)", [], [], ["read"]),
         ("await shout(path='/m/a.txt', to=name)", ["/m/a.txt"], [], ["write"]),
         ("await shout(**given)", [], [], ["read", "write"]),

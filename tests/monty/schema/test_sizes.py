@@ -7,6 +7,7 @@ import pytest
 from pydantic import BaseModel
 
 from codeact_app.monty import MontyExecuteCodeTool
+from codeact_app.monty.schema import sizes
 from tests.monty.recorder import Recorder, run_program
 
 # In a program of its own, because a conversion that does not end holds the interpreter and cannot be stopped.
@@ -64,3 +65,8 @@ def test_greedy_arguments_are_refused_before_they_are_converted():
 @pytest.mark.parametrize("amount", ["Decimal('1e300')", "'1e300'"])
 async def test_numbers_of_any_real_size_pass(amount):
     assert await outcome_of([f"take(count=[Decimal('1e3')][0], amount={amount})"]) == '"1000 1E+300"'
+
+
+def test_many_rows_weigh_as_much_as_each_alone():
+    for row in ({"name": "x" * 10, "tags": ["a"]}, {("a", "key"): 1}):
+        assert sizes.size_of([row] * 500, 10**9) == 500 * sizes.size_of([row], 10**9)
