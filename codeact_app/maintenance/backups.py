@@ -59,7 +59,7 @@ def _copy_sqlite(target: Path) -> None:
 
 
 def _dump_postgres(target: Path) -> None:
-    from psycopg.conninfo import make_conninfo  # Comes with the `cluster` extra.
+    from psycopg.conninfo import make_conninfo  # Slow to import.
 
     if not shutil.which("pg_dump"):
         raise SetupError("pg_dump is not on the PATH. Install PostgreSQL's client programs.")

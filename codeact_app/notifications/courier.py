@@ -69,7 +69,7 @@ async def send(receiver: Receiver, notice: Notice, only_to: Sequence[str] = ()) 
 
 
 async def _send(receiver: Receiver, notice: Notice, only_to: Sequence[str]) -> None:
-    from codeact_app.notifications import chat, mail, webhook
+    from codeact_app.notifications import chat, mail, webhook  # Slow to import.
 
     in_thread = asyncio.get_running_loop().run_in_executor
     if receiver.kind == Receiver.Kind.EMAIL:

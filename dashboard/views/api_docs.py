@@ -26,7 +26,7 @@ def _admitted(request: Any) -> bool:
 @login_not_required
 @require_safe
 def document(request: Any) -> HttpResponse:
-    from dashboard.api.urls import api
+    from dashboard.api.urls import api  # Slow to import.
 
     if not _admitted(request):
         return JsonResponse({"detail": "Sign in, or send a token."}, status=401)

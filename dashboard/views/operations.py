@@ -41,6 +41,6 @@ def metrics(request: HttpRequest) -> HttpResponse:
     token = bearer_token(request.headers.get("Authorization", ""))
     if not constant_time_compare(token or "", settings.CODEACT_METRICS_TOKEN):
         return _text("Send CODEACT_METRICS_TOKEN as the bearer token.", 401, **{"WWW-Authenticate": "Bearer"})
-    from dashboard.operations.metrics import CONTENT_TYPE, exposition
+    from dashboard.operations.metrics import CONTENT_TYPE, exposition  # Slow to import.
 
     return HttpResponse(exposition(), content_type=CONTENT_TYPE, headers={"Cache-Control": "no-store"})
