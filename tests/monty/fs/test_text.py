@@ -2,6 +2,7 @@ import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
+from codeact_app.monty import FileMount, MontyExecuteCodeTool
 from codeact_app.monty.fs.text import decode_text
 
 
@@ -64,3 +65,18 @@ def test_a_named_code_page_is_obeyed_or_refused_by_name():
 def test_utf_8_with_a_foreign_line_is_refused_with_the_line():
     with pytest.raises(ValueError, match="line 2 is not UTF-8"):
         decode_text("Köln\n".encode() + "Besançon\n".encode("cp1252"))
+
+
+async def test_a_script_writes_in_the_encoding_that_it_names_and_reads_it_with_none(tmp_path):
+    text = CODE_PAGES[0][0]
+    code = f"""
+from pathlib import Path
+with open("/m/a.csv", "w", encoding="cp950") as file:
+    file.write({text!r})
+Path("/m/b.csv").write_text("客戶", encoding="utf-8-sig")
+print(open("/m/a.csv").read() == {text!r}, Path("/m/a.csv").read_text(encoding="latin-1")[:2])
+"""
+    outcome = await MontyExecuteCodeTool(file_mounts=FileMount(tmp_path, "/m", "read-write")).execute(code)
+    assert outcome.text == "True ¤é\n"
+    assert (tmp_path / "a.csv").read_bytes() == text.encode("cp950")
+    assert (tmp_path / "b.csv").read_bytes() == "客戶".encode("utf-8-sig")
