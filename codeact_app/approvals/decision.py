@@ -17,7 +17,7 @@ from codeact_app.effects.repeats import Earlier
 from codeact_app.models import Approval, Effect, Policy
 from codeact_app.models.subjects import Why
 from codeact_app.monty import FileAccess, HostCall
-from codeact_app.monty.schema.sizes import off_the_loop_if_large
+from codeact_app.monty.schema.sizes import off_the_loop, off_the_loop_if_large, size_if_small
 
 MAX_REVIEWABLE_BYTES = 1024 * 1024
 _UNSETTLED = (
@@ -77,9 +77,7 @@ async def decide(request: HostCall | FileAccess, authority: Authority) -> Ruled:
             )
         )
     ruled = await _call(request, earlier, authority)
-    if isinstance(ruled, Ask) and await off_the_loop_if_large(
-        request.arguments, _too_long, request.arguments
-    ):
+    if isinstance(ruled, Ask) and await _too_long(request.arguments):
         reason = f"The arguments of {request.tool} are over 1 MiB, which is too much for a person to review."
         ruled = Deny(Basis(Via.SYSTEM), reason)
     if earlier and not isinstance(ruled, Ask):
@@ -87,10 +85,13 @@ async def decide(request: HostCall | FileAccess, authority: Authority) -> Ruled:
     return replace(ruled, earlier=earlier) if earlier else ruled
 
 
-def _too_long(arguments: dict[str, Any]) -> bool:
-    """As JSON. Stops writing once that is known."""
+async def _too_long(arguments: dict[str, Any]) -> bool:
+    """As JSON."""
+    if size_if_small([arguments]) is not None:
+        return len(json.dumps(arguments)) > MAX_REVIEWABLE_BYTES
+    # Far slower than `dumps`, but it stops once the answer is known.
     lengths = accumulate(map(len, json.JSONEncoder().iterencode(arguments)))
-    return any(length > MAX_REVIEWABLE_BYTES for length in lengths)
+    return await off_the_loop(any, (length > MAX_REVIEWABLE_BYTES for length in lengths))
 
 
 def repeated(earlier: Earlier | None) -> Any:

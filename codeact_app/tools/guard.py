@@ -77,7 +77,10 @@ class GuardedTool(FunctionTool):
             if not self._spec.scrubber():
                 raise
             failure = RuntimeError(await self._told(f"{type(error).__name__}: {error}"))
-        raise failure  # Outside the handler, so that no traceback leads back to the unscrubbed error.
+        try:
+            raise failure  # Outside the handler, so that no traceback leads back to the unscrubbed error.
+        finally:
+            del failure  # It refers to this frame: the cycle would keep the arguments, however large.
 
     def _slot(self) -> AbstractAsyncContextManager[None]:
         if self._at_once is None:

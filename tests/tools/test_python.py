@@ -1,9 +1,14 @@
+import asyncio
+import gc
 import sys
+import weakref
+from contextlib import suppress
 
 import pytest
 
 from codeact_app import tools
 from codeact_app.errors import SetupError
+from codeact_app.monty import ToolError
 from tests.tools import sample_tools
 from tests.tools.rows import call, faults, refusal, row, script
 
@@ -74,3 +79,21 @@ async def test_a_result_over_the_cap_is_refused_and_never_cut():
 def test_an_unchanged_row_is_built_once():
     assert tools.build(python("quote")) == tools.build(python("quote"))
     assert tools.build(python("quote")) != tools.build(python("quote", timeout_seconds=5))
+
+
+async def test_a_failed_call_lets_go_of_its_arguments_without_a_garbage_collection():
+    class Seconds(float):
+        pass
+
+    (function,) = tools.build(python("wait", timeout_seconds=0.01))
+    seconds = Seconds(60)
+    freed = weakref.finalize(seconds, lambda: None)
+    gc.disable()
+    try:
+        with suppress(ToolError):
+            await function.invoke(arguments={"seconds": seconds})
+        del seconds
+        await asyncio.sleep(0)
+        assert not freed.alive
+    finally:
+        gc.enable()

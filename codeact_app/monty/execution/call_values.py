@@ -29,7 +29,11 @@ async def result_for_script(result: Any) -> tuple[Any, int]:
     """The value that the script gets, and its size. Raises as `to_sandbox` does."""
     if (size := sizes.size_if_small([result])) is None:
         return await sizes.off_the_loop(_converted, result)
-    return (result, size) if type(result) in _SCALARS else _converted(result)
+    if type(result) in _SCALARS:
+        return result, size
+    if type(result) is dict and _SCALARS.issuperset(map(type, [*result, *result.values()])):
+        return dict(result), size
+    return _converted(result)  # A model or an iterator shows its size only once it is converted.
 
 
 def _converted(result: Any) -> tuple[Any, int]:

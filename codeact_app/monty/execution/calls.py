@@ -1,21 +1,19 @@
 """One execution's host-tool calls, from the script's request to the answer it receives."""
 
 import asyncio
-import time
-from collections import Counter, deque
+from collections import deque
 from collections.abc import Collection, Mapping
 from dataclasses import replace
 from typing import Any
 
-from agent_framework import FunctionTool, MiddlewareFailure
+from agent_framework import FunctionTool
 from pydantic_monty import ExternalSettledResult
 
 from codeact_app.monty.errors import ToolError
-from codeact_app.monty.execution.call_errors import explain, outcome_of
 from codeact_app.monty.execution.call_sizes import CallSizes
+from codeact_app.monty.execution.call_tasks import CallTasks, Started
 from codeact_app.monty.execution.call_values import Arguments, prepare, result_for_script
-from codeact_app.monty.execution.current_call import CurrentCall, serving
-from codeact_app.monty.execution.invocation import is_used_up
+from codeact_app.monty.execution.current_call import CurrentCall
 from codeact_app.monty.execution.limits import LimitExceeded
 from codeact_app.monty.execution.middleware import Invoker
 from codeact_app.monty.execution.past_effects import PAST_EFFECTS
@@ -27,7 +25,6 @@ from codeact_app.monty.script_exceptions import error_text, failure, refusal
 from codeact_app.monty.supervision import (
     Allow,
     Answer,
-    CallResult,
     FileAccess,
     Hold,
     HostCall,
@@ -35,14 +32,12 @@ from codeact_app.monty.supervision import (
     Supervisor,
 )
 
-MAX_CONCURRENT_CALLS = 256
 _LONGEST_NAME = 1000  # A script chooses the name, and errors repeat it.
 Request = tuple[int, HostCall, Arguments]
-Finished = tuple[ExternalSettledResult, CallResult]
 
 
 class Calls:
-    """Calls are keyed by Monty's id for their future. Only the tools themselves run in tasks of their own."""
+    """Calls are keyed by Monty's id for their future."""
 
     def __init__(
         self,
@@ -55,28 +50,22 @@ class Calls:
         detailed_errors: bool,
     ) -> None:
         self._tools = tools
-        self._invoker = invoker
         self._supervisor = supervisor
         self._files = files
         self._max_calls = max_calls
-        self._detailed_errors = detailed_errors
         self._count = 0
-        self._running: dict[asyncio.Task[Finished], tuple[int, HostCall, CurrentCall]] = {}
-        self._finished: dict[asyncio.Task[Finished], None] = {}  # A set that keeps its order.
-        self._any_finished = asyncio.Event()
         self._settled: dict[int, ExternalSettledResult] = {}
         self._undelivered: dict[int, str] = {}  # Each call's name and line.
         self._held: dict[int, tuple[HostCall, dict[str, Any]]] = {}
         self._held_files: dict[int, list[FileAccess]] = {}  # For held calls that wait on their paths.
-        self._loans: dict[int, Loan] = {}  # For running calls that have paths.
         self._to_review: list[Any] = []
         self._queued: dict[str, deque[Request]] = {}  # By tool: calls that wait for their turn, unreviewed.
-        self._in_flight: Counter[str] = Counter()
         self._sizes = CallSizes()
+        self._tasks = CallTasks(invoker, self._sizes, detailed_errors=detailed_errors)
 
     @property
     def running(self) -> bool:
-        return bool(self._running)
+        return bool(self._tasks.running)
 
     @property
     def held(self) -> list[HostCall | FileAccess]:
@@ -127,7 +116,7 @@ class Calls:
         """
         reviewed = False
         for name, queue in list(self._queued.items()):
-            while queue and self._has_room(name):
+            while queue and self._tasks.has_room(self._tools[name]):
                 await self._review(*queue.popleft())
                 reviewed = True
             if not queue:
@@ -136,63 +125,37 @@ class Calls:
 
     async def wait(self, timeout: float | None = None) -> None:
         """Wait for a call to finish, and report all that have."""
-        if not self._finished:
-            self._any_finished.clear()
-            timer = timeout is not None and asyncio.get_running_loop().call_later(
-                timeout, self._any_finished.set
-            )
-            try:
-                await self._any_finished.wait()
-            finally:
-                if timer:
-                    timer.cancel()
+        await self._tasks.wait(timeout)
         await self.report_finished()
 
     async def report_finished(self) -> None:
-        while self._finished:
-            task = next(iter(self._finished))
-            del self._finished[task]
-            future, call, current = self._running.pop(task)
-            self._in_flight[call.tool] -= 1
-            answer, result = _stopped(call, current) if task.cancelled() else task.result()
-            if loan := self._loans.get(future):
-                if result.error is None and (error := await loan.save()):
-                    answer, result = error, replace(result, value=None, error=error_text(error))
-                self._loans.pop(future).close()
-            self._settled[future] = answer
-            await self._supervisor.call_finished(call, result)
+        while self._tasks.finished:
+            started, (answer, result) = await self._tasks.take_finished()
+            self._settled[started.future] = answer
+            await self._supervisor.call_finished(started.call, result)
 
     async def finish(self) -> None:
         """See every call that is not held to its end."""
-        while await self.start_queued() or self._running:
-            if self._running:
+        while await self.start_queued() or self._tasks.running:
+            if self._tasks.running:
                 await self.wait()
 
     async def wind_down(self, grace: float) -> None:
         """After a failure: start nothing more, and stop the running calls that outlast the grace."""
-        if self._running:
-            await asyncio.wait(self._running, timeout=grace)
-            self.cancel()
-        while self._running:
+        if self._tasks.running:
+            await asyncio.wait(self._tasks.running, timeout=grace)
+            self._tasks.cancel()
+        while self._tasks.running:
             await self.wait()
 
-    def cancel(self) -> None:
-        for task in self._running:
-            task.cancel()
-
     def close(self) -> None:
-        self.cancel()
-        for loan in self._loans.values():
-            loan.close()
+        self._tasks.close()
 
     async def success_of(self, future: int) -> Any:
         """Wait for a call that runs alone, and take its answer if that is a value."""
-        if len(self._running) == 1 and future not in self._held and future not in self._settled:
-            (task,) = self._running
-            await asyncio.sleep(0)
-            if task.done():  # Its callback would say so only two turns of the loop later.
-                self._note_finished(task)
-            await self.wait()
+        if len(self._tasks.running) == 1 and future not in self._held and future not in self._settled:
+            await self._tasks.wait_for_the_only_one()
+            await self.report_finished()
         return (
             self.take_answers([future])[future] if "return_value" in self._settled.get(future, ()) else None
         )
@@ -249,18 +212,14 @@ class Calls:
 
     async def _make_room(self, size: int) -> None:
         """Calls that end give up their arguments."""
-        while not self._sizes.has_room(size) and (await self.start_queued() or self._running):
-            if self._running:
+        while not self._sizes.has_room(size) and (await self.start_queued() or self._tasks.running):
+            if self._tasks.running:
                 await self.wait()
         self._sizes.require_room(size)
 
-    def _has_room(self, name: str) -> bool:
-        most = (self._tools[name].additional_properties or {}).get("max_concurrent_calls")
-        return len(self._running) < MAX_CONCURRENT_CALLS and (not most or self._in_flight[name] < most)
-
     async def _take(self, future: int, call: HostCall, arguments: Arguments) -> None:
         self._sizes.note(future, arguments.size)
-        if call.tool not in self._queued and self._has_room(call.tool):
+        if call.tool not in self._queued and self._tasks.has_room(self._tools[call.tool]):
             await self._review(future, call, arguments)
         else:
             self._queued.setdefault(call.tool, deque()).append((future, call, arguments))
@@ -290,13 +249,9 @@ class Calls:
             if arguments.paths and not await self._paths_pass(future, call, arguments):
                 return
         await self._supervisor.call_started(call)
-        current = CurrentCall(verdict.key)
-        if arguments.paths:
-            self._loans[future] = Loan(self._files, arguments.paths, call.line)
-        task = asyncio.create_task(self._run(future, call, arguments.validated, current))
-        self._running[task] = future, call, current
-        self._in_flight[call.tool] += 1
-        task.add_done_callback(self._note_finished)
+        loan = Loan(self._files, arguments.paths, call.line) if arguments.paths else None
+        started = Started(future, call, CurrentCall(verdict.key), loan)
+        self._tasks.start(started, self._tools[call.tool], arguments.validated)
 
     async def _paths_pass(self, future: int, call: HostCall, arguments: Arguments) -> bool:
         """If they do not, the call is settled or held."""
@@ -311,41 +266,3 @@ class Calls:
     def _hold(self, future: int, call: HostCall, arguments: Arguments) -> None:
         self._sizes.hold(future)
         self._held[future] = call, arguments.raw
-
-    def _note_finished(self, task: asyncio.Task[Finished]) -> None:
-        if task in self._running:
-            self._finished[task] = None
-            self._any_finished.set()
-
-    async def _run(
-        self, future: int, call: HostCall, arguments: dict[str, Any], current: CurrentCall
-    ) -> Finished:
-        serving.set(current)  # Each call has a task, and so a context, of its own.
-        if (loan := self._loans.get(future)) and (unopened := loan.open()):
-            return unopened, CallResult(0.0, error=error_text(unopened), outcome="failed")
-        tool = self._tools[call.tool]
-        used_up = is_used_up(tool)
-        started = time.perf_counter()
-        returned = False
-        try:
-            result = await self._invoker.invoke(tool, arguments, call.index)
-            returned = True
-            value, size = await result_for_script(result)
-            self._sizes.note(future, size)
-        except MiddlewareFailure:
-            raise  # The framework's way to stop a run.
-        except (Exception, SystemExit) as error:
-            self._sizes.forget(future)
-            outcome = "done" if returned else "failed" if used_up else outcome_of(error)
-            if outcome == "done":  # Only the result was at fault, so the tool's own report stands.
-                outcome = current.outcome or outcome
-            answer = explain(tool, error, outcome, used_up=used_up, detailed=self._detailed_errors)
-            return answer, CallResult(time.perf_counter() - started, None, error_text(answer), error, outcome)
-        return {"return_value": value}, CallResult(
-            time.perf_counter() - started, value, outcome=current.outcome or "done"
-        )
-
-
-def _stopped(call: HostCall, current: CurrentCall) -> Finished:
-    answer = failure(RuntimeError, f"Tool {call.tool} was stopped before it finished.")
-    return answer, CallResult(0.0, error=error_text(answer), outcome=current.outcome or "unknown")

@@ -22,9 +22,9 @@ _encode = json.JSONEncoder(ensure_ascii=False).encode
 
 def to_json(value: Any) -> Any:
     """A view that `json.dumps` accepts, for display and storage. Arguments can be read back from it."""
-    if _is_flat_json(value):
-        return dict(value) if type(value) is dict else value
-    return _View(sys.maxsize).of(value)
+    if type(value) is not dict or not all(type(key) is str and key.isascii() for key in value):
+        return _view(value)
+    return {key: _view(item, value) for key, item in value.items()}
 
 
 def render(value: Any, limit: int) -> str:
@@ -33,27 +33,20 @@ def render(value: Any, limit: int) -> str:
     return text if len(text) <= limit else (text[: max(limit - len(TRUNCATED), 0)] + TRUNCATED)[:limit]
 
 
-def _is_flat_json(value: Any) -> bool:
-    """Most calls' arguments and results are, and so they are their own view."""
-    for item in value.values() if type(value) is dict else (value,):
-        kind = type(item)
-        if not (
-            (kind is str and item.isascii())
-            or (kind is int and item.bit_length() <= _MAX_INT_BITS)
-            or (kind is float and math.isfinite(item))
-            or kind is bool
-            or item is None
-        ):
-            return False
-    return type(value) is not dict or all(type(key) is str and key.isascii() for key in value)
+def _view(value: Any, *ancestors: Any) -> Any:
+    """Most calls' arguments and results take one of the quick ways."""
+    kind = type(value)
+    if (kind is str and value.isascii()) or (kind is int and value.bit_length() <= _MAX_INT_BITS):
+        return value
+    return str(value) if kind is Decimal else _View(sys.maxsize, ancestors).of(value)
 
 
 class _View:
     """Stops descending once what it has produced is certain to take `room` characters."""
 
-    def __init__(self, room: int) -> None:
+    def __init__(self, room: int, ancestors: Iterable[Any] = ()) -> None:
         self.room = room
-        self.ancestors: set[int] = set()
+        self.ancestors = set(map(id, ancestors))
 
     def of(self, value: Any) -> Any:
         kind = type(value)

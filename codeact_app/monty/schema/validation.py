@@ -26,6 +26,7 @@ from codeact_app.monty.schema.sizes import TooLarge, check_size, off_the_loop
 MAX_PROBLEMS = 5
 SCHEMA_CPU_SECS = 20
 _SCALARS = frozenset({type(None), bool, int, float, str})
+_FLAT = _SCALARS | {Decimal}
 _MASK = "**********"
 
 
@@ -139,7 +140,8 @@ def _by_model(tool: FunctionTool, model: type[BaseModel], raw: dict[str, Any]) -
     fields = vars(parsed) | (parsed.model_extra or {})
     arguments = {name: value for name, value in fields.items() if name in wanted}
     if _takes_decimals(tool):  # Text such as "1e999999999" has only now become a number.
-        check_size([parsed.model_dump(warnings=False)])
+        is_flat = _FLAT.issuperset(map(type, fields.values()))
+        check_size(fields.values() if is_flat else [parsed.model_dump(warnings=False)])
     if _MASK in raw.values():
         for name, value in arguments.items():
             if isinstance(value, SECRETS) and value.get_secret_value() in (_MASK, _MASK.encode()):
