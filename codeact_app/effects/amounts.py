@@ -65,7 +65,8 @@ def one_spelling(value: Any) -> Any:
     if isinstance(value, list):
         return [one_spelling(item) for item in value]
     if isinstance(value, float) and value.is_integer():
-        return int(Decimal(str(value)))  # 1e23 as it is written, not as it is held.
+        # 1e23 as it is written, not as it is held.
+        return int(value) if abs(value) < 2**53 else int(Decimal(str(value)))
     if not isinstance(value, Decimal):
         return value
     if value == int(value):

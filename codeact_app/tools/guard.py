@@ -88,15 +88,17 @@ class GuardedTool(FunctionTool):
         return self._slots.setdefault(asyncio.get_running_loop(), asyncio.Semaphore(self._at_once))
 
     async def _in_time(self, arguments: dict[str, Any], context: FunctionInvocationContext | None) -> Any:
+        token = deadline.set(timeout := asyncio.timeout(self._spec.timeout_seconds))
         try:
-            async with asyncio.timeout(self._spec.timeout_seconds) as timeout:
-                deadline.set(timeout)
+            async with timeout:
                 return await invoke(self._inner, arguments, context)
         except Exception:
             if not timeout.expired():
                 raise
             message = f"{self.name} timed out after {self._spec.timeout_seconds:g} s."
             raise tool_error(current_call().outcome or "unknown", message) from None
+        finally:
+            deadline.reset(token)  # It refers to this task: the cycle would keep the call's values.
 
     def _prepared(self, result: Any) -> Any:
         try:

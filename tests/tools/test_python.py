@@ -2,7 +2,6 @@ import asyncio
 import gc
 import sys
 import weakref
-from contextlib import suppress
 
 import pytest
 
@@ -90,9 +89,10 @@ async def test_a_failed_call_lets_go_of_its_arguments_without_a_garbage_collecti
     freed = weakref.finalize(seconds, lambda: None)
     gc.disable()
     try:
-        with suppress(ToolError):
-            await function.invoke(arguments={"seconds": seconds})
-        del seconds
+        call_task = asyncio.create_task(function.invoke(arguments={"seconds": seconds}))
+        await asyncio.wait([call_task])
+        assert isinstance(call_task.exception(), ToolError)
+        del seconds, call_task
         await asyncio.sleep(0)
         assert not freed.alive
     finally:
