@@ -44,6 +44,7 @@ _METHODS: dict[str, FileEffect] = {
     **dict.fromkeys(("rmdir", "unlink"), "delete"),
     "rename": "move",
 }
+_XML_TREES = ("xml.etree.ElementTree.ElementTree", "xml.etree.ElementTree.parse")
 _RUNS_TEXT = "It uses `{}`, which runs code that cannot be read here."
 _COMPUTED_TOOL = "It calls a tool whose name is worked out while it runs."
 _ALL_OF_A_MODULE = "It imports all of a module for files, so what it {}s cannot be followed."
@@ -203,10 +204,19 @@ class _Reader:
             self.record("move", self.tracer.values(node.value) + self.tracer.values(target), node)
         elif call and node.attr == "open":
             self.opened(self.tracer.values(node.value), argument(call, 0, "mode"), node)
+        elif call and node.attr == "write" and self.is_xml_tree(node.value):
+            self.record("write", self.tracer.values(argument(call, 0, "file_or_filename")), node)
         elif call and node.attr in _METHODS:
             self.record(_METHODS[node.attr], self.tracer.values(node.value), node)
         elif (effect := _METHODS.get(node.attr, "read")) != "read":
             self.unknown(effect, _PASSED_ON.format(node.attr), node)
+
+    def is_xml_tree(self, node: ast.expr) -> bool:
+        bindings = self.script.bindings(node) if isinstance(node, ast.Name) else None
+        values = [node, *(binding.source for binding in bindings or ())]
+        return any(
+            isinstance(each, ast.Call) and self.script.origin(each.func) in _XML_TREES for each in values
+        )
 
     def opened(self, paths: Patterns, mode: ast.expr | None, node: ast.expr) -> None:
         for letters in self.tracer.values(mode) if mode else ("r",):

@@ -20,7 +20,7 @@ import collections, csv, dataclasses, datetime, decimal, functools, hashlib, pat
 class Record:
     field: int
 samples = [
-    "", b"", 1, 1.0, 1j, [], (), {}, set(), range(1), slice(1), file, ValueError(), ValueError, lambda: 0,
+    "", b"", 1, 1.0, 1j, [], (), {}, set(), range(1), slice(1), file, OSError(), ValueError, lambda: 0,
     Record, Record(1), Record.__dataclass_fields__["field"], collections.Counter(), collections.deque(),
     collections.defaultdict(), collections.namedtuple("Row", "field")(1), csv.reader([]), csv.DictReader([]),
     csv.writer(file), csv.DictWriter(file, []), datetime.date, datetime.datetime, datetime.datetime(1, 1, 1),
@@ -141,7 +141,7 @@ def _pythons_attributes(modules: frozenset[str]) -> frozenset[str]:
         for name in library.members(module)
         if isinstance(value := getattr(importlib.import_module(module), name, None), type)
     ]
-    kinds = (*BUILTIN_TYPES, range, slice, BaseException, *classes)
+    kinds = (*BUILTIN_TYPES, range, slice, OSError, UnicodeDecodeError, *classes)
     return frozenset(name for kind in kinds for name in dir(kind) if name[0] != "_") | {
         "__traceback__",
     }

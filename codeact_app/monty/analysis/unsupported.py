@@ -4,6 +4,7 @@ import ast
 import os
 import re
 from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
 from difflib import get_close_matches
 from functools import cache, partial
 from pathlib import Path
@@ -13,9 +14,12 @@ from codeact_app.monty.analysis.diagnostics import Diagnostic, with_hint
 from codeact_app.monty.analysis.surface import Surface
 from codeact_app.monty.compat import library
 from codeact_app.monty.compat.language import GAPS, MODULES, PACKAGES, PROVIDED_NAMES
+from codeact_app.monty.compat.translation import needs_rewriting
+from codeact_app.monty.fs.safe_files import UnsafeFile, open_regular
 from codeact_app.monty.schema.stubs import callable_name
 from codeact_app.monty.source.script import Script, argument
 
+_MOST_READ = 200_000  # Bytes of a mounted module.
 _MODULE_NAMES = {"__annotations__", "__debug__", "__doc__", "__file__", "__name__", "__package__", "__spec__"}
 
 
@@ -35,6 +39,8 @@ def _imports(script: Script) -> list[tuple[Any, str]]:
 
 def import_faults(script: Script, mounts: Sequence[Any], surface: Surface) -> Iterator[Diagnostic]:
     for node, module in _imports(script):
+        if module and module not in MODULES and (fault := needs_rewriting(_mounted_source(module, mounts))):
+            yield at(node, f"`{module}` cannot be imported. {fault}")
         expected = _is_handled(
             script, node, "ImportError", "ModuleNotFoundError", "Exception", "BaseException"
         )
@@ -105,6 +111,15 @@ def _is_for_type_checkers(script: Script, node: ast.AST) -> bool:
     return any(script.origin(test) == "typing.TYPE_CHECKING" for test in _conditions(script, node))
 
 
+def _mounted_source(module: str, mounts: Sequence[Any]) -> str:
+    stem = module.replace(".", "/")
+    for folder in [Path(mount.host_path) for mount in mounts if hasattr(mount, "host_path")]:
+        for name in (f"{stem}.py", f"{stem}/__init__.py"):
+            with suppress(OSError, UnsafeFile), open_regular(folder, name) as file:
+                return file.read(_MOST_READ).decode(errors="replace")
+    return ""
+
+
 def _may_be_mounted(name: str, code: str, mounts: Sequence[Any]) -> bool:
     if name in MODULES or not mounts:
         return False
@@ -154,6 +169,9 @@ def feature_faults(script: Script, surface: Surface) -> Iterator[Diagnostic]:
             yield at(
                 call, "A task cannot be cancelled. Have it end by itself, as on a sentinel in its queue."
             )
+        elif origin in ("eval", "exec") and isinstance(text := getattr(argument(call, 0), "value", 0), str):
+            if fault := needs_rewriting(text):
+                yield at(call, fault)
         elif origin.startswith("re.") and isinstance(getattr(argument(call, 0), "value", None), bytes):
             yield at(call, "Monty has no patterns on bytes. Decode them first, as `latin-1` if need be.")
         elif call.keywords and (origin.rpartition(".")[0] in MODULES or surface.has_builtin(origin)):

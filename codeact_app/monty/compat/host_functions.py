@@ -141,6 +141,12 @@ def find_in_xml(parts: Any, path: str, namespaces: dict[str, str] | None) -> lis
     return [positions[element] for element in root.findall(path, namespaces)]
 
 
+def needs_rewriting(code: str) -> str:
+    from codeact_app.monty.compat import translation  # Most helper processes never need it.
+
+    return translation.needs_rewriting(code)
+
+
 def zone_exists(key: str) -> bool:
     try:
         return bool(ZoneInfo(key[:_MAX_NAME]))
@@ -167,7 +173,7 @@ _OWN: dict[Callable[..., Any], int] = {
         (pretty, parse_xml, read_fraction), _NEVER
     ),  # A few characters can ask for a huge result.
     compare_sequences: _STEEP,
-    **dict.fromkeys((find_in_xml, parse_html, sniff_csv, use_pattern, write_xml), _NEVER),
+    **dict.fromkeys((find_in_xml, needs_rewriting, parse_html, sniff_csv, use_pattern, write_xml), _NEVER),
 }
 _PYTHONS = {
     "calendar": {"month": _NEVER, "monthcalendar": _LINEAR, "timegm": _LINEAR},
@@ -176,6 +182,12 @@ _PYTHONS = {
         ("formataddr", "getaddresses", "parseaddr", "parsedate_to_datetime"), _STEEP
     ),
     "struct": {"pack": _NEVER, **dict.fromkeys(("calcsize", "unpack", "unpack_from"), _LINEAR)},
+    "ast": {"literal_eval": _NEVER},
+    "gzip": dict.fromkeys(("compress", "decompress"), _NEVER),
+    "zlib": {"crc32": _LINEAR, **dict.fromkeys(("compress", "decompress"), _NEVER)},
+    "mimetypes": dict.fromkeys(("guess_extension", "guess_type"), _LINEAR),
+    "shlex": dict.fromkeys(("join", "quote", "split"), _LINEAR),
+    "xml.sax.saxutils": dict.fromkeys(("escape", "quoteattr", "unescape"), _NEVER),
     "html": {"unescape": _LINEAR},
     "statistics": dict.fromkeys(
         """correlation covariance geometric_mean harmonic_mean linear_regression mean pstdev stdev

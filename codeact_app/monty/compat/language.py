@@ -26,8 +26,10 @@ LIBRARY_MODULES = frozenset(
     path.stem.replace("_", ".") for path in Path(__file__).parent.glob("sandbox/modules/[!_]*.py")
 )
 MODULES = MONTY_MODULES | LIBRARY_MODULES
-PACKAGES = frozenset({"email", "urllib", "xml", "xml.etree"})  # These hold only modules.
-_SELDOM_WANTED = {"colorsys", "json.decoder", "keyword", "numbers", "os.path", "posixpath", "stat"}
+PACKAGES = frozenset({"email", "urllib", "xml", "xml.etree", "xml.sax"})  # These hold only modules.
+_SELDOM_WANTED = set(
+    "ast colorsys json.decoder keyword numbers os.path posixpath shlex stat xml.sax.saxutils zlib".split()
+)
 PROVIDED_NAMES = frozenset({"asyncio", "call_tool"})
 
 # What to do without a module, a built-in name or a module's member.
@@ -39,12 +41,15 @@ _INSTEAD = {
         ("aiohttp", "http", "httpx", "requests", "socket", "subprocess", "urllib"),
         "There is no network or subprocess: use the tools that you were given.",
     ),
-    **dict.fromkeys(("enum.IntEnum", "enum.StrEnum"), "Derive from `Enum`, and use `.value`."),
+    **dict.fromkeys(
+        ("docx", "openpyxl", "pypdf", "sqlite3", "zipfile"),
+        "Use a tool for such files, if you were given one.",
+    ),
+    **dict.fromkeys(("concurrent", "threading"), "Use `asyncio.gather`."),
     **dict.fromkeys(("asyncio.TaskGroup", "asyncio.wait_for"), "Use `asyncio.gather` or `asyncio.wait`."),
     "dir": "Use `vars`.",
     "types": "Use a dataclass or a dict.",
     "tempfile": "Write in a folder that you were given, or use `io.StringIO`.",
-    "json.JSONEncoder": "Pass `default=` to `json.dumps`.",
     "bytearray": "Use `bytes` or a list of integers.",
 }
 
@@ -89,6 +94,8 @@ def hint_for(error_text: str) -> str | None:
             return gap.hint
     if re.search(r"'os\.(environ|getenv)' is not supported", error_text):
         return "There are no environment variables: use the tools that you were given."
+    if re.search(r"(literal for int|string to float).*[^\D0-9]", error_text):
+        return "For digits outside ASCII, go through `Decimal(text)`."
     if found := re.search(r"No module named '([\w.]+)'", error_text):
         instead = _INSTEAD.get(found[1].partition(".")[0])
         return instead or "Only the modules that your instructions list can be imported."

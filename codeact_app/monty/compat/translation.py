@@ -27,6 +27,13 @@ from codeact_app.monty.source.script import Script
 _LIBRARY_FILE = re.compile(rf"\b{library.NAMESPACE}\.(\w+)")
 _LINE_END = re.compile(rb"\r\n?|\n")
 _OWN_IMPORT = re.compile(rf"^from ({re.escape(library.PACKAGE)}\S*) import (\([^)]*\)|.*)", re.MULTILINE)
+# A sign in the code as written, one in its translation, and the feature that the two show.
+_SILENTLY_WRONG = (
+    (r"\$", r"re\.", "`$` in a pattern"),
+    ("", r"iteration\.(select|zip|enumerate|reversed)", "a lazy iterator"),
+    ("", r"methods_dates\.fromisoformat", "`fromisoformat`"),
+    ("__(bool|len)__", "truth", "the truth of an object"),
+)
 _MOST_REMEMBERED, _LONGEST_REMEMBERED = 256, 50_000
 _recent: dict[str, "Translation"] = {}
 _remembering = threading.Lock()
@@ -80,6 +87,18 @@ def translate(script: Script) -> Translation:
             if len(_recent) > _MOST_REMEMBERED:
                 del _recent[next(iter(_recent))]
     return translation
+
+
+def needs_rewriting(code: str) -> str:
+    """For code that Monty gets as it is, as from `eval`: what it would silently get wrong, if anything."""
+    try:
+        source = _translate(Script(code.strip())).source
+    except (SyntaxError, Unsupported, RecursionError):  # Monty raises for these itself.
+        return ""
+    for written, rewritten, feature in _SILENTLY_WRONG:
+        if re.search(written, code) and re.search(rf"{library.NAMESPACE}\.{rewritten}", source):
+            return f"Monty gets {feature} wrong outside a script. Write that code in the script itself."
+    return ""
 
 
 def recent(code: str) -> Translation | None:

@@ -80,7 +80,7 @@ def simplify(value: Any) -> Any:
     if isinstance(value, BaseModel):
         return value.model_dump(by_alias=False, warnings=False)
     if isinstance(value, MontyClassProxy):
-        return value.attributes
+        return contents_of(value)
     if dataclasses.is_dataclass(value) and not isinstance(value, type):
         return {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
     if isinstance(value, Content):
@@ -119,3 +119,8 @@ def simplify(value: Any) -> Any:
         if callable(convert := getattr(value, method, None)) and not isinstance(value, type):
             return convert()
     raise TypeError(f"A value of type {type(value).__name__} cannot be passed to a script.")
+
+
+def contents_of(instance: MontyClassProxy) -> Any:
+    """What an instance of a script's own class stands for: its attributes, or an enum member's value."""
+    return instance.attributes.get("_value_", instance.attributes)

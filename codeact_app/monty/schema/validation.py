@@ -18,7 +18,7 @@ from codeact_app.monty.errors import ToolError
 from codeact_app.monty.isolation import helpers
 from codeact_app.monty.schema import json_schema, signatures
 from codeact_app.monty.schema.caching import per_tool
-from codeact_app.monty.schema.conversion import SECRETS
+from codeact_app.monty.schema.conversion import SECRETS, contents_of
 from codeact_app.monty.schema.rendering import BASE64_KEY, to_json
 from codeact_app.monty.schema.shapes import ANY, Shape
 from codeact_app.monty.schema.sizes import TooLarge, check_size, off_the_loop
@@ -108,7 +108,7 @@ def _known_names(tool: FunctionTool) -> frozenset[str] | None:
 def _unwrapped(value: Any, decode_bytes: bool) -> Any:
     """Turns instances of a script's own classes into dicts, and the JSON form of bytes into bytes."""
     if isinstance(value, MontyClassProxy):
-        value = value.attributes
+        value = contents_of(value)
     if isinstance(value, list | tuple):
         items = [item if type(item) in _SCALARS else _unwrapped(item, decode_bytes) for item in value]
         return tuple(items) if isinstance(value, tuple) else items

@@ -109,10 +109,18 @@ class Inventory:
         statements = dict(self.statements)
         pieces = list(chunks(script))
         binders = Counter(name for _, nodes in pieces for node in nodes for name in bound_by(node))
+        functions = {name for name, found in surveyed.items() if found.description in ("function", "class")}
+        holders = {name for name, found in surveyed.items() if not found.is_data} - functions
+        handed_over: set[int] = set()
         for key, (source, nodes) in enumerate(pieces, start=max(statements, default=0) + 1):
             statements[key] = source
             inherited = {each for name in _used_now(nodes) for each in origins.get(name, ())}
             own = inherited | {key} if _holds_code(script, nodes) else inherited
+            if holders - imported and _hands_over_code(nodes, functions):
+                handed_over |= inherited | {key}
+                called = [node for each in inherited for node in syntax.parse(statements[each])]
+                for name in (_used_now(nodes) | _used_later(called)) & holders - imported:
+                    origins[name] = origins.get(name, set()) | inherited | {key}
             for node in nodes:
                 for name in _changed_by(node):
                     origins[name] = origins.get(name, set()) | own
@@ -127,6 +135,8 @@ class Inventory:
         variables = {}
         for name, found in surveyed.items():
             origin = origins.get(name, set()) & imports if found.is_data else origins.get(name, set())
+            if name in holders and not origin and " of " in found.description:
+                origin = handed_over  # A container that got its code under another name.
             path = None if name in imported else found.path
             variables[name] = Variable(found.description, tuple(sorted(origin)), path, name in imported)
         kept = {key for variable in variables.values() for key in variable.origin}
@@ -251,6 +261,17 @@ def _holds_code(script: Script, nodes: list[ast.stmt]) -> bool:
         is_read = node in script.place and isinstance(getattr(node, "ctx", None), ast.Load)
         is_passed = is_read and not script.called_at(node) and type(script.parent[node]) is not ast.Attribute
         if isinstance(node, _CODE) or (is_passed and script.origin(node)):
+            return True
+    return False
+
+
+def _hands_over_code(nodes: list[ast.stmt], functions: set[str]) -> bool:
+    """Whether it gives a function to a decorator or a call, which may keep it."""
+    for node in _run_now(nodes):
+        given = [*node.args, *(each.value for each in node.keywords)] if isinstance(node, ast.Call) else []
+        if getattr(node, "decorator_list", None) or any(
+            isinstance(each, ast.Lambda) or getattr(each, "id", "") in functions for each in given
+        ):
             return True
     return False
 

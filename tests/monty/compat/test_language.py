@@ -5,6 +5,7 @@ import sys
 import pytest
 from pydantic_monty import MountDir
 
+from codeact_app.monty import MontyExecuteCodeTool
 from codeact_app.monty.compat import language
 from codeact_app.monty.prompt.instructions import build_instructions
 from tests.monty.compat.like_python import in_sandbox
@@ -50,12 +51,17 @@ async def test_each_limit_that_the_model_is_told_of_is_real(monty, tmp_path, gap
     [
         ("import pandas as pd", "csv.DictReader"),
         ("import urllib.request", "no network"),
-        ("import zipfile", "modules that your instructions list"),
+        ("import configparser", "modules that your instructions list"),
+        ("from enum import StrEnum\nStrEnum\nmatch 1:\n    case str(): pass", "`isinstance`"),
+        ("import zipfile", "Use a tool"),
+        ("eval('(print(n) for n in [1])')", "a lazy iterator"),
+        ('import re\nexec(\'import re; re.match("a$", "a")\')', "`$` in a pattern"),
+        ("try: b'a'.decode()\nexcept ValueError as error: error.reason", "no `.reason`"),
         ("import datetime, zoneinfo\ndatetime.datetime.now().dst()", "`utcoffset()`"),
         ("import tempfile", "`io.StringIO`"),
         ("asyncio.create_task(asyncio.sleep(1)).cancel()", "cannot be cancelled"),
         ("json.dumps(1)", "import json"),
-        ("from enum import Enum\nclass A(str, Enum): pass", "`.value`"),
+        ("import csv, enum\nclass A(str, enum.Enum): pass\ncsv.writer", "`StrEnum`"),
         ("class A:\n    def __getattr__(self, name): pass", "never calls `__getattr__`"),
         ("class A:\n    def __format__(self, other): pass", "never calls `__format__`"),
         ("import heapq\nheapq.missing", "no attribute 'missing'"),
@@ -65,6 +71,24 @@ async def test_what_is_missing_is_refused_before_it_runs_with_what_to_use(code, 
     printed, error = await in_sandbox(code)
     assert printed is None
     assert advice in error
+
+
+async def test_computed_text_for_eval_is_right_or_raises():
+    code = "for text in ['sum(n for n in [1, 2])', '(print(n) for n in [1])']:\n    print(eval(text))"
+    printed, error = await in_sandbox(code)
+    assert printed == "3\n"
+    assert "a lazy iterator" in error
+
+
+async def test_a_mounted_module_that_would_go_silently_wrong_is_refused(tmp_path):
+    (tmp_path / "plain.py").write_text("def total(rows): return sum(row for row in rows)")
+    (tmp_path / "lazy.py").write_text("def pending(rows): return (row for row in rows)")
+    tool = MontyExecuteCodeTool(workspace_root=tmp_path)
+    assert [fault.line for fault in (await tool.check("import plain\nimport lazy")).diagnostics] == [2]
+
+
+async def test_other_digits_that_nothing_catches_come_with_advice():
+    assert "Decimal(text)" in (await in_sandbox("int(chr(0xFF11))"))[1]
 
 
 @pytest.mark.parametrize("code", ["1 / 0", "{}['a']", "totl", "None[0]", "[].get(1)", "d = {}\nd.name"])

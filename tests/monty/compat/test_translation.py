@@ -78,6 +78,13 @@ raise Odd("last")
     assert outcome.text == "[None, Odd(1), None, Odd(3)]\nError on line 14: Odd: last"
 
 
+async def test_a_tool_is_given_the_value_of_an_enums_member(tool):
+    code = "from enum import IntEnum\nclass Level(IntEnum):\n    HIGH = 3\n"
+    code += "[await add(a=Level.HIGH, b=1), Level.HIGH]"
+    assert (await tool.check(code)).text == ""
+    assert (await tool.execute(code)).value == "[4.0, 3]"
+
+
 async def test_a_semaphore_that_is_never_released_ends_the_script(tool):
     assert "cannot happen" in (await tool.execute("await asyncio.Semaphore(0).acquire()")).text
 
@@ -117,6 +124,7 @@ async def test_calls_files_and_faults_have_the_lines_as_written(tool):
         ("shutil.copytree('folder', 'other')", "write", "/input/other"),
         ("shutil.move('a.txt', 'b.txt')", "move", "/input/a.txt"),
         ("shutil.rmtree('folder')", "delete", "/input/folder/c.txt"),
+        ("import xml.etree.ElementTree as T; T.ElementTree(T.Element('a')).write('b')", "write", "/input/b"),
         ("Path('b.txt').touch()", "write", "/input/b.txt"),
         ("Path('a.txt').write_text('é', encoding='cp1252')", "write", "/input/a.txt"),
         ("open('b.txt', 'x', encoding='utf-8-sig')", "write", "/input/b.txt"),

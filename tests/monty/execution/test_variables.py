@@ -139,6 +139,12 @@ async def test_the_summary_shows_what_is_taken_and_has_its_effects(scripts):
         ["def setup():\n    global go\n    go = lambda: add(a=1)\nsetup()"],
         ["def go(): return add(a=1)", "if False:\n    def go(): pass"],
         ["def wrap(f): return lambda: f()\ndef go(): return add(a=1)", "go = wrap(go)"],
+        ["go = []\ndef step(f):\n    go.append(f)", "@step\ndef f(): return add(a=1)"],
+        ["go = []\ndef register(f): go.append(f)\ndef f(): return add(a=1)", "register(f)"],
+        ["go = {}\ndef put(table, f): table[1] = f", "put(go, lambda: add(a=1))"],
+        ["go = []\nother = go", "other.append(lambda: add(a=1))"],
+        ["go = [0] * 20", "go[1] = lambda: add(a=1)"],
+        ["go = [[[[[[[lambda: add(a=1)]]]]]]]"],
     ],
 )
 async def test_a_tool_is_in_the_summary_however_an_earlier_script_wrapped_it(scripts, earlier):

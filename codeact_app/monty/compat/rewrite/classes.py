@@ -25,10 +25,14 @@ _SEALED = frozenset(
 def plan_classes(plan: Plan, traits: Traits) -> None:
     script = plan.script
     for definition in script.all(ast.ClassDef):
-        _bases(plan, definition)
+        _bases(plan, definition, traits)
         for method in definition.body:
             if getattr(method, "decorator_list", None) and not isinstance(method, ast.ClassDef):
                 plan.finish(method, partial(_decorated, plan))
+    _type_arguments(plan)
+    for pattern in script.all(ast.MatchClass) if traits.mixed_enums else ():
+        if script.origin(pattern.cls) in ("int", "str"):
+            raise Unsupported(pattern, "This pattern would miss the members of an enum. Use `isinstance`.")
     if any(definition.bases for definition in script.all(ast.ClassDef)):
         _refuse_shared_private_names(plan)
     for call in script.all(ast.Call):
@@ -46,31 +50,46 @@ def plan_classes(plan: Plan, traits: Traits) -> None:
         _truth(plan)
 
 
-def _bases(plan: Plan, definition: ast.ClassDef) -> None:
+def _bases(plan: Plan, definition: ast.ClassDef, traits: Traits) -> None:
     script = plan.script
     if [script.origin(keyword.value) for keyword in definition.keywords] == ["abc.ABCMeta"]:
         plan.finish(definition, _with_metaclass_as_base)
     for base in definition.bases:
         named = base.value if isinstance(base, ast.Subscript) else getattr(base, "func", base)
         origin = script.origin(named) or ""
-        if origin in _SEALED:
-            advice = (
-                "Derive from `Enum` alone, and use `.value`."
-                if any(script.origin(other) == "enum.Enum" for other in definition.bases)
-                else "Keep one in an attribute."
-            )
-            raise Unsupported(base, f"A class cannot derive from `{origin}`. {advice}")
-        if origin in _ONLY_FOR_TYPE_CHECKERS:
+        if base in traits.enum_mixins:
+            if origin == "str" and {"csv.writer", "csv.DictWriter"} & {*traits.origins.values()}:
+                raise Unsupported(
+                    base, "`csv` would write the names of these members. Derive from `StrEnum`."
+                )
+            plan.replace(base, "_py_.enum._Mixed")
+        elif origin in _SEALED:
+            raise Unsupported(base, f"A class cannot derive from `{origin}`. Keep one in an attribute.")
+        elif origin in _ONLY_FOR_TYPE_CHECKERS:
             plan.finish(base, lambda _: [])
         elif origin in EXCEPTIONS or origin.endswith("Error"):
             plan.wrap(base, "errors.class_for")
-        elif origin == "enum.Enum":
+        elif origin in ("enum.Enum", "enum.IntEnum", "enum.StrEnum"):
             plan.finish(definition, partial(_built_by, "_py_.enum._enumeration"))
         elif origin == "typing.NamedTuple":
             if any(isinstance(each, ast.FunctionDef) for each in definition.body):
                 raise Unsupported(base, "A `NamedTuple` cannot have methods. Use a dataclass.")
             plan.finish(base, lambda _: [])
             plan.finish(definition, partial(_built_by, "_py_.typing._named_tuple"))
+
+
+def _type_arguments(plan: Plan) -> None:
+    """`Page[int]` is `Page`, for a generic class of the script's own."""
+    script = plan.script
+    generic = {
+        owner.name
+        for owner in script.all(ast.ClassDef)
+        if any(isinstance(base, ast.Subscript) for base in owner.bases)
+        or f"class {owner.name}[" in script.code
+    }
+    for node in script.all(ast.Subscript) if generic else ():
+        if isinstance(node.value, ast.Name) and node.value.id in generic and script.bound[node.value.id] == 1:
+            plan.replace(node, "CLASS", CLASS=node.value)
 
 
 def _with_metaclass_as_base(definition: ast.ClassDef) -> ast.ClassDef:

@@ -79,6 +79,8 @@ class Differences:
                 return bool(call and (len(call.args) > 1 or "encoding" in keywords))
             case "statistics.mean" | "statistics.stdev" | "statistics.pstdev" | "statistics.variance":
                 return "decimal" in traits.imports
+            case "int" | "float":
+                return bool(call and call.args and self._may_meet_other_digits(call))
             case "object":
                 return call is not None
             case "print":
@@ -89,9 +91,10 @@ class Differences:
             case "open":
                 return not call or _opens_differently(call, 1)
             case "json.dump" | "json.dumps":
-                return keywords.get("default") in traits.waiting or (
-                    origin == "json.dump" and self._has_encoded_files
-                )
+                converts = "cls" in keywords or keywords.get("default") in traits.waiting
+                return converts or traits.mixed_enums or (origin == "json.dump" and self._has_encoded_files)
+            case "json.load" | "json.loads":
+                return "object_hook" in keywords
             case "asyncio.gather":
                 return bool(keywords)
             case "dataclasses.dataclass":
@@ -107,6 +110,20 @@ class Differences:
         has_paths = "pathlib" in self._traits.imports and not (call and len(call.args) > 1)
         key = next((each.value for each in call.keywords if each.arg == "key"), None) if call else None
         return self._traits.ordering or has_paths or (key is not None and key in self._traits.waiting)
+
+    def _may_meet_other_digits(self, call: ast.Call) -> bool:
+        """Monty's raises `ValueError` for them. To keep scripts fast, only where that could go unseen."""
+        place = self._script.place[call]
+        is_caught = not place.caught.isdisjoint(("ValueError", "Exception", "BaseException"))
+        return is_caught or self._shows_other_digits or bool(place.function and self._catches_value_errors)
+
+    @cached_property
+    def _shows_other_digits(self) -> bool:
+        return not self._script.code.isascii() and bool(re.search(r"[^\D0-9]", self._script.code))
+
+    @cached_property
+    def _catches_value_errors(self) -> bool:
+        return any("ValueError" in place.caught for place in self._script.place.values())
 
     def _is_standard_stream(self, node: ast.AST) -> bool:
         return isinstance(node, ast.Attribute) and self._script.origin(node) in ("sys.stdout", "sys.stderr")
@@ -129,7 +146,7 @@ class Differences:
 
     def in_method(self, node: ast.Attribute, call: ast.Call | None) -> bool:
         if not call:
-            return node.attr in ("start", "stop", "step")
+            return node.attr in ("start", "stop", "step", "fromisoformat")
         match node.attr:
             case "encode" | "decode":
                 encoding = argument(call, 0, "encoding")
@@ -150,6 +167,10 @@ class Differences:
                 return not self._laziness.is_taken_whole(call.args[0])
             case "sort":
                 return self._sorts_differently(call)
+            case "fromisoformat":
+                return True
+            case "join":
+                return self._traits.mixed_enums
             case "writerows":
                 return self._has_encoded_files
         return False

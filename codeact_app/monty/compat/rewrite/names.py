@@ -52,7 +52,11 @@ class Names:
         """Rewrites the attribute if it needs it, and says whether it did."""
         name, call, owner = node.attr, self._script.called_at(node), self._script.origin(node.value)
         parts = {"OWNER": node.value, "NAME": ast.Constant(name)}
-        if owner in MODULES or owner in PACKAGES:
+        # After `from datetime import *`, `datetime` is the class.
+        is_starred = (
+            "*" in self._script.bound and owner in ("datetime", "time") and owner not in self._script.bound
+        )
+        if (owner in MODULES or owner in PACKAGES) and not is_starred:
             if library.adds_module(f"{owner}.{name}"):
                 self._plan.replace(node, library.reference(f"{owner}.{name}") or "")
             return False
@@ -80,6 +84,7 @@ class Names:
         elif (
             name in self._traits.computed
             or (name in BUILTIN_METHODS and not call and not on_self)
+            or (self._traits.mixed_enums and name[0] != "_" and hasattr(str, name))
             or name in ("__contains__", "__getitem__", "__len__")
             or (
                 owner in TYPES_BY_NAME

@@ -58,6 +58,10 @@ def plan_statements(plan: Plan) -> None:
     blocks: list[Any] = [*script.all(ast.AsyncWith), *_blocks_around_yields(plan)]
     for block in blocks:
         _with(plan, block)
+    for call in script.all(ast.Call):
+        match call.args if getattr(call.func, "id", "") in ("eval", "exec") else []:
+            case [text, *_] if not isinstance(text, ast.Constant | ast.Starred):  # The check reads a literal.
+                plan.wrap(text, "evaluation.checked")
     for plain in script.all(ast.Import):
         _import(plan, plain)
     for source in script.all(ast.ImportFrom):

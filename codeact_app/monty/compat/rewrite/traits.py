@@ -38,6 +38,17 @@ class Traits:
             node: member for node, origin in self.origins.items() if (member := library.find(origin))
         }
         added = {member for member in self.provided.values() if not member.replaces_montys}
+        # The `str` of `class Status(str, Enum)`.
+        self.enum_mixins = [
+            owner.bases[0]
+            for owner in script.all(ast.ClassDef)
+            if [*map(self.origins.get, owner.bases)] in (["str", "enum.Enum"], ["int", "enum.Enum"])
+        ]
+        self.mixed_enums = bool(self.enum_mixins) or any(
+            each.name in ("IntEnum", "StrEnum") for each in added
+        )
+        if self.mixed_enums:
+            added.add(library.file("enum").members["_Mixed"])
         used = {part for member in added for part in library.parts_of(member)}
         self.classes = [*script.all(ast.ClassDef), *(part for part in used if isinstance(part, ast.ClassDef))]
         methods = [each for owner in self.classes for each in owner.body if isinstance(each, ast.FunctionDef)]

@@ -62,6 +62,8 @@ def _missing(owner: Any, name: str) -> Any:
             return known[name]
     elif name == "__name__" and type(owner) is type(len):
         return repr(owner).split()[-1].rstrip(">")
+    elif underlying(owner) is not owner and name[0] != "_":
+        return read(owner.value, name)
     elif name in _OPERATIONS and type(owner).__name__ in _SIZED:
         return _bind(_OPERATIONS[name], owner)
     elif name.isidentifier() and not name.startswith("__"):
@@ -91,6 +93,11 @@ def _can_call(owner: Any, name: str) -> bool:
         except Exception as error:
             _exists[key] = not isinstance(error, AttributeError)
     return _exists[key]
+
+
+def underlying(value: Any) -> Any:
+    """The text or number that a member of a `StrEnum` or the like stands for. Anything else is itself."""
+    return value.value if getattr(type(value), "_stands_for_value", False) else value
 
 
 def attributes_of(function: Any) -> dict[str, Any]:

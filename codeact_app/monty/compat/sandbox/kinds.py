@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from codeact_app.monty.compat.sandbox.attributes import callable, hasattr_
+from codeact_app.monty.compat.sandbox.attributes import callable, hasattr_, underlying
 from codeact_app.monty.compat.sandbox.bridge import replaces_montys
 from codeact_app.monty.compat.sandbox.errors import is_kind
 
@@ -29,7 +29,7 @@ ABSTRACT = {
 @replaces_montys
 def isinstance_(value: Any, kind: Any) -> bool:
     if isinstance(kind, type):
-        return isinstance(value, kind) or is_kind(type(value), kind)
+        return isinstance(value, kind) or isinstance(underlying(value), kind) or is_kind(type(value), kind)
     if isinstance(kind, tuple):
         return any([isinstance_(value, each) for each in kind])
     if hasattr(kind, "__instancecheck__"):

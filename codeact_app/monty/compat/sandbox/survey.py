@@ -1,5 +1,6 @@
 """Describes the variables that a script leaves. It runs none of their code, and samples large values."""
 
+import json
 from typing import Any
 
 ANY_ERROR = BaseException  # A script may have given that name to something else.
@@ -9,6 +10,7 @@ _MAPPINGS = ("dict", "defaultdict", "Counter")
 _SEQUENCES = ("list", "tuple", "set", "frozenset", "deque")
 _ENDED_WITH_THE_SCRIPT = ("coroutine", "Task")
 _SAMPLE, _DEPTH, _SHORT = 5, 5, 200
+_SEARCHED_UP_TO = 50_000  # Bytes.
 
 
 def _measure(value: Any, depth: int) -> tuple[int, bool]:
@@ -32,6 +34,24 @@ def _measure(value: Any, depth: int) -> tuple[int, bool]:
     return size, all([is_data for _, is_data in measured])
 
 
+def _as_json(value: Any) -> Any:
+    kind = type(value).__name__
+    if kind in _SEQUENCES:
+        return list(value)
+    if not _measure(value, 0)[1]:
+        raise TypeError
+    return None
+
+
+def _is_all_data(value: Any) -> bool:
+    """A sample can miss the one function in a table. `json` walks all of it far faster than a loop."""
+    try:
+        json.dumps(value, default=_as_json, skipkeys=True)
+    except Exception:
+        return False
+    return True
+
+
 def _description(value: Any) -> str:
     kind = type(value).__name__
     if kind in _MAPPINGS or kind in _SEQUENCES:
@@ -50,6 +70,8 @@ def survey(names: dict[str, Any], before: dict[str, Any]) -> dict[str, Any]:
         if not name.startswith("_py_"):
             kind = type(value).__name__
             size, is_data = _measure(value, 0)
+            if is_data and size <= _SEARCHED_UP_TO and kind not in _SCALARS + _TEXTS:
+                is_data = _is_all_data(value)
             is_path = kind == "PosixPath" or (kind == "str" and len(value) <= _SHORT)
             is_new = name not in before or before[name] is not value
             kept_size = None if kind in _ENDED_WITH_THE_SCRIPT else size

@@ -3,12 +3,13 @@
 import re
 from typing import Any
 
-from codeact_app.monty.compat.sandbox.attributes import attribute_of, class_method_of, method_of
+from codeact_app.monty.compat.sandbox.attributes import attribute_of, class_method_of, method_of, underlying
 from codeact_app.monty.compat.sandbox.bridge import replaces_montys
 from codeact_app.monty.compat.sandbox.encodings import bytes_, str_
 
 encode = replaces_montys(method_of(str)(bytes_))
 decode = replaces_montys(method_of(bytes)(str_))
+join = replaces_montys(method_of(str)(lambda text, items: text.join([underlying(each) for each in items])))
 
 
 @class_method_of(str)

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from codeact_app.monty.compat.sandbox.attributes import Descriptor
+from codeact_app.monty.compat.sandbox.attributes import Descriptor, underlying
 from codeact_app.monty.compat.sandbox.classes import staticmethod as _staticmethod
 
 
@@ -32,6 +32,81 @@ class Enum:
         return self
 
 
+class _Mixed:
+    """In place of `str` or `int` as an enum's base, since Monty's cannot be derived from."""
+
+    _stands_for_value = True
+    value: Any
+
+    def __eq__(self, other: Any) -> bool:
+        return self.value == underlying(other)
+
+    def __hash__(self) -> int:
+        return hash(self.value)
+
+    def __bool__(self) -> bool:
+        return bool(self.value)
+
+    def __len__(self) -> int:
+        return len(self.value)
+
+    def __lt__(self, other: Any) -> bool:
+        return self.value < underlying(other)
+
+    def __le__(self, other: Any) -> bool:
+        return self.value <= underlying(other)
+
+    def __gt__(self, other: Any) -> bool:
+        return self.value > underlying(other)
+
+    def __ge__(self, other: Any) -> bool:
+        return self.value >= underlying(other)
+
+    def __add__(self, other: Any) -> Any:
+        return self.value + underlying(other)
+
+    def __radd__(self, other: Any) -> Any:
+        return other + self.value
+
+    def __sub__(self, other: Any) -> Any:
+        return self.value - underlying(other)
+
+    def __rsub__(self, other: Any) -> Any:
+        return other - self.value
+
+    def __mul__(self, other: Any) -> Any:
+        return self.value * underlying(other)
+
+    __rmul__ = __mul__
+
+    def __truediv__(self, other: Any) -> Any:
+        return self.value / underlying(other)
+
+    def __neg__(self) -> Any:
+        return -self.value
+
+    def __float__(self) -> float:
+        return float(self.value)
+
+    def __int__(self) -> int:
+        return int(self.value)
+
+    def __index__(self) -> int:
+        return self.value
+
+
+class IntEnum(_Mixed, Enum):
+    def __str__(self) -> str:
+        return str(self.value)
+
+
+class StrEnum(_Mixed, Enum):
+    _counts_by_name = True  # What `auto()` gives.
+
+    def __str__(self) -> str:
+        return self.value
+
+
 class _Enumeration:
     def __init__(self, kind: Any, names: list[str]) -> None:
         self._kind = kind
@@ -48,12 +123,14 @@ class _Enumeration:
             setattr(self, name, value)
 
     def _member(self, name: str, value: Any) -> Any:
-        if isinstance(value, auto):
+        if isinstance(value, auto) and hasattr(self._kind, "_counts_by_name"):
+            value = name.lower()
+        elif isinstance(value, auto):
             value = max([0, *[each.value for each in self._members]]) + 1
         if value in self:  # Another name for the same member.
             return self(value)
         member: Any = object.__new__(self._kind)
-        member.name, member.value = name, value
+        member.name, member.value, member._value_ = name, value, value
         member.__init__(*value if isinstance(value, tuple) else (value,))
         self._members.append(member)
         return member

@@ -1,0 +1,3 @@
+from codeact_app.monty.compat.sandbox.bridge import hosted
+
+literal_eval = hosted("ast.literal_eval")

@@ -1,0 +1,3 @@
+from pathlib import Path as _Path
+
+PurePath = PurePosixPath = _Path
