@@ -17,6 +17,7 @@ from codeact_app import tools
 from codeact_app.connections import KINDS
 from codeact_app.maintenance import restored_folder
 from codeact_app.models import Agent
+from codeact_app.monty.isolation import memory
 from codeact_app.runtime import context
 from codeact_app.runtime.database import db
 from codeact_app.worker import lifecycle
@@ -35,6 +36,7 @@ def prepare(run_agents: bool) -> None:
     connection.close()
     # The database thread gives up the GIL at each row, and by default waits up to 5 ms to get it back.
     sys.setswitchinterval(0.001)
+    memory.return_large_blocks()
     # Every run and watcher holds descriptors, and the usual allowance is 1,024 or fewer.
     allowed, ceiling = resource.getrlimit(resource.RLIMIT_NOFILE)
     with suppress(ValueError, OSError):

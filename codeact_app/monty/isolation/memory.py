@@ -1,10 +1,14 @@
 """How much memory sandboxes and helpers may hold together, and how much one of them holds."""
 
+import ctypes
 import os
+import platform
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
+
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3  # Options of glibc's `mallopt`.
 
 _chosen: int | None = None
 
@@ -27,6 +31,18 @@ def held_by(pid: int) -> int | None:
     except OSError:
         return None
     return (int(resident) - int(shared)) * os.sysconf("SC_PAGE_SIZE")
+
+
+def return_large_blocks() -> None:
+    """Have this whole process give a freed block of 1 MB or more back to the system at once.
+
+    Left to itself, glibc comes to keep blocks of up to 32 MB, for each thread apart. The passing copies of
+    one large value then add up.
+    """
+    if platform.libc_ver()[0] == "glibc":
+        mallopt = ctypes.CDLL(None).mallopt
+        mallopt(_M_MMAP_THRESHOLD, 1024 * 1024)
+        mallopt(_M_TRIM_THRESHOLD, 4 * 1024 * 1024)
 
 
 @cache

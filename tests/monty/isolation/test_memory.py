@@ -14,7 +14,7 @@ from tests.monty.execution.test_pool import is_running
 from tests.monty.isolation import chores
 from tests.monty.isolation.test_helpers import eventually
 from tests.monty.isolation.test_jail import pytestmark as needs_a_jail
-from tests.monty.recorder import REPOSITORY, Recorder
+from tests.monty.recorder import REPOSITORY, Recorder, run_program
 from tests.support.rest import wait_for
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="The monitor needs Linux.")
@@ -175,3 +175,16 @@ asyncio.run(main())
         assert psutil.STATUS_STOPPED in [worker.status() for worker in workers]
         host.kill()
     wait_for(lambda: not any(map(is_running, workers)), "the workers to end")
+
+
+def test_freed_large_blocks_go_back_to_the_system():
+    program = """
+import os
+from codeact_app.monty.isolation import memory
+memory.return_large_blocks()
+before = memory.held_by(os.getpid())
+for megabytes in (30, 20):
+    b"x" * (megabytes << 20)
+print(memory.held_by(os.getpid()) - before)
+"""
+    assert int(run_program(program)) < 5_000_000
