@@ -88,7 +88,7 @@ def write_document(
         raise ToolError(f"Give 1 to {MAX_MARKDOWN_CHARS:,} characters of Markdown.")
     pictures = {name: _image(name, given) for name, given in (images or {}).items()}
     document = outline.parse(markdown, pictures)
-    return (pdf_writing if format == "pdf" else docx_writing).write(document, paper)  # type: ignore[no-any-return]
+    return (pdf_writing if format == "pdf" else docx_writing).write(document, paper)
 
 
 def _image(name: str, given: Any) -> bytes:

@@ -57,7 +57,7 @@ class _Writer:
         properties.title, properties.author, properties.comments = outline.title[:255], "", ""
         width, height = _PAPER[paper][:: -1 if outline.is_wide else 1]
         self.room = (width - 2 * _MARGIN) * _POINT, (height - 4 * _MARGIN) * _POINT
-        section = self.document.sections[0]
+        section: Any = self.document.sections[0]
         section.page_width, section.page_height = width * _POINT, height * _POINT
         section.orientation = int(outline.is_wide)
         for side in ("left", "right", "top", "bottom"):

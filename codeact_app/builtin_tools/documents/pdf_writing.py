@@ -55,9 +55,10 @@ def _set(template: str, files: dict[str, bytes], **options: Any) -> bytes:
         for name, content in {"main.typ": template.encode(), **files}.items():
             Path(folder, name).write_bytes(content)
         try:
-            return bytes(typst.compile(Path(folder, "main.typ"), root=folder, font_paths=_fonts(), **options))
+            made: Any = typst.compile(f"{folder}/main.typ", root=folder, font_paths=_fonts(), **options)
         except typst.TypstError as error:
             raise ToolError(f"The document cannot be set: {error.message.replace(folder, '')}") from None
+    return bytes(made)
 
 
 @cache

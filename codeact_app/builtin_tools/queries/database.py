@@ -18,7 +18,7 @@ from codeact_app.monty.schema.rendering import to_json
 MAX_DIGITS = 38  # DuckDB's widest decimal.
 MAX_EXACT_PLACES = 12  # More places come from arithmetic on floats, and would overflow in a product.
 CLOSER_LOOK = "a line needs a closer look"  # What a view of a large file raises.
-_SETTINGS = {
+_SETTINGS: dict[str, Any] = {
     "threads": min(os.cpu_count() or 1, 4),
     "memory_limit": "450MB",  # Past this it works on disk.
     "max_temp_directory_size": "4GB",

@@ -38,8 +38,10 @@ class TypedTable:
 
 def read(file: BinaryIO, options: Options) -> TypedTable:
     grid = grid_of(file, options)
+    summed: list[Line] = []
+    suspects: list[Line] = []
     if grid.is_records:  # No titles or totals stand among them.
-        table, summed, suspects = layout.arrange(grid.lines[0], grid.lines[1:], []), [], []
+        table = layout.arrange(grid.lines[0], grid.lines[1:], [])
         rows = table.rows
     else:
         table = layout.find(grid, options.header_row)

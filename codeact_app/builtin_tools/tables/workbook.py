@@ -43,7 +43,7 @@ def read(file: BinaryIO, sheet: str | None, limit: int | None = None) -> Grid:
         else:
             chosen = _with_a_table(list(map(load, visible)))
         rows = _rows(chosen, limit)
-        has_uncomputed = bool(archive) and xlsx_details.apply(archive, chosen.name, rows)
+        has_uncomputed = archive is not None and xlsx_details.apply(archive, chosen.name, rows)
     except calamine.PasswordError:
         raise ToolError("The workbook has a password. Save a copy without one.") from None
     except (calamine.CalamineError, zipfile.BadZipFile, OSError, IndexError) as error:
