@@ -12,13 +12,14 @@ from pydantic_monty import (
 )
 
 from codeact_app.monty.compat.loading import HOST_FUNCTION
+from codeact_app.monty.execution import tables
 from codeact_app.monty.execution.calls import Calls
 from codeact_app.monty.execution.library_calls import LibraryCalls, random_bytes
 from codeact_app.monty.execution.limits import LimitExceeded
 from codeact_app.monty.execution.program import Program
 from codeact_app.monty.execution.sleeps import Sleeps
 from codeact_app.monty.fs.files import Files
-from codeact_app.monty.schema import stubs
+from codeact_app.monty.schema import sizes, stubs
 from codeact_app.monty.script_exceptions import failure
 
 _SLEEP_BEFORE_PAUSE_SECS = 1  # A longer sleep is carried across the pause, and does not delay it.
@@ -95,7 +96,10 @@ class Answers:
             return {"future": ...}
         if not eager:
             return {"return_value": [answer["return_value"]]}
-        self._eager_value = answer["return_value"]
+        value = answer["return_value"]
+        if tables.has_many_rows(value) and program.takes_columns_at(snapshot.position):
+            value = await sizes.off_the_loop(tables.packed, value)
+        self._eager_value = value
         return None
 
     async def _first_settled(self, futures: list[int]) -> dict[int, Any]:

@@ -3,11 +3,13 @@
 Large ones are converted off the event loop.
 """
 
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
 from agent_framework import FunctionTool
 
+from codeact_app.monty.execution import tables
 from codeact_app.monty.schema import signatures, sizes, validation
 from codeact_app.monty.schema.conversion import to_sandbox
 from codeact_app.monty.schema.paths import SandboxPath, path_effects, paths_in
@@ -37,6 +39,9 @@ async def result_for_script(result: Any) -> tuple[Any, int]:
 
 
 def _converted(result: Any) -> tuple[Any, int]:
+    with suppress(sizes.TooLarge):
+        if tables.has_many_rows(result) and (table := tables.converted(result)):
+            return table
     value = to_sandbox(result)
     try:
         return value, sizes.size_of([value], sizes.MAX_BYTES)

@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 from pydantic_monty import AsyncMontySession, MontyError, MontyRuntimeError, MontySyntaxError, SourceRange
 
 from codeact_app.monty.compat import language, loading, translation
+from codeact_app.monty.compat.rewrite.awaits import TAKES_COLUMNS
 from codeact_app.monty.compat.rewrite.plan import Unsupported
 from codeact_app.monty.compat.translation import Translation
 from codeact_app.monty.prompt import results
@@ -116,6 +117,11 @@ class Program:
         return position.filename.startswith(self._own_feed) and self._translated.takes_value_at(
             position.start
         )
+
+    def takes_columns_at(self, position: SourceRange) -> bool:
+        """Whether the call at this place was rewritten to take a table as columns too."""
+        is_own = position.filename.startswith(self._own_feed)
+        return is_own and self.source.encode().endswith(TAKES_COLUMNS.encode(), 0, position.start)
 
     @staticmethod
     def left_session_sound(raised: MontyRuntimeError) -> bool:
