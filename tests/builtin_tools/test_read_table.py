@@ -10,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from codeact_app.builtin_tools import read_table
-from codeact_app.builtin_tools.tables import first_lines, grid
+from codeact_app.builtin_tools.tables import delimited, first_lines, grid
 from codeact_app.monty import ToolError
 from tests.builtin_tools.files import lent, workbook
 
@@ -289,3 +289,10 @@ def test_any_text_gives_a_table_or_a_message(text):
     with contextlib.suppress(ToolError):
         table = read_table(text.encode())
         assert all(list(row) == table["columns"] for row in table["rows"])
+
+
+@settings(derandomize=True, max_examples=300, deadline=None)
+@given(st.text("a1,;\t \r\n\x0b\x1f\u3000", max_size=12), st.sampled_from([*",;\t ", delimited.ONE_COLUMN]))
+def test_the_quick_way_splits_text_as_the_careful_one_does(text, separator):
+    careful = list(delimited._rows(text, separator, cut_short=False))
+    assert list(delimited._bare_rows(text, separator) or careful) == careful

@@ -64,18 +64,25 @@ def read_table(
         decimals=decimals,
     )
     with reading.no_garbage_collection():
-        table = reading.read(sources.opened(path, data), options)
-        names = [column.name for column in table.columns]
-        rows = zip(*(column.values for column in table.columns), strict=True)
-        return {
-            "notes": table.notes,
-            "columns": names,
-            "types": {column.name: column.kind for column in table.columns},
-            "units": {column.name: column.unit for column in table.columns if column.unit},
-            "sheet": table.sheet,
-            "sheets": table.sheets,
-            "rows": list(map(dict, map(zip, repeat(names), rows))),
-        }
+        return _result(reading.read(sources.opened(path, data), options))
+
+
+def _result(table: reading.TypedTable) -> Table:
+    names = [column.name for column in table.columns]
+    # Filling copies of one row, a column at a time, is quicker than a dict from each row's cells.
+    rows = list(map(dict.copy, repeat(dict.fromkeys(names), len(table.columns[0].values) if names else 0)))
+    for name, column in zip(names, table.columns, strict=True):
+        for row, value in zip(rows, column.values, strict=True):
+            row[name] = value
+    return {
+        "notes": table.notes,
+        "columns": names,
+        "types": {column.name: column.kind for column in table.columns},
+        "units": {column.name: column.unit for column in table.columns if column.unit},
+        "sheet": table.sheet,
+        "sheets": table.sheets,
+        "rows": rows,
+    }
 
 
 def first_lines(data: bytes, limit: int, sheet: str | None = None) -> Grid:

@@ -9,7 +9,7 @@ from itertools import islice
 from typing import Any
 
 from codeact_app.builtin_tools.tables import dates, numbers
-from codeact_app.builtin_tools.tables.grid import Line
+from codeact_app.builtin_tools.tables.grid import Line, by_column
 from codeact_app.builtin_tools.tables.layout import MISSING
 from codeact_app.builtin_tools.tables.options import Options
 from codeact_app.monty.errors import ToolError
@@ -76,7 +76,7 @@ class Column:
 
     def convert(self, chosen: str | None, likely: set[str], decimals: bool) -> None:
         if self.notation is None:
-            self.values = [None if cell == "" else str(cell) for cell in self.cells]
+            self.values = _as_text(self.cells)
             return
         own = self.conventions() or set()
         wanted = {chosen} if chosen and (chosen in own or not own) else (own & likely or own)
@@ -129,7 +129,7 @@ class Column:
 
 
 def columns_of(names: list[str], rows: list[Line]) -> list[Column]:
-    cells = list(zip(*(row.cells for row in rows), strict=True)) or [()] * len(names)
+    cells = by_column(rows, len(names))
     return [Column(name, column, rows) for name, column in zip(names, cells, strict=True)]
 
 
@@ -159,6 +159,13 @@ def _agreed_on(columns: list[Column], notation: Notation) -> set[str]:
 
 def _fits(cell: Any, notation: Notation) -> bool:
     return bool(notation.readings(cell)) if isinstance(cell, str) else type(cell) in notation.native
+
+
+def _as_text(cells: Sequence[Any]) -> list[str | None]:
+    """Equal texts become one object, which is sent to the server only once."""
+    texts: dict[str, str | None] = {"": None}
+    written = cells if set(map(type, cells)) == {str} else list(map(str, cells))
+    return list(map(texts.setdefault, written, written))
 
 
 def _one_kind(values: list[Any]) -> list[Any]:

@@ -11,6 +11,7 @@ from codeact_app.monty.errors import ToolError
 
 SEPARATORS = "\t;|,"  # Least likely to be part of a value first.
 ONE_COLUMN = "\x1f"
+_RARE_SPACES = "".join(c for c in map(chr, range(0x3001)) if c.isspace() and c not in " \r\n")
 _LEFT_UNSPLIT = re.compile(r"[\t;|]|,(?! )")
 
 
@@ -20,8 +21,9 @@ def read(text: str, separator: str | None, limit: int | None = None) -> Grid:
         text, separator = text[hint.end() :], separator or hint[1]
     text = one_spelling(text.rstrip("\x1a"))
     separator = separator or _separator(text[:100_000])
+    rows = _bare_rows(text, separator) or _rows(text, separator, cut_short=limit is not None)
     try:
-        return Grid(filled_lines(_rows(text, separator, cut_short=limit is not None), limit), separator)
+        return Grid(filled_lines(rows, limit), separator)
     except csv.Error as error:
         raise ToolError(f"The file cannot be read as a table: {error}. Look for a quote left open.") from None
 
@@ -29,6 +31,14 @@ def read(text: str, separator: str | None, limit: int | None = None) -> Grid:
 def unguarded(cell: str) -> str:
     """Exports write ="007" to stop Excel from dropping zeros."""
     return cell[2:-1] if cell[:2] == '="' and cell[-1] == '"' else cell
+
+
+def _bare_rows(text: str, separator: str) -> Iterator[tuple[int, list[str]]] | None:
+    """The quick way, for text in which no cell is quoted or padded."""
+    signs = ['"', f" {separator}", " \n", " \r", *_RARE_SPACES.replace(separator, "")]
+    if text.endswith(" ") or any(sign in text for sign in signs):
+        return None
+    return enumerate(csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True), 1)
 
 
 def _rows(text: str, separator: str, cut_short: bool) -> Iterator[tuple[int, list[str]]]:

@@ -3,6 +3,7 @@
 import unicodedata
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from itertools import chain
 from typing import Any, NamedTuple
 
 from codeact_app.monty.errors import ToolError
@@ -55,11 +56,17 @@ def filled_lines(rows: Iterable[tuple[int, list[Any]]], limit: int | None = None
         if (cells_read := cells_read + (len(cells) or 1)) > MAX_CELLS:
             raise too_many_cells()
         if is_filled := cells.count("") < len(cells):
-            lines.append(Line(number, cells, after_gap))
+            lines.append(tuple.__new__(Line, (number, cells, after_gap)))  # Twice as quick as Line().
             if len(lines) == limit:
                 break
         after_gap = not is_filled
     return lines
+
+
+def by_column(rows: list[Line], width: int) -> list[list[Any]]:
+    """The cells of rows that all have this width. `zip` is several times slower with so many."""
+    cells = list(chain.from_iterable([row.cells for row in rows]))
+    return [cells[column::width] for column in range(width)]
 
 
 class TooManyCells(ToolError):

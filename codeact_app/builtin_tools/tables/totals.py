@@ -6,7 +6,7 @@ from collections import Counter
 from typing import Any
 
 from codeact_app.builtin_tools.tables import numbers
-from codeact_app.builtin_tools.tables.grid import UNCOMPUTED, Line
+from codeact_app.builtin_tools.tables.grid import UNCOMPUTED, Line, by_column
 from codeact_app.builtin_tools.tables.layout import MISSING
 from codeact_app.monty.errors import ToolError
 
@@ -85,11 +85,11 @@ def split(rows: list[Line], trust_labels: bool) -> tuple[list[Line], list[Line]]
 def _mentioning_totals(rows: list[Line]) -> set[int]:
     """The places of the rows that need a closer look."""
     found: set[int] = set()
-    for column in zip(*(row.cells for row in rows), strict=True):
-        texts = [cell for cell in set(column) if type(cell) is str]
+    for column in by_column(rows, len(rows[0].cells)) if rows else ():
+        texts = column if set(map(type, column)) == {str} else [c for c in set(column) if type(c) is str]
         joined = " ".join(texts).lower()
         if stems := [stem for stem in STEMS if stem in joined]:
-            labels = {text for text in texts if any(stem in text.lower() for stem in stems)}
+            labels = {text for text in set(texts) if any(stem in text.lower() for stem in stems)}
             found.update(place for place, cell in enumerate(column) if cell in labels)
     return found
 

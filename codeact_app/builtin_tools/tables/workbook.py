@@ -1,7 +1,7 @@
 """The cells of one sheet of a workbook: xlsx, xlsb, xls or ods."""
 
 import zipfile
-from datetime import datetime, time
+from datetime import date, datetime, time
 from functools import partial
 from typing import Any, BinaryIO
 
@@ -90,9 +90,11 @@ def _rows(sheet: Any, limit: int | None) -> Rows:
 
 def _value(value: Any) -> Any:
     if type(value) is str:
-        return tidy(value)
+        return value.strip() if value.isascii() else tidy(value)
     if type(value) is float:  # To 15 digits, as a spreadsheet shows it.
         return int(value) if value.is_integer() and abs(value) < _LARGEST_WHOLE else float(f"{value:.15g}")
+    if type(value) is date:
+        return value
     if type(value) is datetime and value.time() == time():
         return value.date()
     return getattr(value, "value", value)  # An error, such as #DIV/0!, is its text.
