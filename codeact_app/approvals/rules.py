@@ -1,7 +1,9 @@
 """Scopes: which scripts a rule or a grant passes, and what it then lets them touch."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from typing import Any
+
+from agent_framework import FunctionTool
 
 from codeact_app import tools as tool_kinds
 from codeact_app.models import Agent, Approval, Mount, Tool
@@ -63,20 +65,23 @@ def _shared(uses: Iterable[tuple[str, str]], capabilities: Capabilities) -> list
 
 def _scope_of_rule(agent: Agent, relations: Mapping[str, Iterable[Any]]) -> Scope:
     """Only what the agent still has counts: another tool or mount may have taken the name since."""
-    its_tools = {link.tool_id for link in agent.tool_links.all()}
     its_mounts = set(agent.mounts.all())
     reads, writes, deletes, moves = (
         tuple(sorted(mount.mount_path for mount in its_mounts.intersection(relations.get(name, ()))))
         for name in _RELATIONS[1:]
     )
-    built = (tool_kinds.build(tool) for tool in relations["tools"] if tool.pk in its_tools)
     return Scope(
-        tools=tuple(sorted(function.name for group in built for function in group)),
+        tools=tuple(sorted(function.name for function in _functions_of_rule(agent, relations))),
         reads=tuple(sorted({*reads, *writes, *deletes, *moves})),
         writes=writes,
         deletes=deletes,
         moves=moves,
     )
+
+
+def _functions_of_rule(agent: Agent, relations: Mapping[str, Iterable[Any]]) -> list[FunctionTool]:
+    its_tools = {link.tool_id for link in agent.tool_links.all()}
+    return [each for tool in relations["tools"] if tool.pk in its_tools for each in tool_kinds.build(tool)]
 
 
 def rules_of(agent: Agent) -> list[tuple[str, Scope]]:
@@ -86,7 +91,7 @@ def rules_of(agent: Agent) -> list[tuple[str, Scope]]:
     ]
 
 
-def past_matches(agent: Agent, limit: int = 200, **relations: Iterable[Tool | Mount]) -> list[Approval]:
+def past_matches(agent: Agent, limit: int = 200, **relations: Collection[Tool | Mount]) -> list[Approval]:
     """Recent requests that a rule with these tools and mounts would have passed, rejected ones first.
 
     Each is given as the model proposed it, since a rule would have passed it before any edit.
@@ -95,13 +100,17 @@ def past_matches(agent: Agent, limit: int = 200, **relations: Iterable[Tool | Mo
     requests = Approval.objects.filter(run__agent_id=agent.pk, kind=Approval.Kind.CODE).order_by("-id")
     refused = requests.filter(status=Approval.Status.REJECTED, decided_via=Approval.Via.PERSON)
     others = requests.exclude(pk__in=refused).exclude(status=Approval.Status.SUPERSEDED)
-    proposed = (_as_proposed(each) for group in (refused, others) for each in group[:_REQUESTS_EXAMINED])
+    functions = {each.name: each for each in _functions_of_rule(agent, relations)}
+    examined = (each for group in (refused, others) for each in group[:_REQUESTS_EXAMINED])
+    proposed = (_as_proposed(each, functions) for each in examined)
     return [each for each in proposed if passes(scope, each.subject.summary, each.capabilities)][:limit]
 
 
-def _as_proposed(approval: Approval) -> Approval:
+def _as_proposed(approval: Approval, functions: Mapping[str, Any]) -> Approval:
+    """`functions` tell which arguments are paths. A script that uses any other tool cannot pass."""
     if (code := approval.subject.proposed_code) is not None:
-        summary = effects.summarise(code, approval.capabilities.tools, [*approval.capabilities.mounts])
+        tools = {name: functions.get(name) for name in approval.capabilities.tools}
+        summary = effects.summarise(code, tools, [*approval.capabilities.mounts])
         approval.subject = CodeSubject(
             code=code, summary=summary.to_dict(), edited_by=approval.subject.edited_by
         )

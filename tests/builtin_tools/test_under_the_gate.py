@@ -2,8 +2,9 @@
 
 import pytest
 
+from codeact_app.approvals.rules import past_matches
 from codeact_app.configuration import built_in
-from codeact_app.models import Agent, Effect
+from codeact_app.models import Agent, Effect, Mount, Tool
 from tests.support.desk import pending, told
 from tests.worker.test_files import versions
 
@@ -32,3 +33,11 @@ async def test_the_disk_budget_stops_a_tools_write(desk):
     desk.configure(max_disk_bytes=2500)
     run = await desk.run(SAVE.format(rows=2000, path="'/output/a.csv'"))
     assert "disk budget" in told(run)[0] and versions(run) == []
+
+
+async def test_a_rule_is_reviewed_against_the_paths_that_an_edited_script_gave_its_tools(desk):
+    desk.mount("team")
+    await desk.approve(await desk.propose(SAVE.format(rows=1, path="'/team/a.csv'")), code="print(1)")
+    agent, tools = Agent.objects.get(), Tool.objects.filter(name="query_tables")
+    assert past_matches(agent, tools=tools) == []
+    assert len(past_matches(agent, tools=tools, writable_mounts=Mount.objects.all())) == 1
