@@ -99,3 +99,12 @@ def test_what_is_no_document_is_refused_with_the_cause(data, words):
 def test_an_image_that_cannot_be_shown_is_refused(format, images, words):
     with pytest.raises(ToolError, match=words):
         write_document("![](a)", format, images)
+
+
+def test_an_amount_with_spaces_gets_room_to_stay_whole():
+    def widths(amount):
+        markdown = f"| Why | And | Sum |\n|---|---|---|\n| {'word ' * 20} | {'word ' * 20} | {amount} |"
+        (table,) = docx.Document(io.BytesIO(write_document(markdown=markdown, format="docx"))).tables
+        return [column.width for column in table.columns]
+
+    assert widths("1 234 567,50 €") == widths("1.234.567,50€.")

@@ -109,7 +109,7 @@ class _Reader:
             head.attrs.get("style", "").removeprefix("text-align:") or _natural_side(column[1:])
             for head, column in zip(rows[0], texts, strict=True)
         ]
-        least = [_width([word for text in column for word in text.split()], 20) for column in texts]
+        least = [_width([part for text in column for part in _unbroken(text)], 20) for column in texts]
         self.outline.is_wide |= sum(least) > _LETTERS_ACROSS
         wanted = [_width(column, 60) for column in texts]
         # Where room is short, sentences wrap, so that no amount or code has to.
@@ -117,6 +117,11 @@ class _Reader:
         share = min(1, spare / max(1, sum(wanted) - sum(least)))
         widths = [round(low + share * (high - low)) for low, high in zip(least, wanted, strict=True)]
         return {"kind": "table", "rows": cells, "sides": sides, "widths": widths}
+
+
+def _unbroken(text: str) -> list[str]:
+    """The parts between which a line may break. An amount such as 1 234,50 € is one."""
+    return [text] if " " in text and numbers.readings(text) else text.split()
 
 
 def _width(texts: list[str], most: int) -> int:
