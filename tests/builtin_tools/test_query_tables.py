@@ -142,3 +142,13 @@ print((await query_tables(sql=sql, tables=tables, to="/m/out.json"))["rows"][0][
     summary = tool.summarise(code)
     assert [use.path for use in (*summary.reads, *summary.writes)] == ["/m/bank.csv", "/m/out.json"]
     assert not summary.unknowns
+
+
+def test_a_total_is_found_among_a_few_categories(all_files_are_large):
+    body = "North,Ann's,1\nTotal Energies,Bob,2\n" * 2000
+    text = f"shop,seller,units\n{body}North Total,,6000\n{body}Total Energies,,6000\nNorth,Bob,5\n"
+    assert values("SELECT sum(units) FROM t", t={"path": lent(text), "totals": "keep"}) == [[24005]]
+    with pytest.raises(ToolError, match=r"North Total.*may be a total"):
+        values("SELECT sum(units) FROM t", t=lent(text))
+    with pytest.raises(ToolError, match=r"Total Energies, 6000.*may be a total"):
+        values("SELECT sum(units) FROM t", t=lent(text.replace("North Total,,6000\n", "")))

@@ -39,6 +39,7 @@ _CHUNK_BYTES = 1024 * 1024
 _LINE_END = re.compile(rb"\r\n|\n|\r")
 _IS_LABEL = f"^ *(?:{totals.WORDS})[:： ]*$"
 _HAS_LABEL = f"^ *(?:{totals.WORDS})|(?:{totals.WORDS})[:： ]*$"
+_FEW_CATEGORIES = 8
 _LABELLED = 3  # A total's label stands in one of the first columns.
 
 
@@ -163,9 +164,7 @@ class LargeCsv:
             if column.notation:
                 tests.append(f"{cell} >= 'A' AND regexp_matches({cell}, '{'|'.join(totals.STEMS)}', 'i')")
             else:
-                tests.append(
-                    f"regexp_matches({cell}, '{_HAS_LABEL if cell == first[0] else _IS_LABEL}', 'i')"
-                )
+                tests.append(_is_labelled(cell, column, _HAS_LABEL if cell == first[0] else _IS_LABEL))
         return " OR ".join(f"({test})" for test in tests)
 
     def _remove_odd_lines(self, raw: str, columns: list[Column]) -> tuple[list[Line], list[Line]]:
@@ -235,6 +234,15 @@ class LargeCsv:
 
 def _type_of(column: Column) -> str:
     return sql_type(column.values) if column.notation else "VARCHAR"
+
+
+def _is_labelled(cell: str, column: Column, pattern: str) -> str:
+    """Most cells of a column of categories are one of those in its first lines, which is quicker to test."""
+    test = f"regexp_matches({cell}, '{pattern}', 'i')"
+    usual = sorted(text for text in set(column.cells) if not re.search("|".join(totals.STEMS), text, re.I))
+    if not 0 < len(usual) <= _FEW_CATEGORIES:
+        return test
+    return f"CASE WHEN {' AND '.join(f'{cell} <> {quoted(text)}' for text in usual)} THEN {test} END"
 
 
 def _is_remark(line: Line, columns: list[Column]) -> bool:
