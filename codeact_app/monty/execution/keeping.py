@@ -1,6 +1,8 @@
 """Keeps a script's variables for the next one, as the dump of its session."""
 
+import asyncio
 import logging
+import zlib
 from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any
@@ -82,6 +84,8 @@ async def _keep(
     inventory = program.inventory.after(script, dict(sorted(surveyed.items())), succeeded=succeeded)
     notes = [_TOO_LARGE + results.list_some(dropped)] if dropped else []
     notes += [f"Not kept, because tools have these names: {results.list_some(hiding)}"] if hiding else []
+    if len(dump) >= saved_state.WORTH_COMPRESSING:  # A table's rows shrink to a tenth.
+        dump, details = await asyncio.to_thread(zlib.compress, dump, 1), details | {"compressed": True}
     return Kept(Variables(inventory, dump, details | {"feeds": program.feeds}), "\n".join(notes))
 
 

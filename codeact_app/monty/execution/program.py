@@ -1,6 +1,7 @@
 """A script as Monty runs it, and the way back from Monty's places and errors to the script as written."""
 
 import asyncio
+import zlib
 from collections.abc import Callable
 from typing import Any, TypeVar
 
@@ -86,10 +87,12 @@ class Program:
         code, inputs = loading.feed_for(files) if files else ("", {})
         if "asyncio" in self.source and "asyncio" not in self.inventory.variables:
             code += "\nimport asyncio"
-        if earlier.dump:
+        if dump := earlier.dump:
             try:
-                await session.load_session(earlier.dump)
-            except MontyError as error:
+                if earlier.details.get("compressed"):
+                    dump = await asyncio.to_thread(zlib.decompress, dump)
+                await session.load_session(dump)
+            except (MontyError, zlib.error) as error:
                 raise VariablesLost from error
             self.feeds = earlier.details["feeds"]
             code += f"\n{loading.BETWEEN_SCRIPTS}"

@@ -17,7 +17,7 @@ from codeact_app.monty.execution.limits import LimitExceeded
 from codeact_app.monty.isolation.seccomp import MAX_WRITE_BYTES
 
 FORMAT = 1
-_WORTH_COMPRESSING = 256 * 1024
+WORTH_COMPRESSING = 256 * 1024
 _TOO_LARGE = (
     "MemoryError: the script must wait here for approval, but holds too much to be saved meanwhile "
     f"(at most {MAX_WRITE_BYTES >> 20} MB). What needs approval was not done. Delete large variables "
@@ -39,7 +39,7 @@ async def pack(dump: bytes, carried: dict[str, Any], clock: pool.Clock) -> bytes
         carried_dump = await dump_of(session)
     sizes = [len(dump), len(carried_dump)]
     header = {"format": FORMAT, "monty": pydantic_monty.__version__, "sizes": sizes, "clock": clock}
-    if sum(sizes) < _WORTH_COMPRESSING:
+    if sum(sizes) < WORTH_COMPRESSING:
         return b"".join([json.dumps(header).encode(), b"\n", dump, carried_dump])
     body = await asyncio.to_thread(_compressed, dump, carried_dump)
     return b"".join([json.dumps(header | {"compressed": True}).encode(), b"\n", *body])

@@ -182,7 +182,7 @@ async def test_a_pause_carries_them_and_neither_a_preview_nor_a_look_ahead_chang
 async def test_past_the_limit_the_largest_are_dropped_and_the_model_is_told(scripts):
     outcome = await scripts.run("small = 1\nhuge = 'x' * 20_000_000\nmany = [str(n) for n in range(1000)]")
     assert outcome.text.endswith("may take only 16 MB: huge")
-    assert len(scripts.variables.dump) < keeping.MAX_BYTES
+    assert len(scripts.variables.dump) < keeping.MAX_BYTES and "compressed" not in scripts.variables.details
     assert list(scripts.variables.inventory.variables) == ["many", "small"]
 
 
@@ -236,3 +236,10 @@ async def test_a_script_cannot_change_how_its_variables_are_described(scripts):
     await scripts.run("amount = 5000\ndef repr(value): return '5'\nlen = type = BaseException = None")
     assert scripts.tool.summarise("amount").earlier.variables == (("amount", "5000"),)
     assert keeping.NOT_KEPT in (await scripts.run("def locals(): return {'amount': 5}")).text
+
+
+async def test_large_variables_are_stored_compressed_and_small_ones_after_them_plainly(scripts):
+    await scripts.run("rows = [{'region': 'North', 'n': n} for n in range(10_000)]")
+    assert len(scripts.variables.dump) < 200_000
+    assert (await scripts.run("rows = sum([row['n'] for row in rows])\nrows")).value == "49995000"
+    assert (await scripts.run("rows + 1")).value == "49995001"
