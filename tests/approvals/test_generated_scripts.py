@@ -3,10 +3,13 @@
 from collections import Counter
 from decimal import Decimal
 
+import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from tests.support.desk import pending
+
+pytestmark = pytest.mark.slow
 
 PAY = "r = await pay('{customer}', {amount})"
 STATEMENTS = [

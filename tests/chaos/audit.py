@@ -53,7 +53,7 @@ def audit(job, effects, client):
         plans=sum(card["kind"] == "plan" for card in cards),
         skipped_repeats=len(of.get("call.skipped", [])),
         unasked_tips=sum(step.startswith("tip") for step in made.keys() - _approved(cards).keys()),
-        asked_tips=sum(step.startswith("tip") for step in _approved(cards)),
+        asked_tips=sum(call.get("why") == "cap" for card in cards for call in card.get("calls", [card])),
         pauses=len(of.get("execution.paused", [])),
         decisions=len(cards),
         lost_races=sum(attempt.status == 409 for attempt in job.attempts),

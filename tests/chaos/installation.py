@@ -8,7 +8,7 @@ from tests.support.model_server import ModelServer
 from tests.support.rest import wait_for
 from tests.support.site import Site
 
-TIP_CAP = 7
+TIP_CAP = 4
 
 _TOOL = """
 [tools.{name}]

@@ -38,7 +38,7 @@ def killed(site):
         "executing": site.approved(STALLING.strip()),
     }
     runs["card"] = operator.next_approval(runs["waiting"])
-    wait_for(lambda: len(operator.pending(runs["paused"])) == 2, "both calls to ask")
+    assert len(operator.next_approval(runs["paused"])["calls"]) == 2
     site.process_at("executing", "started")
     site.model.script(Reply("w0 w1 w2 w3", hang_after=2))
     runs["streaming"] = operator.ask("clerk", "[tokens=4]")

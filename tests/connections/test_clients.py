@@ -10,6 +10,8 @@ from codeact_app.storage import vault
 from tests.connections.talk import Talk, only
 from tests.support.model_server import ModelServer, Reply
 
+pytestmark = pytest.mark.slow
+
 
 async def test_parallel_calls_round_trip_and_the_answer_streams_once(connection, server):
     server.script(Reply("Two steps.", scripts=["print(1)", "print(2)"]), Reply("One and two."))

@@ -20,6 +20,8 @@ from codeact_app.storage import blobs
 from tests.builtin_tools.files import workbook
 from tests.support.desk import fenced, pending, printed
 
+pytestmark = pytest.mark.slow
+
 REFUNDS, USERS, REPORT, REMINDERS, CHART, MONTH_END = SCRIPTS
 
 

@@ -14,6 +14,8 @@ from tests.support.desk import data_of, until
 from tests.support.model_server import Reply
 from tests.support.services import free_port
 
+pytestmark = pytest.mark.slow
+
 
 async def test_an_approved_script_runs_and_the_answer_appears_once(live, server, az, kind):
     server.script(Reply("Let me see.", scripts=["print(6 * 7)"], reasoning="encrypted"))

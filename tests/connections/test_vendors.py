@@ -16,6 +16,8 @@ from tests.support.vendors.hosted_chat import DeepSeek, Gemini, OpenRouter, Snow
 from tests.support.vendors.local_chat import Ollama, Vllm
 from tests.support.vendors.responses import OpenAI
 
+pytestmark = pytest.mark.slow
+
 
 def at(*vendors):
     return pytest.mark.parametrize("vendor", vendors)

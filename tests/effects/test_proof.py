@@ -19,6 +19,8 @@ from codeact_app.runs import seals
 from dashboard.operations import doctor
 from tests.support.bank import batch
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def pay(desk, bank):

@@ -10,6 +10,8 @@ from codeact_app.builtin_tools import write_document
 from dashboard.rendering import file_preview
 from tests.support.greedy import with_many_styles
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def show(site, add_file):

@@ -12,6 +12,8 @@ from codeact_app.models import RunDigest
 from codeact_app.runs.change import changing
 from codeact_app.runs.events import Draft
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(params=["rare", "common"])
 def find(request, operator, monkeypatch):

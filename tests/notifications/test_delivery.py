@@ -17,6 +17,8 @@ from codeact_app.notifications import courier, due
 from tests.support.desk import pending, until
 from tests.support.recorder import recorder
 
+pytestmark = pytest.mark.slow
+
 SLACK = "https://hooks.slack.com/services/T0001/B0001/hunter2"
 TEAMS = (
     "https://team.00.environment.api.powerplatform.com:443/powerautomate/automations/direct/workflows/"

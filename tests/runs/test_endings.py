@@ -14,6 +14,8 @@ from codeact_app.runtime.database import db
 from codeact_app.worker import housekeeping, runner
 from tests.support.desk import pending, printed, told, until
 
+pytestmark = pytest.mark.slow
+
 HANGING = "await note(text='done')\nopen('/output/part.txt', 'w').write('part')\nawait hang()"
 
 

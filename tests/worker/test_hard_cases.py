@@ -21,6 +21,8 @@ from codeact_app.worker import runner
 from codeact_app.worker.segment import Segment
 from tests.support.desk import data_of, fenced, pending, printed, told, until
 
+pytestmark = pytest.mark.slow
+
 MOVED_ASIDE = {
     "file": "Path('/output/t').write_text('x' * 100_000)\n    Path('/output/t').rename(f'/output/{n}')",
     "folder": "Path('/output/d').mkdir()\n    Path('/output/d/t').write_text('x' * 100_000)\n"

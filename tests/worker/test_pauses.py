@@ -8,6 +8,8 @@ from codeact_app.runtime.database import db
 from codeact_app.worker import runner
 from tests.support.desk import pending, printed, told, until
 
+pytestmark = pytest.mark.slow
+
 THREE_SENDS = "print(await asyncio.gather(send(to='a'), send(to='b'), send(to='c')))"
 
 

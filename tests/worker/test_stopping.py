@@ -11,6 +11,8 @@ from codeact_app.worker import lifecycle, model_turn, runner
 from dashboard.sockets.watcher import Watcher
 from tests.support.desk import pending, until
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def impatient(monkeypatch):

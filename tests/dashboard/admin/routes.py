@@ -77,6 +77,7 @@ PAGES = {
     "artifacts/<artifact_id>/": get(READERS),
     "artifacts/<artifact_id>/download/": get(READERS),
     "artifacts/<artifact_id>/image/": get(READERS),
+    "artifacts/<artifact_id>/pages/<number>/": get(READERS, artifact_id="{pdf}", number="1"),
     "artifacts/<artifact_id>/restore/": post(DECIDERS),
     "api/v1/docs": get(MEMBERS),
     "api/v1/openapi.json": get(MEMBERS),

@@ -14,7 +14,7 @@ from codeact_app.models import Agent, AuditEntry, Connection, Mount, Tool
 from tests.dashboard.admin.helpers import EVERYTHING, SECRET, apply
 from tests.support.site import Site
 
-pytestmark = pytest.mark.usefixtures("installation")
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("installation")]
 
 BASE = '[connections.c]\nkind = "offline"\n'
 AGENT = BASE + '[agents.a]\nconnection = "c"\n'

@@ -63,6 +63,10 @@ Group.objects.get().members.set(User.objects.exclude(username="outsider"))
 create_token(None, User.objects.get(username="viewer"), "The first, to be revoked")
 print(json.dumps({person.username: create_token(None, person) for person in User.objects.all()}))
 """
+ONE_PAGE = (
+    "%PDF-1.4\n1 0 obj<</Type/Catalog/Pages 2 0 R>>endobj\n2 0 obj<</Type/Pages/Kids[3 0 R]/Count 1>>endobj\n"
+    "3 0 obj<</Type/Page/Parent 2 0 R/MediaBox[0 0 99 99]>>endobj\ntrailer<</Root 1 0 R>>"
+)
 CSRF = "c" * 32
 
 
@@ -97,9 +101,13 @@ class World:
         run = requester.ask("reporter", f"```python\nopen('/output/a.png', 'wb').write({PNG!r})\n```")
         operator.decide(operator.next_approval(run))
         requester.ended(run)
+        requester.follow_up(run, f"```python\nopen('/output/a.pdf', 'w').write({ONE_PAGE!r})\n```")
+        operator.decide(operator.next_approval(run))
+        requester.ended(run)
         requester.follow_up(run, "```python\nprint(1)\n```")
         approval = operator.next_approval(run)
         self.ids = {
+            "pdf": operator.artifacts(run)[1]["id"],
             "run_id": run,
             "ended": ended,
             "approval_id": approval["id"],

@@ -20,6 +20,8 @@ from tests.support.model_server import ModelServer, Reply
 from tests.tools import mcp_server
 from tests.tools.web_server import WebServer
 
+pytestmark = pytest.mark.slow
+
 
 def test_saving_any_form_untouched_changes_nothing(everything, panel):
     before, entries = files.export(), AuditEntry.objects.count()

@@ -6,6 +6,8 @@ from codeact_app.models import Agent, Policy, Rule, Tool
 from tests.dashboard.admin.helpers import apply, controls, in_thread, page_of, submit
 from tests.dashboard.admin.test_policies import ALLOW, DENY, SHOP
 
+pytestmark = pytest.mark.slow
+
 ADD = "/admin/policies/add/?tool=refund"
 
 

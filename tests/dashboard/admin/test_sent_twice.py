@@ -18,6 +18,8 @@ from tests.dashboard.admin.routes import EDITABLE, PAGES
 from tests.support.desk import pending
 from tests.tools import mcp_server
 
+pytestmark = pytest.mark.slow
+
 NEW_PASSWORD = {"password": "another pass phrase", "again": "another pass phrase"}
 TOKEN = {"csrfmiddlewaretoken": "as one page drew it"}
 SCENARIOS = {}

@@ -15,6 +15,8 @@ from dashboard import sockets
 from dashboard.sockets import watcher
 from tests.support.desk import pending
 
+pytestmark = pytest.mark.slow
+
 CHATTY = "for n in range(1500):\n    print(await lookup(key=str(n)))"
 
 

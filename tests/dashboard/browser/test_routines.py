@@ -13,6 +13,7 @@ REPORT = "Turn the sales CSV into a report file"
 
 
 def test_the_examples_report_becomes_a_routine(tmp_path, browse):
+    browse.allow("ERR_CONNECTION_REFUSED")  # Open pages outlive the server by a moment.
     with Site(tmp_path) as site:
         site.serve()
         people = sessions(site, operator="operator", requester="requester")

@@ -7,6 +7,8 @@ import pytest
 from codeact_app.monty.isolation import helpers
 from dashboard.rendering import bounded, code, diff, diffs, highlight, markdown, prose
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.mark.parametrize(
     "text",

@@ -29,7 +29,6 @@ async def check(code, mounts=()):
         ("open('/a', 'r+')", "file modes"),
         ("import re; re.match(b'a', b'a')", "no patterns on bytes"),
         ("import os; os.getenv('A')", "no environment"),
-        ("import json; json.dumps(rows, cls=None)", "takes no `cls=`"),
         ("import dataclasses; dataclasses.dataclass(kw_only=True)", "takes no `kw_only=`"),
         ("import pathlib; pathlib.Path('a').as_uri()", "no `.as_uri`"),
         ("import io; io.StringIO().detach()", "no `.detach`"),

@@ -10,6 +10,8 @@ from tests.monty.compat import generated
 from tests.monty.compat.like_python import in_python, in_sandbox
 from tests.monty.plain_monty import failure
 
+pytestmark = pytest.mark.slow
+
 ROUNDS = int(os.environ.get("CODEACT_TEST_ROUNDS", "2"))
 # These print otherwise, though they hold the same; or they changed between Python 3.11 and Monty's 3.14.
 SHOWN_OTHERWISE = re.compile(r"isocalendar|parents|monthrange|calendar.weekday|parse.url|fnmatch.translate")

@@ -9,6 +9,8 @@ import pytest
 
 from tests.monty.recorder import REPOSITORY, run_program
 
+pytestmark = pytest.mark.slow
+
 PRELUDE = """
 import asyncio, psutil
 from codeact_app.monty import MontyExecuteCodeTool, Supervisor

@@ -13,6 +13,8 @@ from codeact_app.monty.fs import safe_files
 from codeact_app.monty.fs.text import decode_text
 from tests.monty.recorder import Recorder
 
+pytestmark = pytest.mark.slow
+
 MODES = ["read-only", "read-write", "overlay"]
 TABLE = "name;city;price\r\nJosé;Köln;5 €\r\nZoë;Besançon;7 €\r\n"
 IMPORTS = "import os\nfrom pathlib import Path\n"

@@ -13,6 +13,8 @@ from codeact_app.monty import MontyExecuteCodeTool, ToolError
 from codeact_app.monty.isolation import helpers
 from tests.monty.isolation import chores
 
+pytestmark = pytest.mark.slow
+
 
 async def eventually(condition):
     async with asyncio.timeout(60):

@@ -17,7 +17,10 @@ from tests.monty.isolation.test_jail import pytestmark as needs_a_jail
 from tests.monty.recorder import REPOSITORY, Recorder, run_program
 from tests.support.rest import wait_for
 
-pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="The monitor needs Linux.")
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.skipif(sys.platform != "linux", reason="The monitor needs Linux."),
+]
 
 GROW = "kept = ['x' * 1_000_000 + str(i) for i in range(60)]\nawait stay()\nlen(kept)"
 
