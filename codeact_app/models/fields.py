@@ -13,9 +13,13 @@ _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
 # In JSON: an escaped backslash, a whole surrogate pair, or, in the group, half of one.
 _ESCAPE = re.compile(r"\\(?:\\|ud[89ab]..\\ud[c-f]..|(ud[89a-f]..))", re.IGNORECASE)
 
+compact_json = json.JSONEncoder(separators=(",", ":")).encode
+
 
 def storable(text: str) -> str:
     """PostgreSQL refuses NUL, and UTF-8 has no lone surrogates."""
+    if text.isascii() and "\x00" not in text:
+        return text
     return _UNSTORABLE.sub("\ufffd", text)
 
 
@@ -63,7 +67,10 @@ class JsonText(models.Field):
         return None if value is None else json.loads(value)
 
     def get_prep_value(self, value: Any) -> str | None:
-        return None if value is None else json.dumps(value, separators=(",", ":"))
+        return None if value is None else compact_json(value)
+
+    def get_db_prep_save(self, value: Any, connection: Any) -> Any:
+        return value if hasattr(value, "as_sql") else self.get_prep_value(value)
 
 
 def remembered(to: str, related_name: str = "+", **options: Any) -> Any:

@@ -4,21 +4,44 @@ The ORM spends about ten times longer building a small query than the database s
 """
 
 from collections.abc import Callable, Sequence
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any, Generic, TypeVar
 
-from django.db import connections
+from django.db import connections, models
 from django.db.models import Field, Model, QuerySet
+from django.db.models.base import ModelState
 
 from codeact_app.models.fields import storable
 
 Row = TypeVar("Row")
 
+# Both drivers take these fields' values as they are.
+_PLAIN_FIELDS = {
+    models.BooleanField,
+    models.CharField,
+    models.FloatField,
+    models.ForeignKey,
+    models.PositiveBigIntegerField,
+    models.PositiveIntegerField,
+}
+
 
 def execute(sql: str, params: Sequence[Any]) -> list[tuple[Any, ...]]:
-    with connections["default"].cursor() as cursor:
+    connection = connections["default"]
+    observed = connection.queries_logged or connection.execute_wrappers
+    if connection.vendor == "sqlite" and connection.connection and not observed:
+        # Django's cursor takes several times as long as SQLite does.
+        connection.validate_no_broken_transaction()
+        with connection.wrap_database_errors:
+            return connection.connection.execute(_with_question_marks(sql), params).fetchall()
+    with connection.cursor() as cursor:
         cursor.execute(sql, params)
         return cursor.fetchall() if cursor.description else []
+
+
+@lru_cache(maxsize=256)
+def _with_question_marks(sql: str) -> str:
+    return "%".join(part.replace("%s", "?") for part in sql.split("%%"))
 
 
 def prepared(build: Callable[..., QuerySet[Any, Row]]) -> "PreparedQuery[Row]":
@@ -66,12 +89,23 @@ class PreparedQuery(Generic[Row]):
 
         def fetch(values: Sequence[Any]) -> list[Any]:
             values = [storable(value) if isinstance(value, str) else value for value in values]
-            rows = compiler.apply_converters(execute(sql, bind(values)), converters)
+            rows = execute(sql, bind(values))
+            if rows and converters:
+                rows = compiler.apply_converters(rows, converters)
             if names:
-                return [queryset.model.from_db("default", names, row) for row in rows]
+                return [_loaded(queryset.model, names, row) for row in rows]
             return list(map(tuple, rows))
 
         return fetch
+
+
+def _loaded(model: type[Model], names: Sequence[str], values: Sequence[Any]) -> Model:
+    """As `Model.from_db` gives it, without sending signals or setting each field by itself."""
+    row = object.__new__(model)
+    row._state = ModelState()
+    row._state.adding, row._state.db = False, "default"
+    vars(row).update(zip(names, values, strict=True))
+    return row
 
 
 def _sample_values(types: Sequence[type], variant: int) -> list[Any]:
@@ -94,7 +128,12 @@ def update(row: Model, names: tuple[str, ...]) -> None:
 
 def _values(row: Model, fields: Sequence[Field]) -> list[Any]:
     connection = connections["default"]
-    return [field.get_db_prep_save(getattr(row, field.attname), connection) for field in fields]
+    return [
+        getattr(row, field.attname)
+        if type(field) in _PLAIN_FIELDS
+        else field.get_db_prep_save(getattr(row, field.attname), connection)
+        for field in fields
+    ]
 
 
 @cache

@@ -1,8 +1,8 @@
 """One transaction on one run: its rows, its events and its dispatch commit together."""
 
+import pickle
 from collections.abc import Iterator
 from contextlib import contextmanager
-from copy import deepcopy
 from functools import cached_property
 from typing import Any, TypeVar
 
@@ -40,13 +40,16 @@ def _approvals_of(execution_id: str) -> QuerySet[Approval]:
 
 def _snapshot(row: Model) -> dict[str, Any]:
     """Lists and dicts are copied, so that changing one in place is saved too."""
-    return {
-        name: deepcopy(value) if type(value) in (list, dict) else value for name, value in vars(row).items()
-    }
+    mutable = {name: value for name, value in vars(row).items() if type(value) in (list, dict)}
+    return vars(row) | pickle.loads(pickle.dumps(mutable))  # Far quicker than `deepcopy`.
 
 
-def _differs(now: Any, before: Any) -> bool:
-    return now != before if type(before) in (list, dict) else now is not before
+def _changed_fields(row: Model, before: dict[str, Any]) -> tuple[str, ...]:
+    now = vars(row)
+    replaced = [name for name, value in before.items() if now[name] is not value]
+    return tuple(
+        name for name in replaced if type(before[name]) not in (list, dict) or now[name] != before[name]
+    )
 
 
 def _was_closed(row: Model, before: dict[str, Any]) -> bool:
@@ -116,9 +119,10 @@ class Change:
         for row, before in self._rows:
             if row._state.adding:
                 rows.insert(row)
-            elif changed := tuple(name for name, value in before.items() if _differs(vars(row)[name], value)):
+            elif changed := _changed_fields(row, before):
                 rows.update(row, changed)
-        seals.seal(decision=[row.pk for row, before in self._rows if _was_closed(row, before)])
+        if closed := [row.pk for row, before in self._rows if _was_closed(row, before)]:
+            seals.seal(decision=closed)
         if self.drafts:
             events.append([batch])
         if run.status == Run.Status.QUEUED != self._status_before:

@@ -11,12 +11,11 @@ from django.db.models import QuerySet, TextField
 from django.db.models.functions import Cast
 
 from codeact_app.models import Event, ToolUse, rows
-from codeact_app.models.fields import storable_json
+from codeact_app.models.fields import compact_json, storable_json
 from codeact_app.runs.event_types import EventData
 from codeact_app.runtime import broadcast
 
 _ROWS_A_STATEMENT = 500
-_encode_data = json.JSONEncoder(separators=(",", ":")).encode
 
 
 class Draft(NamedTuple):
@@ -42,7 +41,7 @@ def append(batches: Sequence[Batch]) -> None:
     values: list[tuple[str, int, str, str, str]] = []
     notices: list[broadcast.Notice] = []
     for run_id, first_seq, drafts in batches:
-        numbered = [(seq, kind, at, _encode_data(data)) for seq, (kind, data) in enumerate(drafts, first_seq)]
+        numbered = [(seq, kind, at, compact_json(data)) for seq, (kind, data) in enumerate(drafts, first_seq)]
         values += [(run_id, *event) for event in numbered]
         notices.append(broadcast.events_notice(run_id, first_seq, [_encode(*event) for event in numbered]))
         _count_calls(run_id, drafts)
