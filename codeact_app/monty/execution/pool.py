@@ -16,6 +16,7 @@ from pydantic_monty import AsyncMonty, AsyncMontySession, MontyCrashedError, Mon
 
 from codeact_app.monty.analysis import checker
 from codeact_app.monty.errors import NoWorker
+from codeact_app.monty.execution import waking
 from codeact_app.monty.execution.limits import LimitExceeded
 from codeact_app.monty.isolation import helpers, jail, memory, monitor, seccomp
 
@@ -111,6 +112,8 @@ async def _open(clock: Clock) -> AsyncMonty:
         monty = _pools.setdefault(clock, opened)
     if monty is not opened:  # Another task opened one meanwhile.
         await opened.__aexit__(None, None, None)
+    else:
+        await waking.keep_thread_state(monty)
     return monty
 
 
