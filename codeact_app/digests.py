@@ -2,10 +2,18 @@
 
 import hashlib
 import json
+from collections.abc import Iterable
 from typing import Any
 
-_encode = json.JSONEncoder(sort_keys=True, separators=(",", ":")).encode
+CANONICAL = json.JSONEncoder(sort_keys=True, separators=(",", ":"))
 
 
 def digest(value: Any) -> str:
-    return hashlib.sha256(_encode(value).encode()).hexdigest()
+    return digest_of_text([CANONICAL.encode(value)])
+
+
+def digest_of_text(pieces: Iterable[str]) -> str:
+    hashed = hashlib.sha256()
+    for piece in pieces:
+        hashed.update(piece.encode())
+    return hashed.hexdigest()

@@ -1,20 +1,21 @@
 """All that stands behind one running script, and how much of it the script has used."""
 
 from collections import Counter, defaultdict, deque
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import NamedTuple
 
 from codeact_app.agents.setup import AgentSetup
 from codeact_app.approvals import requests
-from codeact_app.digests import digest
 from codeact_app.effects.caps import Caps
+from codeact_app.effects.ledger import fingerprint, identity
 from codeact_app.effects.repeats import Earlier
 from codeact_app.models import Approval, Effect, Execution
 from codeact_app.models.capabilities import Scope
 from codeact_app.models.subjects import CallsSubject, PlannedCall, agreed
 from codeact_app.monty import EffectSummary, HostCall
+from codeact_app.monty.schema.sizes import off_the_loop_if_large
 
 Via = Effect.Via
 
@@ -81,7 +82,7 @@ class Authority:
         self.summary = EffectSummary.from_dict(execution.summary or {}) if code else None
         self.scope: Scope | None = execution.scope
         self.planned_files: set[tuple[str, str]] = set()
-        self.refused: set[str] = set()  # Calls that a person has said no to.
+        self._refused: set[str] = set()  # Calls that a person has said no to.
         self._allowances: dict[str, list[Approval]] = defaultdict(list)
         self._reached: dict[int, Row] = {}
         self._foreseen: dict[tuple[str, str | None], deque[Row]] = defaultdict(deque)
@@ -91,8 +92,8 @@ class Authority:
         self._earlier: dict[str, deque[Earlier]] = defaultdict(deque)
         self._matched = used.marks.copy()
         for each in earlier:
-            for fingerprint in each.fingerprints:
-                self._earlier[fingerprint].append(each)
+            for known_as in each.fingerprints:
+                self._earlier[known_as].append(each)
 
     def _add(self, approval: Approval, subject: CallsSubject) -> None:
         choices = {index: choice for choice, indexes in agreed(approval.votes) for index in indexes}
@@ -102,7 +103,7 @@ class Authority:
                 call.tool, call.arguments if call.proposed_arguments is None else call.proposed_arguments
             )
             if row.choice == "exclude" or approval.status == Approval.Status.REJECTED:
-                self.refused.add(asked)
+                self._refused.add(asked)
             if row.mark in self.used.marks:
                 continue
             if call.reached:
@@ -114,15 +115,23 @@ class Authority:
         if approval.allowance:
             self._allowances[subject.calls[0].tool].append(approval)
 
-    def take_row(self, call: HostCall, earlier: str | None) -> Row | None:
+    async def take_row(self, call: HostCall, earlier: str | None) -> Row | None:
         """A held call is known by its index, since a default such as a new id differs at each review."""
         if (row := self._reached.pop(call.index, None)) and row.call.earlier == earlier:
             return row
-        rows = self._foreseen.get((identity(call.tool, call.arguments), earlier)) if self._foreseen else None
+        rows = self._foreseen.get((await _identity_of(call), earlier)) if self._foreseen else None
         return rows.popleft() if rows else None
 
-    def take_earlier(self, fingerprint: str) -> Earlier | None:
-        candidates = self._earlier.get(fingerprint)
+    async def was_refused(self, call: HostCall) -> bool:
+        return bool(self._refused) and await _identity_of(call) in self._refused
+
+    async def take_earlier(self, call: HostCall) -> Earlier | None:
+        if not self._earlier:
+            return None
+        schema = self.setup.functions[call.tool].parameters()
+        candidates = self._earlier.get(
+            await off_the_loop_if_large(call.arguments, fingerprint, call.tool, call.arguments, schema)
+        )
         while candidates:
             if (mark := mark_of(earlier := candidates.popleft())) not in self._matched:
                 self._matched.add(mark)
@@ -147,5 +156,5 @@ class Authority:
         return any(row.approval.status == Approval.Status.APPROVED for row in rows)
 
 
-def identity(tool: str, arguments: Mapping[str, object]) -> str:
-    return digest([tool, arguments])
+async def _identity_of(call: HostCall) -> str:
+    return await off_the_loop_if_large(call.arguments, identity, call.tool, call.arguments)

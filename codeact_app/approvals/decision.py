@@ -9,15 +9,16 @@ from itertools import accumulate
 from typing import Any
 
 from codeact_app.approvals import policies, requests, rules
-from codeact_app.approvals.authority import Authority, Basis, Row, Via, identity, mark_of
+from codeact_app.approvals.authority import Authority, Basis, Row, Via, mark_of
 from codeact_app.approvals.policies import Ruling, Then
-from codeact_app.effects import ledger
 from codeact_app.effects.caps import Charge
+from codeact_app.effects.ledger import identity
 from codeact_app.effects.repeats import Earlier
 from codeact_app.models import Approval, Effect, Policy
 from codeact_app.models.subjects import Why
 from codeact_app.monty import FileAccess, HostCall
-from codeact_app.monty.schema.sizes import off_the_loop, off_the_loop_if_large, size_if_small
+from codeact_app.monty.schema import json_text
+from codeact_app.monty.schema.sizes import off_the_loop_if_large
 
 MAX_REVIEWABLE_BYTES = 1024 * 1024
 _UNSETTLED = (
@@ -68,14 +69,7 @@ async def decide(request: HostCall | FileAccess, authority: Authority) -> Ruled:
     if isinstance(request, FileAccess):
         return _file(request, authority)
     tool = authority.setup.capabilities.tools[request.tool]
-    earlier = None
-    if not (tool.read_only or tool.repeatable):
-        schema = authority.setup.functions[request.tool].parameters()
-        earlier = authority.take_earlier(
-            await off_the_loop_if_large(
-                request.arguments, ledger.fingerprint, request.tool, request.arguments, schema
-            )
-        )
+    earlier = None if tool.read_only or tool.repeatable else await authority.take_earlier(request)
     ruled = await _call(request, earlier, authority)
     if isinstance(ruled, Ask) and await _too_long(request.arguments):
         reason = f"The arguments of {request.tool} are over 1 MiB, which is too much for a person to review."
@@ -87,11 +81,8 @@ async def decide(request: HostCall | FileAccess, authority: Authority) -> Ruled:
 
 async def _too_long(arguments: dict[str, Any]) -> bool:
     """As JSON."""
-    if size_if_small([arguments]) is not None:
-        return len(json.dumps(arguments)) > MAX_REVIEWABLE_BYTES
-    # Far slower than `dumps`, but it stops once the answer is known.
-    lengths = accumulate(map(len, json.JSONEncoder().iterencode(arguments)))
-    return await off_the_loop(any, (length > MAX_REVIEWABLE_BYTES for length in lengths))
+    lengths = accumulate(map(len, json_text.pieces(arguments, json.JSONEncoder())))
+    return await off_the_loop_if_large(arguments, any, (length > MAX_REVIEWABLE_BYTES for length in lengths))
 
 
 def repeated(earlier: Earlier | None) -> Any:
@@ -100,7 +91,7 @@ def repeated(earlier: Earlier | None) -> Any:
 
 
 async def _call(call: HostCall, earlier: Earlier | None, authority: Authority) -> Ruled:
-    if (row := authority.take_row(call, repeated(earlier))) and (
+    if (row := await authority.take_row(call, repeated(earlier))) and (
         ruled := await _by_row(call, row, earlier, authority)
     ):
         return ruled
@@ -123,9 +114,7 @@ async def _call(call: HostCall, earlier: Earlier | None, authority: Authority) -
     asks = authority.setup.capabilities.tools[call.tool].asks
     if named and not asks:
         return Permit(authority.script)
-    if identity(call.tool, call.arguments) not in authority.refused and (
-        basis := authority.use_allowance(call.tool)
-    ):
+    if not await authority.was_refused(call) and (basis := authority.use_allowance(call.tool)):
         return Permit(basis)
     return Ask("always_require" if asks else "not_in_summary")
 

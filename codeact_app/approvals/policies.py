@@ -14,6 +14,7 @@ from codeact_app.effects import amounts
 from codeact_app.effects.caps import Charge
 from codeact_app.models import Policy
 from codeact_app.monty.execution import conditions
+from codeact_app.monty.schema.sizes import off_the_loop_if_large
 
 Then = Policy.Then
 
@@ -38,7 +39,7 @@ async def ruling(
         name: declared.get("default") if isinstance(declared, dict) else None
         for name, declared in schema.get("properties", {}).items()
     }
-    values = amounts.exact(left_out | dict(arguments), schema)
+    values = await off_the_loop_if_large(arguments, amounts.exact, left_out | dict(arguments), schema)
     held = await conditions.evaluate([policy.when.strip() or "True" for policy in policies], values)
     matches = [
         _match(policy, values, run_id, at or timezone.now()) if holds else Ruling(Then.ASK, policy)

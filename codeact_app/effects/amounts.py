@@ -6,6 +6,8 @@ from decimal import Context, Decimal
 from functools import reduce
 from typing import Any
 
+from codeact_app.monty.pacing import paced
+
 # Wide enough to add any floats without rounding.
 EXACT = Context(prec=1000)
 CENTS = Decimal("0.00")
@@ -52,18 +54,18 @@ def _takes_number(schema: Any) -> bool:
 
 def _without_floats(value: Any) -> Any:
     if isinstance(value, dict):
-        return {key: _without_floats(item) for key, item in value.items()}
+        return {key: _without_floats(item) for key, item in paced(value.items())}
     if isinstance(value, list):
-        return [_without_floats(item) for item in value]
+        return [_without_floats(item) for item in paced(value)]
     return Decimal(str(value)) if isinstance(value, float) else value
 
 
 def one_spelling(value: Any) -> Any:
     """JSON again, in which 10, 10.0 and Decimal("10.00") are the same."""
     if isinstance(value, dict):
-        return {key: one_spelling(item) for key, item in value.items()}
+        return {key: one_spelling(item) for key, item in paced(value.items())}
     if isinstance(value, list):
-        return [one_spelling(item) for item in value]
+        return [one_spelling(item) for item in paced(value)]
     if isinstance(value, float) and value.is_integer():
         # 1e23 as it is written, not as it is held.
         return int(value) if abs(value) < 2**53 else int(Decimal(str(value)))

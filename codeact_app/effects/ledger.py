@@ -9,11 +9,12 @@ from django.db.models import Sum
 from django.db.models.functions import Length
 from django.utils import timezone
 
-from codeact_app.digests import digest
+from codeact_app.digests import CANONICAL, digest_of_text
 from codeact_app.effects import amounts
 from codeact_app.models import Effect, rows
-from codeact_app.models.fields import storable
+from codeact_app.models.fields import COMPACT, Encoded, storable
 from codeact_app.monty import ToolError, decode_value, encode_value
+from codeact_app.monty.schema import json_text
 from codeact_app.monty.schema.rendering import to_json
 from codeact_app.runs import seals
 
@@ -26,12 +27,27 @@ _FINGERPRINTS_A_QUERY = 900
 
 def fingerprint(tool: str, arguments: Mapping[str, Any], schema: Mapping[str, Any] | None = None) -> str:
     """The same for two calls that would do the same, however their numbers are spelt."""
-    return digest([tool, amounts.one_spelling(amounts.text_as_numbers(arguments, schema or {}))])
+    return identity(tool, amounts.one_spelling(amounts.text_as_numbers(arguments, schema or {})))
 
 
-def keep_result(effect: Effect, value: Any) -> None:
-    effect.result = to_json(value)
-    effect.exact_result = "" if effect.result == value else encode_value(value)
+def identity(tool: str, arguments: Mapping[str, Any]) -> str:
+    """The same only for two calls that are spelt the same."""
+    return digest_of_text(json_text.pieces([tool, arguments], CANONICAL))
+
+
+def encoded(value: Any) -> Encoded:
+    """For an effect's column. Every run would wait if a large value were encoded in its transaction."""
+    return Encoded("".join(json_text.pieces(value, COMPACT)))
+
+
+def keep_result(effect: Effect, value: Any) -> int:
+    """Returns how many bytes that adds to the ledger."""
+    if value is None:
+        return 0
+    shown = to_json(value)
+    effect.result = result = encoded(shown)
+    effect.exact_result = "" if shown == value else encode_value(value)
+    return len(result.text) + len(effect.exact_result)
 
 
 def exact_value(result: Any, exact_result: str) -> Any:

@@ -3,19 +3,26 @@
 Every filter is a token beside the words, so one index answers any mix of them without reading the ledger.
 """
 
+import json
 from collections import defaultdict
 from collections.abc import Collection, Iterator
 from datetime import datetime
 from typing import Any, NamedTuple
 
+from django.db.models import TextField
+from django.db.models.functions import Cast, Left
+from pydantic_core import from_json
+
 from codeact_app.digests import digest
 from codeact_app.history import index
 from codeact_app.history.words import text_words
 from codeact_app.models import Effect, EffectHour, EffectWords
+from codeact_app.models.fields import storable_json
 from codeact_app.runtime.database import slow_db
 
 BATCH_EFFECTS = 250
 MAX_CHARS = 20_000  # That are searched, of an effect's arguments and of its result.
+_READ_CHARS = 13 * MAX_CHARS  # JSON spells a character with up to twelve.
 EVERY_EFFECT = "_all"
 BY_PEOPLE = (Effect.Via.PERSON, Effect.Via.SCRIPT, Effect.Via.GRANT, Effect.Via.ROUTINE, Effect.Via.ALLOWANCE)
 
@@ -58,15 +65,17 @@ def forget(run_ids: Collection[str]) -> None:
 
 
 def _read() -> dict[int, _Entry]:
-    columns = ("tool", "arguments", "outcome", "result", "error", "authorised_via", "authorised_by", "at")
+    columns = ("tool", "outcome", "error", "authorised_via", "authorised_by", "at", "ended_at")
+    starts = {f"{name}_start": Left(Cast(name, TextField()), _READ_CHARS) for name in ("arguments", "result")}
     behind = Effect.objects.filter(indexed=False).order_by("id")
-    found = behind.values("id", "run_id", "run__agent_id", "run__requester_id", "ended_at", *columns)
+    found = behind.values("id", "run_id", "run__agent_id", "run__requester_id", *columns, **starts)
     # A few at a time, as a result can be large.
     return {row["id"]: _entry(row) for row in found[:BATCH_EFFECTS].iterator(25)}
 
 
 def _entry(row: Any) -> _Entry:
-    texts = (_start_of(row["arguments"]), _start_of([row["result"], row["error"]]), row["tool"])
+    arguments, result = _parsed(row["arguments_start"]), _parsed(row["result_start"] or "null")
+    texts = (_start_of(arguments), _start_of([result, row["error"]]), row["tool"])
     people = row["authorised_by"].split(", ") if row["authorised_via"] in BY_PEOPLE else []
     tokens = [
         EVERY_EFFECT,
@@ -78,6 +87,12 @@ def _entry(row: Any) -> _Entry:
         *(token("approver", name) for name in people),
     ]
     return _Entry(row["run_id"], hour_of(row["at"]), row["ended_at"], text_words(" ".join(texts)), tokens)
+
+
+def _parsed(start: str) -> Any:
+    if len(start) < _READ_CHARS:
+        return json.loads(start)
+    return from_json(storable_json(start), allow_partial="trailing-strings")
 
 
 def _start_of(value: Any) -> str:

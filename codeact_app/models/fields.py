@@ -4,6 +4,7 @@ import json
 import re
 import secrets
 import time
+from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
@@ -13,7 +14,8 @@ _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
 # In JSON: an escaped backslash, a whole surrogate pair, or, in the group, half of one.
 _ESCAPE = re.compile(r"\\(?:\\|ud[89ab]..\\ud[c-f]..|(ud[89a-f]..))", re.IGNORECASE)
 
-compact_json = json.JSONEncoder(separators=(",", ":")).encode
+COMPACT = json.JSONEncoder(separators=(",", ":"))
+compact_json = COMPACT.encode
 
 
 def storable(text: str) -> str:
@@ -57,6 +59,13 @@ class AnyText(models.TextField):
         return storable(value) if isinstance(value, str) else super().get_prep_value(value)
 
 
+@dataclass(frozen=True, slots=True)
+class Encoded:
+    """A value for a `JsonText` column that `COMPACT` has written already, outside the transaction."""
+
+    text: str
+
+
 class JsonText(models.Field):
     """JSON kept as ASCII text: `jsonb` refuses NUL, reorders keys and rewrites numbers."""
 
@@ -67,6 +76,8 @@ class JsonText(models.Field):
         return None if value is None else json.loads(value)
 
     def get_prep_value(self, value: Any) -> str | None:
+        if isinstance(value, Encoded):
+            return value.text
         return None if value is None else compact_json(value)
 
     def get_db_prep_save(self, value: Any, connection: Any) -> Any:

@@ -14,6 +14,8 @@ from functools import lru_cache
 from typing import Any
 from zoneinfo import ZoneInfo
 
+from codeact_app.monty.pacing import paced
+
 
 def encode_value(value: Any) -> str:
     """Takes a `CallResult.value`. Raises `TypeError` for anything that a script cannot hold."""
@@ -36,9 +38,9 @@ def _tagged(value: Any) -> Any:
         case int():  # Python refuses to write very long integers in decimal.
             return value if value.bit_length() < 64 else {"int": hex(value)}
         case list():
-            return [_tagged(item) for item in value]
+            return [_tagged(item) for item in paced(value)]
         case dict():
-            return {"dict": [[_tagged(key), _tagged(item)] for key, item in value.items()]}
+            return {"dict": [[_tagged(key), _tagged(item)] for key, item in paced(value.items())]}
         case tuple() if fields := getattr(value, "_fields", None):
             return {"namedtuple": [type(value).__name__, fields, _tagged(list(value))]}
         case tuple() | set() | frozenset():

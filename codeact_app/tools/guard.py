@@ -11,6 +11,7 @@ from codeact_app.monty.errors import MAY_HAVE_HAPPENED, ToolError, UnusableResul
 from codeact_app.monty.execution.current_call import current_call, report_outcome
 from codeact_app.monty.execution.invocation import invoke
 from codeact_app.monty.isolation.messages import MAX_REPLY_BYTES
+from codeact_app.monty.pacing import off_the_loop
 from codeact_app.monty.schema.conversion import to_sandbox
 from codeact_app.tools.kind import Spec
 from codeact_app.tools.limits import SMALL_BYTES, deadline, too_large, weigh
@@ -69,7 +70,7 @@ class GuardedTool(FunctionTool):
             if self._needs_no_check:
                 return result
             if weigh(result, SMALL_BYTES) > SMALL_BYTES:
-                return await asyncio.to_thread(self._prepared, result)
+                return await off_the_loop(self._prepared, result)
             return self._prepared(result)
         except ToolError as error:
             failure = await self._explained(error)

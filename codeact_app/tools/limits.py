@@ -5,6 +5,7 @@ from contextvars import ContextVar
 from typing import Any
 
 from codeact_app.monty.errors import ToolError, UnusableResult
+from codeact_app.monty.pacing import paced
 
 SMALL_BYTES = 32 * 1024  # A larger result is handled in a thread, so that other runs do not wait for it.
 deadline: ContextVar[asyncio.Timeout] = ContextVar("deadline")  # The current call's.
@@ -24,20 +25,24 @@ async def wait_outside_timeout(seconds: float) -> None:
 
 def weigh(value: Any, limit: int) -> int:
     """About how many bytes the value takes as JSON. Counting stops once it is past the limit."""
-    pending, size = [value], 0
-    while pending and size <= limit:
-        item = pending.pop()
-        if isinstance(item, str):
-            size += len(item) if item.isascii() else len(item.encode(errors="replace"))
-        elif isinstance(item, bytes):
-            size += len(item)
-        elif isinstance(item, dict):
-            size += 2 * len(item)
-            pending += item
-            pending += item.values()
-        elif isinstance(item, list | tuple | set | frozenset):
-            size += len(item)
-            pending += item
-        else:
-            size += item.bit_length() // 3 + 1 if isinstance(item, int) else 8
+    level, size = [value], 0
+    while level:
+        below: list[Any] = []
+        for item in paced(level):
+            if isinstance(item, str):
+                size += len(item) if item.isascii() else len(item.encode(errors="replace"))
+            elif isinstance(item, bytes):
+                size += len(item)
+            elif isinstance(item, dict):
+                size += 2 * len(item)
+                below += item
+                below += item.values()
+            elif isinstance(item, list | tuple | set | frozenset):
+                size += len(item)
+                below += item
+            else:
+                size += item.bit_length() // 3 + 1 if isinstance(item, int) else 8
+            if size > limit:
+                return size
+        level = below
     return size

@@ -13,6 +13,7 @@ from codeact_app.approvals.authority import Authority
 from codeact_app.approvals.decision import Ask, Deny, Permit, Skip, decide
 from codeact_app.effects import ledger
 from codeact_app.models import Effect
+from codeact_app.models.fields import Encoded
 from codeact_app.models.subjects import FileSubject
 from codeact_app.monty import (
     Allow,
@@ -30,7 +31,6 @@ from codeact_app.monty.schema.sizes import off_the_loop_if_large
 from codeact_app.runs import event_types
 from codeact_app.runs.calls import shortened
 from codeact_app.runtime.database import slow_db
-from codeact_app.tools.limits import weigh
 from codeact_app.worker.file_keeper import FileKeeper
 from codeact_app.worker.lease import Lease
 from codeact_app.worker.own_copies import OwnCopies
@@ -80,7 +80,8 @@ class Gate(Supervisor):
         if self._closed:
             return Hold()
         changes = not self._step.setup.capabilities.tools[call.tool].read_only
-        size = await self._weigh(call.arguments) if changes else 0
+        stored = await self._encoded(call) if changes else None
+        size = len(stored.text) if stored else 0
         if obstacle := self.space.obstacle(size + _ROW_BYTES):
             return Refuse(f"{call.tool} was not called: {obstacle}.", OSError)
         ruled = await decide(call, self._authority)
@@ -88,17 +89,17 @@ class Gate(Supervisor):
             self.space.record(size + _ROW_BYTES)
         match ruled:
             case Permit():
-                effect = await self._effect(call, ruled, ruled.arguments)
+                effect = await self._effect(call, stored, ruled, ruled.arguments)
                 self._permitted[call.index] = ruled, effect
                 return Allow(ruled.arguments, effect.idempotency_key if effect else None)
             case Skip():
                 value = await earlier_result(self._step, call, ruled.earlier)
-                await self._end(await self._effect(call, ruled), Outcome.SKIPPED, value)
+                await self._end(await self._effect(call, stored, ruled), Outcome.SKIPPED, value)
                 result = render(value, self.space.value_chars)
                 self._record(event_types.CallSkipped, call, **self._shown(call), result=result)
                 return Answer(value)
             case Deny():
-                await self._end(await self._effect(call, ruled), Outcome.REFUSED, error=ruled.reason)
+                await self._end(await self._effect(call, stored, ruled), Outcome.REFUSED, error=ruled.reason)
                 self._record(event_types.CallRefused, call, **self._shown(call), reason=ruled.reason)
                 return Refuse(ruled.reason)
             case Ask(waiting_on=None):
@@ -108,9 +109,11 @@ class Gate(Supervisor):
         return Hold()
 
     async def call_started(self, call: HostCall) -> None:
+        permit, effect = self._permitted[call.index]
+        if effect and permit.arguments is not None:
+            effect.arguments = await self._encoded(call)
         self._record(event_types.CallStarted, call, **self._shown(call))
-        if effect := self._permitted[call.index][1]:
-            effect.arguments = call.arguments
+        if effect:
             self._journal.add_effect(effect)
             self._in_flight.add(call.index)
             await self._journal.flush()  # On record, and the run known to be ours, before the call is made.
@@ -175,11 +178,15 @@ class Gate(Supervisor):
         )
 
     async def _effect(
-        self, call: HostCall, ruled: Permit | Skip | Deny, instead: dict[str, Any] | None = None
+        self,
+        call: HostCall,
+        stored: Encoded | None,
+        ruled: Permit | Skip | Deny,
+        instead: dict[str, Any] | None = None,
     ) -> Effect | None:
         """The ledger's row for a call, not saved yet. None if the tool only reads."""
         setup, earlier = self._step.setup, ruled.earlier
-        if setup.capabilities.tools[call.tool].read_only:
+        if stored is None:
             return None
         schema = setup.functions[call.tool].parameters()
         asked = await off_the_loop_if_large(
@@ -193,7 +200,7 @@ class Gate(Supervisor):
             execution_id=self._id,
             index=call.index,
             tool=call.tool,
-            arguments=call.arguments,
+            arguments=stored,
             fingerprint=sent,
             proposed_fingerprint="" if sent == asked else asked,
             idempotency_key=(earlier.idempotency_key if earlier and tried_again else "") or str(uuid4()),
@@ -205,8 +212,9 @@ class Gate(Supervisor):
 
     async def _end(self, effect: Effect | None, outcome: str, value: Any = None, error: str = "") -> None:
         if effect:
-            await off_the_loop_if_large(value, ledger.keep_result, effect, value)
-            self.space.record(await self._weigh(effect.result) + len(effect.exact_result) + len(error))
+            self.space.record(
+                await off_the_loop_if_large(value, ledger.keep_result, effect, value) + len(error)
+            )
             effect.outcome, effect.error, effect.ended_at = outcome, error, timezone.now()
             self._journal.add_effect(effect)
 
@@ -217,5 +225,5 @@ class Gate(Supervisor):
     def _shown(self, call: HostCall) -> dict[str, Any]:
         return {"arguments": shortened(call.arguments, self.space.value_chars), "line": call.line}
 
-    async def _weigh(self, value: Any) -> int:
-        return await off_the_loop_if_large(value, weigh, value, self.space.budget)
+    async def _encoded(self, call: HostCall) -> Encoded:
+        return await off_the_loop_if_large(call.arguments, ledger.encoded, call.arguments)

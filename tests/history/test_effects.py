@@ -47,6 +47,12 @@ def test_arguments_results_and_errors_are_searched_however_they_are_nested_or_sp
         assert listed(site, f"q={query}") == [], query
 
 
+def test_the_start_of_a_very_long_value_is_searched(site, add_effect):
+    long = add_effect({"rows": ["first", *["😀"] * 100_000, "last"]}, result="given " + "😀" * 100_000)
+    assert listed(site, "q=first") == listed(site, "q=given") == ids(long)
+    assert listed(site, "q=last") == []
+
+
 def test_each_filter_narrows_the_list_and_they_combine(site, add_effect, past_run, teammate, settings):
     settings.TIME_ZONE = "Asia/Kolkata"
     before, during = (add_effect(at=datetime(2026, 3, 1, 18, minute, tzinfo=UTC)) for minute in (29, 30))

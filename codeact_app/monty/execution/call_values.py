@@ -10,6 +10,7 @@ from typing import Any
 from agent_framework import FunctionTool
 
 from codeact_app.monty.execution import tables
+from codeact_app.monty.pacing import off_the_loop
 from codeact_app.monty.schema import signatures, sizes, validation
 from codeact_app.monty.schema.conversion import to_sandbox
 from codeact_app.monty.schema.paths import SandboxPath, path_effects, paths_in
@@ -30,7 +31,7 @@ class Arguments:
 async def result_for_script(result: Any) -> tuple[Any, int]:
     """The value that the script gets, and its size. Raises as `to_sandbox` does."""
     if (size := sizes.size_if_small([result])) is None:
-        return await sizes.off_the_loop(_converted, result)
+        return await off_the_loop(_converted, result)
     if type(result) in _SCALARS:
         return result, size
     if type(result) is dict and _SCALARS.issuperset(map(type, [*result, *result.values()])):
@@ -55,7 +56,7 @@ async def prepare(tool: FunctionTool, raw: dict[str, Any]) -> Arguments:
         validated = validation.validate_arguments(tool, raw, measured=True)
         return _arguments(tool, raw, validated, size)
     validated, size = await validation.validate_off_the_loop(tool, raw)
-    return await sizes.off_the_loop(_arguments, tool, raw, validated, size)
+    return await off_the_loop(_arguments, tool, raw, validated, size)
 
 
 def _arguments(tool: FunctionTool, raw: dict[str, Any], validated: dict[str, Any], size: int) -> Arguments:

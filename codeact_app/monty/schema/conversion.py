@@ -17,6 +17,8 @@ from agent_framework import Content
 from pydantic import AnyUrl, BaseModel, Secret, SecretBytes, SecretStr
 from pydantic_monty import MontyClassProxy
 
+from codeact_app.monty.pacing import paced
+
 MAX_DEPTH = 100
 MAX_LAZY_ITEMS = 1_000_000  # An iterator may never end.
 
@@ -42,20 +44,20 @@ def _convert(value: Any, depth: int) -> Any:
         raise TypeError(f"The result contains itself or is nested more than {MAX_DEPTH} levels deep.")
     depth += 1
     if kind is list:
-        return [item if type(item) in _NATIVE else _convert(item, depth) for item in value]
+        return [item if type(item) in _NATIVE else _convert(item, depth) for item in paced(value)]
     if kind is dict:
         return {
             key if type(key) is str else _key(key, depth): (
                 item if type(item) in _NATIVE else _convert(item, depth)
             )
-            for key, item in value.items()
+            for key, item in paced(value.items())
         }
     if kind is tuple:
-        return tuple(_convert(item, depth) for item in value)
+        return tuple(_convert(item, depth) for item in paced(value))
     if isinstance(value, tuple) and hasattr(value, "_make"):  # Named tuples cross with their names.
         return value._make(_convert(item, depth) for item in value)
     if kind is set or kind is frozenset:
-        return kind(_key(item, depth) for item in value)
+        return kind(_key(item, depth) for item in paced(value))
     if kind is time:
         # A named zone gives a time of day no offset, and Monty has no named zones.
         return value if value.utcoffset() is not None else value.replace(tzinfo=None)

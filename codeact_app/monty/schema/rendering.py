@@ -4,7 +4,7 @@ import base64
 import json
 import math
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from datetime import date, time, timedelta
 from decimal import Decimal
 from typing import Any
@@ -12,6 +12,7 @@ from typing import Any
 from pydantic import BaseModel
 from pydantic_core import to_jsonable_python
 
+from codeact_app.monty.pacing import paced
 from codeact_app.monty.schema.conversion import MAX_DEPTH, simplify
 
 BASE64_KEY = "$base64"  # Bytes that are not UTF-8 text are shown as {"$base64": "..."}.
@@ -22,9 +23,9 @@ _encode = json.JSONEncoder(ensure_ascii=False).encode
 
 def to_json(value: Any) -> Any:
     """A view that `json.dumps` accepts, for display and storage. Arguments can be read back from it."""
-    if type(value) is not dict or not all(type(key) is str and key.isascii() for key in value):
+    if type(value) is not dict or not all(type(key) is str and key.isascii() for key in paced(value)):
         return _view(value)
-    return {key: _view(item, value) for key, item in value.items()}
+    return {key: _view(item, value) for key, item in paced(value.items())}
 
 
 def render(value: Any, limit: int) -> str:
@@ -75,8 +76,8 @@ class _View:
         self.room -= len(value) + 1
         return value if value.isascii() else value.encode(errors="replace").decode()
 
-    def while_room(self, items: Iterable[Any]) -> Iterator[Any]:
-        for item in items:
+    def while_room(self, items: Collection[Any]) -> Iterator[Any]:
+        for item in paced(items):
             if self.room <= 0:
                 return
             yield item

@@ -4,18 +4,15 @@ A short script can build a list that holds another a million times over, or a De
 characters that has a billion digits. Both are cheap until something writes them out.
 """
 
-import asyncio
-import contextvars
 from collections.abc import Callable, Iterable
-from concurrent.futures import ThreadPoolExecutor
 from datetime import date
 from decimal import Decimal
-from functools import partial
 from itertools import chain
 from typing import Any, TypeVar
 
 from pydantic_monty import MontyClassProxy
 
+from codeact_app.monty.pacing import off_the_loop, paced
 from codeact_app.monty.schema.conversion import MAX_DEPTH
 
 T = TypeVar("T")
@@ -28,9 +25,6 @@ _MANY = 100
 _FIXED_SIZE = frozenset({type(None), bool, float, date})
 _CONTAINERS = (dict, list, tuple, set, frozenset)
 _TOO_LARGE = f"they exceed {MAX_DEPTH} levels of nesting or {MAX_BYTES // 1_000_000} MB"
-
-# Only one, since each thread that computes takes turns with the event loop for the interpreter.
-_converter = ThreadPoolExecutor(1, thread_name_prefix="codeact-convert")
 
 
 class TooLarge(ValueError):
@@ -53,14 +47,17 @@ def size_of(values: Iterable[Any], limit: int) -> int:
     size = VALUE_BYTES * len(level)
     for _ in range(MAX_DEPTH + 1):
         below: list[Any] = []
-        if len(level) > _MANY and set(map(type, level)) == {dict}:  # A table's rows.
-            if (size := size + VALUE_BYTES * sum(map(len, level))) > limit:
+        kinds = set(map(type, paced(level))) if len(level) > _MANY else None
+        if kinds and kinds <= _FIXED_SIZE:
+            return size
+        if kinds == {dict}:  # A table's rows.
+            if (size := size + VALUE_BYTES * sum(map(len, paced(level)))) > limit:
                 return size
-            keys = list(chain.from_iterable(level))
-            if set(map(type, keys)) == {str}:
-                size, keys = size + sum(map(len, keys)), []
-            level, below = [], [*keys, *chain.from_iterable(map(dict.values, level))]
-        for value in level:
+            keys = list(chain.from_iterable(paced(level)))
+            if set(map(type, paced(keys))) == {str}:
+                size, keys = size + sum(map(len, paced(keys))), []
+            level, below = [], [*keys, *chain.from_iterable(map(dict.values, paced(level)))]
+        for value in paced(level):
             if size > limit:
                 return size
             if (kind := type(value)) in _FIXED_SIZE or (kind is int and value.bit_length() <= 64):
@@ -99,12 +96,6 @@ def size_if_small(values: Iterable[Any]) -> int | None:
         return size if (size := size_of(values, SMALL_BYTES)) <= SMALL_BYTES else None
     except TooLarge:
         return None
-
-
-async def off_the_loop(convert: Callable[..., T], *arguments: Any) -> T:
-    """For work on values that are not small."""
-    work = partial(contextvars.copy_context().run, convert, *arguments)
-    return await asyncio.get_running_loop().run_in_executor(_converter, work)
 
 
 async def off_the_loop_if_large(value: Any, convert: Callable[..., T], *arguments: Any) -> T:

@@ -16,12 +16,13 @@ from pydantic_monty import MontyClassProxy
 
 from codeact_app.monty.errors import ToolError
 from codeact_app.monty.isolation import helpers
+from codeact_app.monty.pacing import off_the_loop, paced
 from codeact_app.monty.schema import json_schema, signatures
 from codeact_app.monty.schema.caching import per_tool
 from codeact_app.monty.schema.conversion import SECRETS, contents_of
 from codeact_app.monty.schema.rendering import BASE64_KEY, to_json
 from codeact_app.monty.schema.shapes import ANY, Shape
-from codeact_app.monty.schema.sizes import TooLarge, check_size, off_the_loop
+from codeact_app.monty.schema.sizes import TooLarge, check_size
 
 MAX_PROBLEMS = 5
 SCHEMA_CPU_SECS = 20
@@ -110,7 +111,7 @@ def _unwrapped(value: Any, decode_bytes: bool) -> Any:
     if isinstance(value, MontyClassProxy):
         value = contents_of(value)
     if isinstance(value, list | tuple):
-        items = [item if type(item) in _SCALARS else _unwrapped(item, decode_bytes) for item in value]
+        items = [item if type(item) in _SCALARS else _unwrapped(item, decode_bytes) for item in paced(value)]
         return tuple(items) if isinstance(value, tuple) else items
     if not isinstance(value, dict):
         return value
@@ -120,7 +121,8 @@ def _unwrapped(value: Any, decode_bytes: bool) -> Any:
         except ValueError:
             raise _Invalid(f"{BASE64_KEY} must hold Base64 text") from None
     return {
-        key: item if type(item) in _SCALARS else _unwrapped(item, decode_bytes) for key, item in value.items()
+        key: item if type(item) in _SCALARS else _unwrapped(item, decode_bytes)
+        for key, item in paced(value.items())
     }
 
 
@@ -200,10 +202,11 @@ def _with_numbers(value: Any, shape: Shape) -> Any:
     if isinstance(value, dict):
         inner = next((option for option in shape.options if option.kind in ("record", "dict")), ANY)
         other = inner.members[1] if inner.members else ANY
-        return {key: _with_numbers(item, inner.fields.get(key, other)) for key, item in value.items()}
+        return {key: _with_numbers(item, inner.fields.get(key, other)) for key, item in paced(value.items())}
     if isinstance(value, list | tuple):
         inner = next((option.members[0] for option in shape.options if option.kind == "list"), ANY)
-        return [_with_numbers(item, inner) for item in value]
+        as_they_are = _SCALARS - {float} if any(each.kind == "int" for each in inner.options) else _SCALARS
+        return [item if type(item) in as_they_are else _with_numbers(item, inner) for item in paced(value)]
     return value
 
 
