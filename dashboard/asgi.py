@@ -47,13 +47,27 @@ async def application(scope: Any, receive: Any, send: Any) -> None:
     elif scope["type"] == "websocket":
         await sockets.application(scope, receive, send)
     elif scope["path"].startswith("/api/") and scope["path"] not in API_PAGES:
-        await api.application(scope, receive, send)
+        await api.application(scope, receive, _with_hsts(scope, send))
     elif scope["path"].startswith("/mcp/"):
-        await endpoint.application(scope, receive, send)
+        await endpoint.application(scope, receive, _with_hsts(scope, send))
     elif scope["path"].startswith(settings.STATIC_URL):
-        await static_files(scope, receive, send)
+        await static_files(scope, receive, _with_hsts(scope, send))
     else:
         await pages(scope, receive, send)
+
+
+def _with_hsts(scope: Any, send: Any) -> Any:
+    """For answers that do not pass Django's middleware, which adds this header to the pages."""
+    if not settings.SECURE_HSTS_SECONDS or (b"x-forwarded-proto", b"https") not in scope["headers"]:
+        return send
+    header = (b"strict-transport-security", b"max-age=%d" % settings.SECURE_HSTS_SECONDS)
+
+    async def send_with_header(message: Any) -> None:
+        if message["type"] == "http.response.start":
+            message = message | {"headers": [*message.get("headers", ()), header]}
+        await send(message)
+
+    return send_with_header
 
 
 def _is_for_this_host(scope: Any) -> bool:

@@ -110,7 +110,15 @@ def test_an_https_address_makes_cookies_secure(behind_proxy):
         behind_proxy, "/accounts/login/", **{"Host": "codeact.example.com", "X-Forwarded-Proto": "https"}
     )
     assert "Secure" in page.headers["set-cookie"]
-    assert "max-age" in page.headers["strict-transport-security"]
+
+
+@pytest.mark.parametrize(
+    "path", ["/accounts/login/", "/api/v1/runs", "/mcp/example/", "/static/css/base.css"]
+)
+def test_every_kind_of_answer_has_hsts_over_https_only(behind_proxy, path):
+    secure = get(behind_proxy, path, **{"X-Forwarded-Proto": "https"})
+    assert secure.headers.get_list("strict-transport-security") == ["max-age=15552000"]
+    assert "strict-transport-security" not in get(behind_proxy, path).headers
 
 
 def test_the_access_log_believes_only_the_proxy_and_hides_one_time_links(behind_proxy):
