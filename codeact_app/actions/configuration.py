@@ -92,17 +92,30 @@ def delete(actor: Actor, row: Any, dry_run: bool = False) -> None:
         row = _existing(section, row.pk)
         if isinstance(row, Agent) and Run.objects.filter(agent=row).exclude(status__in=Run.ENDED).exists():
             raise Conflict(f"{row.name} has runs that have not ended. Cancel them, or let them finish.")
-        affected = [(one, one.pk, snapshot(one)) for one in (row, *section.dependents(row))]
         try:
-            row.delete()
+            if dry_run:
+                row.delete()
+            else:
+                delete_rows(actor, [row], section.dependents(row))
         except ProtectedError as error:
             raise Conflict(_in_use(row, error.protected_objects)) from None
-        for one, pk, before in affected:
-            remaining = type(one).objects.filter(pk=pk).first()
-            if remaining:
-                remaining.save()
-            action, after = ("changed", snapshot(remaining)) if remaining else ("deleted", None)
-            audit_entry(actor, action, one, before, after).save()
+
+
+def delete_rows(actor: Actor, rows: Sequence[Any], dependents: Sequence[Any]) -> None:
+    """For a caller like `save_row`'s. The rows are of one model. No query is made for each that goes."""
+    affected = {one: snapshot(one) for one in (*rows, *dependents)}
+    type(rows[0]).objects.filter(pk__in=[row.pk for row in rows]).delete()
+    remaining = {
+        model: model.objects.in_bulk([one.pk for one in affected if type(one) is model])
+        for model in set(map(type, affected))
+    }
+    entries = []
+    for one, before in affected.items():
+        if kept := remaining[type(one)].get(one.pk):
+            kept.save()
+        action, after = ("changed", snapshot(kept)) if kept else ("deleted", None)
+        entries.append(audit_entry(actor, action, one, before, after))
+    AuditEntry.objects.bulk_create(entries)
 
 
 def _in_use(row: Any, users: Any) -> str:
@@ -113,7 +126,9 @@ def _in_use(row: Any, users: Any) -> str:
     names = [f"the agent {name}" for name in values.names_of(Agent.objects.filter(pk__in=ids))]
     names += sorted(f"the policy {user}" for user in users if isinstance(user, Policy))
     if names:
-        return f"{row.name} is still used by {', '.join(names)}. Change them first."
+        return (
+            f"{row.name} is still used by {', '.join(names)}. Change {'them' if names[1:] else 'it'} first."
+        )
     return f"{row.name} decides who sees the runs of a deleted agent, so it must stay."
 
 

@@ -1,84 +1,89 @@
 """Saves an import from OpenAPI, which may hold thousands of tools.
 
 On SQLite no run can write during its transaction. So the tools are checked before it begins: those that would
-not change are passed over, and the new ones are inserted together.
+not change are passed over, and the others are written together.
 """
 
-from contextlib import suppress
+from typing import NamedTuple
 
 from django.db import IntegrityError
 
 from codeact_app.actions import audit, configuration
 from codeact_app.actions.audit import Actor
-from codeact_app.actions.configuration import Saved
 from codeact_app.configuration import SECTIONS, Entry, Table
 from codeact_app.configuration.imports import Import
+from codeact_app.configuration.toolsets import users_of
 from codeact_app.configuration.values import one_named, refuse
-from codeact_app.errors import Conflict, InvalidFields
+from codeact_app.errors import Conflict
 from codeact_app.models import AgentTool, AuditEntry, Credential, Tool, Toolset
 
 _TOOLS = SECTIONS["tools"]
 _REFERENCES = ("credential", "toolset")  # To rows that the import itself may be about to make.
+_WRITTEN = [field.name for field in Tool._meta.fields if not field.primary_key]
 
 
-def import_operations(actor: Actor, chosen: Import) -> tuple[list[Saved], int]:
-    """All or nothing. Returns the tools that were made or changed, and how many were deleted."""
+class _Unsaved(NamedTuple):
+    tool: Tool  # Without its references.
+    before: Table | None
+    after: Table
+
+    @property
+    def action(self) -> str:
+        return "changed" if self.before else "created"
+
+
+def import_operations(actor: Actor, chosen: Import) -> tuple[list[str], int, int]:
+    """All or nothing. Returns the names of the new tools, and how many were changed and deleted."""
     audit.require_admin(actor)
-    new: list[tuple[Entry, Tool, Table]] = []
-    others: list[Entry] = []
+    entries, unsaved = chosen.entries(), []
     faults: list[str] = []
-    for entry in chosen.entries():
-        if entry.section is _TOOLS and entry.new:
-            with configuration.collecting(faults, entry):
-                new.append((entry, *_unsaved_tool(entry)))
-        elif entry.section is not _TOOLS or _would_change(entry):
-            others.append(entry)
+    for entry in (entry for entry in entries if entry.section is _TOOLS):
+        with configuration.collecting(faults, entry):
+            if (one := _checked(entry)).after != one.before:
+                unsaved.append(one)
     configuration.refuse_if_any(faults)
     with audit.administering(actor):
-        for tool in (unwanted := chosen.tools_to_delete()):
-            configuration.delete(actor, tool)
-        changed = [one for one in configuration.apply(actor, others) if one.section is _TOOLS]
-        _insert(actor, chosen, new)
-    created = [Saved(_TOOLS, tool, "created", [], _TOOLS.warnings(tool)) for _, tool, _ in new]
-    return [*created, *changed], len(unwanted)
+        if unwanted := chosen.tools_to_delete():
+            configuration.delete_rows(actor, unwanted, users_of(unwanted))
+        configuration.apply(actor, [entry for entry in entries if entry.section is not _TOOLS])
+        _write(actor, chosen, unsaved)
+    created = [one.tool.name for one in unsaved if not one.before]
+    return created, len(unsaved) - len(created), len(unwanted)
 
 
-def _unsaved_tool(entry: Entry) -> tuple[Tool, Table]:
-    """The row without its references, and what the audit log will say of it."""
+def _checked(entry: Entry) -> _Unsaved:
     references = {key: value for key, value in entry.table.items() if key in _REFERENCES}
     table = {key: value for key, value in entry.table.items() if key not in references}
-    tool = configuration.draft(Entry(_TOOLS, entry.name, table, entry.secrets, new=True)).row
-    return tool, configuration.snapshot(tool) | references
+    draft = configuration.draft(Entry(_TOOLS, entry.name, table, entry.secrets, new=entry.new))
+    after = configuration.snapshot(draft.row, draft.replaced_secrets) | references
+    return _Unsaved(draft.row, draft.before, after)
 
 
-def _would_change(entry: Entry) -> bool:
-    with suppress(InvalidFields):  # It is named when the entry is applied.
-        draft = configuration.draft(entry)
-        return configuration.snapshot(draft.row, draft.replaced_secrets) != draft.before
-    return True
-
-
-def _insert(actor: Actor, chosen: Import, new: list[tuple[Entry, Tool, Table]]) -> None:
+def _write(actor: Actor, chosen: Import, unsaved: list[_Unsaved]) -> None:
     from codeact_app.tools.kind import BadSetting  # Slow to import.
     from codeact_app.tools.registry import check_credential
 
     toolset = one_named("toolset", Toolset, chosen.toolset)
     credential = one_named("credential", Credential, chosen.credential) if chosen.credential else None
-    for entry, tool, _ in new:
-        tool.toolset, tool.credential = toolset, credential if "credential" in entry.table else None
+    stored = dict(toolset.tools.values_list("pk", "updated_at"))
+    for tool, before, after in unsaved:
+        if before and stored.get(tool.pk) != tool.updated_at:
+            raise Conflict(f"Nothing was changed: someone has just changed {tool}. Try again.")
+        tool.toolset, tool.credential = toolset, credential if "credential" in after else None
         try:
             check_credential(tool)
         except BadSetting as error:
             refuse("__all__", f"{tool.name}: {error}")
-    try:
-        tools = Tool.objects.bulk_create(tool for _, tool, _ in new)
+    tools = [one.tool for one in unsaved]
+    try:  # For the changed ones, `bulk_update` would take many times as long.
+        Tool.objects.bulk_create(tools, update_conflicts=True, unique_fields=["pk"], update_fields=_WRITTEN)
     except IntegrityError:
         raise Conflict("Nothing was changed: two tools would have the same name.") from None
-    AuditEntry.objects.bulk_create(
-        configuration.audit_entry(actor, "created", tool, None, after) for _, tool, after in new
-    )
-    agents = list(toolset.agents.all()) if tools else []
+    AuditEntry.objects.bulk_create(configuration.audit_entry(actor, one.action, *one) for one in unsaved)
     AgentTool.objects.bulk_create(
-        AgentTool(agent=agent, tool=tool, by_toolset=True) for agent in agents for tool in tools
+        AgentTool(agent=agent, tool=one.tool, by_toolset=True)
+        for agent in toolset.agents.all()
+        for one in unsaved
+        if not one.before
     )
-    configuration.refuse_if_any(configuration.misfits(agents))
+    configuration.refuse_if_any(configuration.misfits(users_of(tools)))

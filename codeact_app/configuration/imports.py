@@ -78,7 +78,7 @@ class Import:
         self._new_credential = Entry(SECTIONS["credentials"], self.toolset, table, secrets, new=True)
 
     def entries(self) -> list[Entry]:
-        members = {tool.name: tool for tool in self._members().select_related("credential", "toolset")}
+        members = {tool.name: tool for tool in self._members()}
         entries = [self._tool(one, members.get(self.prefix + one.name)) for one in self.operations]
         if not self.is_update:
             entries.append(Entry(SECTIONS["toolsets"], self.toolset, {"prefix": self.prefix}, new=True))
@@ -89,7 +89,8 @@ class Import:
         return [tool for tool in self._members() if tool.name in names]
 
     def _members(self) -> Any:
-        return Tool.objects.filter(toolset__name=self.toolset) if self.is_update else Tool.objects.none()
+        members = Tool.objects.filter(toolset__name=self.toolset).select_related("credential", "toolset")
+        return members if self.is_update else members.none()
 
     def _tool(self, operation: "Operation", earlier: Tool | None) -> Entry:
         table = {

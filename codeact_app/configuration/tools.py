@@ -1,6 +1,7 @@
 """A tool's table is flat: the columns that all tools share, and the keys of its kind."""
 
 from collections.abc import Iterable
+from contextlib import suppress
 from copy import copy
 from typing import Any
 
@@ -8,7 +9,7 @@ from asgiref.sync import async_to_sync
 
 from codeact_app.configuration import secrets, urls, values
 from codeact_app.configuration.section import Section, Table
-from codeact_app.configuration.toolsets import follow_toolset
+from codeact_app.configuration.toolsets import follow_toolset, users_of
 from codeact_app.errors import SetupError
 from codeact_app.models import ApprovalMode, Credential, Tool, Toolset
 from codeact_app.storage import vault
@@ -35,10 +36,11 @@ def asks_by_default(row: Tool) -> str:
 def function_names(row: Tool) -> list[str]:
     from codeact_app.tools import build
 
-    try:
-        return [function.name for function in build(row)]
-    except SetupError:
-        return [row.name.replace("-", "_")]
+    # An HTTP tool is one function of its own name. An agent may have thousands, which are slow to build.
+    if row.kind != Tool.Kind.HTTP:
+        with suppress(SetupError):
+            return [function.name for function in build(row)]
+    return [row.name.replace("-", "_")]
 
 
 def arguments_by_function(row: Tool) -> dict[str, dict[str, Any]]:
@@ -134,7 +136,7 @@ class Tools(Section):
         return [*row.agents.all(), *row.policies.all()]
 
     def dependents(self, row: Any) -> list[Any]:
-        return [*row.agents.all(), *row.rules.all(), *row.policies.all()]
+        return users_of([row])
 
     def warnings(self, row: Tool) -> list[str]:
         notes = secrets.warnings_for_tools(self, row)

@@ -1,8 +1,7 @@
 """Sets of tools. An agent that has a set is linked to each of its tools, as if it had named them."""
 
+from collections.abc import Iterable
 from typing import Any
-
-from django.db.models import Q
 
 from codeact_app.configuration.section import Section
 from codeact_app.models import Agent, AgentTool, Policy, Rule, Tool, Toolset
@@ -14,13 +13,17 @@ class Toolsets(Section):
     columns = ("description", "prefix")
 
     def dependents(self, row: Any) -> list[Any]:
-        tools = row.tools.all()
-        return [
-            *Agent.objects.filter(Q(toolsets=row) | Q(tools__in=tools)).distinct(),
-            *Rule.objects.filter(tools__in=tools).distinct(),
-            *Policy.objects.filter(tool__in=tools),
-            *tools,
-        ]
+        tools = row.tools.select_related("credential")
+        return list(dict.fromkeys([*row.agents.all(), *users_of(tools), *tools]))
+
+
+def users_of(tools: Iterable[Tool]) -> list[Any]:
+    """The agents, rules and policies that name any of these tools."""
+    return [
+        *Agent.objects.filter(tools__in=tools).distinct(),
+        *Rule.objects.filter(tools__in=tools).distinct(),
+        *Policy.objects.filter(tool__in=tools),
+    ]
 
 
 def follow_toolset(tool: Tool) -> None:

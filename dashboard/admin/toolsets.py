@@ -45,5 +45,9 @@ class ToolsetAdmin(ConfigurationAdmin):
     def affected(self, row: Any) -> list[str]:
         others = [one for one in self.form_class.section.dependents(row) if not isinstance(one, Tool)]
         count = row.tools.count()
-        tools = [f"its {count:,} tool{'s' * (count > 1)}, deleted too"] if count else []
+        tools = (
+            [f"its {count:,} {'tools, which are' if count > 1 else 'tool, which is'} deleted too"]
+            if count
+            else []
+        )
         return tools + [f"the {one._meta.verbose_name} {one}" for one in others]

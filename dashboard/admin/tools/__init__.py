@@ -160,10 +160,8 @@ class ToolAdmin(ConfigurationAdmin):
         return self.show(request, "admin/tool_import.html", title, form=form)
 
 
-def _imported(saved: list[configuration.Saved], deleted: int) -> str:
-    names = [one.row.name for one in saved if one.action == "created"]
+def _imported(names: list[str], changed: int, deleted: int) -> str:
     new = ", ".join(names) if len(names) <= 5 else f"{len(names):,} tools"
-    changed = sum(one.action == "changed" for one in saved)
     parts = [
         new and f"Imported {new}.",
         changed and f"Changed: {changed:,}.",

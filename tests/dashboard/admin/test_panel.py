@@ -167,7 +167,7 @@ def test_what_is_in_use_is_not_deleted_from_under_an_agent(everything, panel):
 
 def test_deleting_a_tool_is_logged_for_those_that_lose_it(everything, panel):
     page = page_of(Tool.objects.get(name="lookup")) + "delete/"
-    assert "the agent reporter" in panel.get(page).text and Tool.objects.filter(name="lookup").exists()
+    assert "The agent reporter" in panel.get(page).text and Tool.objects.filter(name="lookup").exists()
     panel.post(page)
     rule, agent, tool = AuditEntry.objects.all()[:3]
     assert (tool.action, agent.after["tools"], rule.before["tools"]) == (

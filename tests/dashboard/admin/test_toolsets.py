@@ -6,11 +6,11 @@ from asgiref.sync import async_to_sync
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.db import connection
 
-from codeact_app.actions.configuration import snapshot
+from codeact_app.actions import audit
 from codeact_app.agents.setup import load_setup
 from codeact_app.configuration import files
 from codeact_app.errors import Invalid
-from codeact_app.models import Agent, AuditEntry, Credential, Tool
+from codeact_app.models import Agent, AuditEntry, Credential, Tool, Toolset
 from tests.dashboard.admin.helpers import apply, controls, page_of, submit
 from tests.tools.test_openapi_habits import FILE
 from tests.tools.web_server import WebServer
@@ -64,10 +64,8 @@ def test_a_secret_is_changed_once_for_all_the_tools_of_an_import(panel, web, sho
     assert "secret-" not in str(list(AuditEntry.objects.values())) + files.export()
 
 
-def test_no_query_is_made_for_each_tool_while_an_import_holds_the_write_lock(panel, web):
-    def queries_under_the_lock(count, toolset=""):
-        form = listing(panel, web, [f"op{n}" for n in range(count)], toolset, summary="")
-        chosen = {"operation": [*map(str, range(count))], "name": f"of{count}", "prefix": f"of{count}_"}
+def test_no_query_is_made_for_each_tool_while_a_set_holds_the_write_lock(panel, web):
+    def queries_under_the_lock(page, form):
         depth, made = len(connection.atomic_blocks), []
 
         def note(execute, *query):
@@ -75,13 +73,57 @@ def test_no_query_is_made_for_each_tool_while_an_import_holds_the_write_lock(pan
             return execute(*query)
 
         with connection.execute_wrapper(note):
-            assert panel.post("/admin/tools/import/", form | chosen).status_code == 302
+            assert panel.post(page, form).status_code == 302
         return sum(made)
 
-    assert queries_under_the_lock(3) == queries_under_the_lock(30)
-    assert queries_under_the_lock(3, "of3") == queries_under_the_lock(30, "of30")
-    logged = AuditEntry.objects.get(name="of30_op7")
-    assert (logged.action, logged.after) == ("created", snapshot(Tool.objects.get(name="of30_op7")))
+    def life_of_a_set(count):
+        name = f"of{count}"
+
+        def importing(toolset, summary, kept):
+            form = listing(panel, web, [f"op{n}" for n in range(count)], toolset, summary)
+            form |= {"operation": [*map(str, range(kept))], "name": name, "prefix": f"{name}_"}
+            sign_in = {} if toolset else {"sign_in": "secret", "secret": FIRST}
+            return queries_under_the_lock("/admin/tools/import/", form | sign_in)
+
+        made = importing("", "first", count)
+        apply(AGENT.replace("shop", name))
+        return {
+            "made": made,
+            "unchanged": importing(name, "first", count),
+            "changed": importing(name, "second", count),
+            "halved": importing(name, "second", count // 2),
+            "deleted": queries_under_the_lock(f"{page_of(Toolset.objects.get(name=name))}delete/", {}),
+        }
+
+    assert life_of_a_set(4) == life_of_a_set(30)
+    for name in ("of30_op7", "of30_op27"):
+        made, changed, deleted = AuditEntry.objects.filter(name=name).order_by("id")
+        assert (made.action, changed.action, deleted.action) == ("created", "changed", "deleted")
+        assert (made.after, changed.after, deleted.after) == (changed.before, deleted.before, None)
+
+
+def test_an_update_does_not_undo_what_an_admin_saved_while_it_was_checked(panel, web, shop, monkeypatch):
+    def entering_late(actor):
+        monkeypatch.undo()
+        submit(panel, page_of(Tool.objects.get(name="s_add")), repeatable="on")
+        return audit.administering(actor)
+
+    form = listing(panel, web, ["add", "drop", "old"], "shop")
+    monkeypatch.setattr(audit, "administering", entering_late)
+    assert "someone has just changed s_add" in panel.post("/admin/tools/import/", form).text
+    assert Tool.objects.get(name="s_add").repeatable
+
+
+def test_an_update_that_takes_an_argument_from_a_policy_is_refused(panel, web):
+    def importing(toolset, parameters):
+        paths = {"/pay": {"post": {"operationId": "pay", "parameters": parameters}}}
+        form = listing(panel, web, [], toolset, paths=paths) | {"operation": ["0"], "prefix": ""}
+        return panel.post("/admin/tools/import/", form)
+
+    importing("", [{"name": "amount", "in": "query", "schema": {"type": "number"}}])
+    apply('[policies.large]\ntool = "pay"\nwhen = "amount > 5"\nthen = "deny"')
+    assert "policies.large" in importing("shop", []).text
+    assert Tool.objects.get().config["parameters"]
 
 
 def test_a_credential_in_use_is_neither_moved_nor_deleted(panel, shop):
@@ -117,7 +159,7 @@ def test_a_tool_that_leaves_a_set_stays_only_with_agents_that_name_it(panel, sho
 
 def test_deleting_a_set_deletes_its_tools(panel, shop):
     page = f"{page_of(shop.toolsets.get())}delete/"
-    assert "its 3 tools, deleted too, the agent a" in panel.get(page).text
+    assert "<li>Its 3 tools, which are deleted too</li><li>The agent a</li>" in panel.get(page).text
     panel.post(page)
     assert (functions(shop), Tool.objects.count()) == ({}, 0)
 
