@@ -321,11 +321,14 @@ class MontyExecuteCodeTool(FunctionTool):
     async def _check_and_run(
         self, code: str, context: FunctionInvocationContext | None
     ) -> tuple[list[Content], Variables | None]:
-        checked = await self.check(code)
-        if not checked.ok:
-            return [Content.from_text(checked.text)], None
         runner = self._runner(log := CallLog(self._tools), context)
-        outcome = await runner.start(code)
+        checked = await checker.check(code, self._callable(), self.mounts, self._inventory, about_to_run=True)
+        outcome = await runner.start(code) if checked.ok else None
+        # One that failed with nothing to show may not have compiled, which the whole check explains best.
+        if outcome is None or (outcome.error and not runner.has_begun):
+            whole = await self.check(code)
+            if outcome is None or not whole.ok:
+                return [Content.from_text(whole.text or checked.text)], None
         contents = [Content.from_text(part) for part in outcome.parts]
         if outcome.error and log.records:
             contents.append(Content.from_text(describe_calls(log.records)))

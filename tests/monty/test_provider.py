@@ -263,3 +263,12 @@ def test_labels_that_nothing_would_enforce_are_refused():
             MontyCodeActProvider(tools=office.tools, middleware=middleware)
     with pytest.raises(ValueError, match="auto_hide_untrusted=False"):
         MontyCodeActProvider(middleware=[LabelTrackingFunctionMiddleware(), policy])
+
+
+@pytest.mark.parametrize(
+    "fault", ["class A:\n    class B: ...", "def f(a, a): ...", "nonlocal x", "import numpy", "x = ("]
+)
+async def test_a_faulty_script_is_answered_with_its_check_and_none_of_it_runs(fault):
+    tool, code = MontyExecuteCodeTool(), f"print('ran')\n{fault}"
+    (answer,) = await tool.invoke(arguments={"code": code})
+    assert answer.text == (await tool.check(code)).text != ""

@@ -4,8 +4,10 @@ import ast
 import asyncio
 import atexit
 import threading
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from functools import partial
 from itertools import chain, islice
 from queue import LifoQueue
 
@@ -18,12 +20,14 @@ from codeact_app.monty.analysis.diagnostics import CheckResult, Diagnostic
 from codeact_app.monty.analysis.guesses import guess
 from codeact_app.monty.analysis.inference import infer
 from codeact_app.monty.analysis.surface import Surface
+from codeact_app.monty.compat.language import MODULES
 from codeact_app.monty.compat.rewrite.plan import Unsupported
 from codeact_app.monty.compat.translation import Translation, translate
 from codeact_app.monty.prompt.instructions import Mount
 from codeact_app.monty.schema.shapes import Shape
 from codeact_app.monty.source import syntax
 from codeact_app.monty.source.inventory import Inventory
+from codeact_app.monty.source.script import Script
 
 __all__ = ["CheckResult", "Diagnostic", "check", "close"]
 
@@ -40,14 +44,22 @@ _closing = threading.Lock()
 
 
 async def check(
-    code: str, tools: Sequence[FunctionTool], mounts: Sequence[Mount] = (), inventory: Inventory | None = None
+    code: str,
+    tools: Sequence[FunctionTool],
+    mounts: Sequence[Mount] = (),
+    inventory: Inventory | None = None,
+    *,
+    about_to_run: bool = False,
 ) -> CheckResult:
+    """With `about_to_run`, Monty is not asked to compile the script, since running it starts with that."""
     if problem := syntax.size_problem(code):
         return CheckResult((Diagnostic(1, 1, problem),))
-    by_name = {tool.name: tool for tool in tools}
-    return await asyncio.get_running_loop().run_in_executor(
-        _threads, _check, code, by_name, mounts, inventory or Inventory()
-    )
+    inventory = inventory or Inventory()
+    work = partial(_check, code, {tool.name: tool for tool in tools}, mounts, inventory, about_to_run)
+    if about_to_run and len(code) < syntax.READ_ON_THE_LOOP and not inventory.statements:
+        with suppress(_WouldBlock):
+            return work(None)
+    return await asyncio.get_running_loop().run_in_executor(_threads, _with_worker, work)
 
 
 async def close() -> None:
@@ -63,40 +75,57 @@ def _close() -> None:
             _workers.put(worker)
 
 
+def _with_worker(work: Callable[[CheckWorker], CheckResult]) -> CheckResult:
+    worker = _workers.get()
+    try:
+        return work(worker)
+    finally:
+        _workers.put(worker)
+
+
+class _WouldBlock(Exception):
+    """The check needs a worker or a mounted file, so it cannot be made on the event loop."""
+
+
+def _needed(worker: CheckWorker | None) -> CheckWorker:
+    if worker is None:
+        raise _WouldBlock
+    return worker
+
+
 def _check(
-    code: str, tools: dict[str, FunctionTool], mounts: Sequence[Mount], inventory: Inventory
+    code: str,
+    tools: dict[str, FunctionTool],
+    mounts: Sequence[Mount],
+    inventory: Inventory,
+    about_to_run: bool,
+    worker: CheckWorker | None,
 ) -> CheckResult:
     try:
         code.encode()
     except UnicodeEncodeError as error:
         line = code.count("\n", 0, error.start) + 1
         return CheckResult((Diagnostic(line, 1, "SyntaxError: half of a surrogate pair is not valid text"),))
-    worker = _workers.get()
-    try:
-        found = islice(_faults(worker, code, tools, mounts, inventory), MAX_DIAGNOSTICS)
-        return CheckResult(tuple(sorted(set(found))))
-    finally:
-        _workers.put(worker)
-
-
-def _faults(
-    worker: CheckWorker,
-    code: str,
-    tools: dict[str, FunctionTool],
-    mounts: Sequence[Mount],
-    inventory: Inventory,
-) -> Iterable[Diagnostic]:
     try:
         script, _ = inventory.read(code)
         translated = translate(script)
+        if not about_to_run and (fault := _needed(worker).syntax_fault(translated)):
+            return CheckResult((fault,))
+        found = islice(_faults(worker, script, tools, mounts), MAX_DIAGNOSTICS)
+        return CheckResult(tuple(sorted(set(found))))
     except SyntaxError as error:
         unread = Diagnostic(error.lineno or 1, error.offset or 1, f"SyntaxError: {error.msg}")
-        return [worker.syntax_fault(Translation(code)) or unread]
+        return CheckResult((_needed(worker).syntax_fault(Translation(code)) or unread,))
     except Unsupported as error:
-        return [Diagnostic(error.line, error.column, str(error))]
-    if fault := worker.syntax_fault(translated):
-        return [fault]
-    surface = Surface(worker.error_of)
+        return CheckResult((Diagnostic(error.line, error.column, str(error)),))
+
+
+def _faults(
+    worker: CheckWorker | None, script: Script, tools: dict[str, FunctionTool], mounts: Sequence[Mount]
+) -> Iterable[Diagnostic]:
+    if not MODULES.issuperset(script.imports):
+        _needed(worker)
+    surface = Surface(lambda probe: _needed(worker).error_of(probe))
     calls = [call for call in find_calls(script, tools) if call.node not in script.earlier]
     literals = CallChecker(tools, {})
     found = chain(
@@ -116,4 +145,4 @@ def _faults(
     guessed = {node: shape for node in literals.opaque if (shape := guess(node, script, tools))}
     if guessed.keys() == set(literals.opaque) and not faults_given(guessed):
         return []
-    return faults_given(infer(worker, script, calls, tools, literals.opaque))
+    return faults_given(infer(_needed(worker), script, calls, tools, literals.opaque))

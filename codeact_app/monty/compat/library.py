@@ -9,7 +9,7 @@ import ast
 import builtins
 import re
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -103,6 +103,7 @@ def members(module: str) -> list[str]:
     return [name for name, member in listed if name[0] != "_" and not member.replaces_montys]
 
 
+@lru_cache(maxsize=4096)
 def find(origin: str) -> Member | None:
     """What stands for a built-in such as `callable`, or for a member of a module such as `re.sub`."""
     module, _, name = origin.rpartition(".")

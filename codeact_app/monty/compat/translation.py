@@ -78,6 +78,8 @@ class Translation:
 
 def translate(script: Script) -> Translation:
     """Raises `Unsupported` for a script that cannot be given Python's result."""
+    if not script.earlier and (known := recent(script.code)):
+        return known
     if library.NAMESPACE in script.code:
         _refuse_reserved_names(script)
     translation = _translate(script)

@@ -89,7 +89,8 @@ class Calls:
         arguments = await self._prepare(name, raw)
         if isinstance(arguments, Exception):
             return failure(type(arguments), str(arguments))
-        await self._make_room(arguments.size)
+        if not self._sizes.has_room(arguments.size):
+            await self._make_room(arguments.size)
         self._undelivered[future] = f"{name} (line {line})" if line else name
         if self._tools[name] is PAST_EFFECTS:
             await self._answer_past_effects(future, arguments.validated.get("tool"))
@@ -156,16 +157,15 @@ class Calls:
         if len(self._tasks.running) == 1 and future not in self._held and future not in self._settled:
             await self._tasks.wait_for_the_only_one()
             await self.report_finished()
-        return (
-            self.take_answers([future])[future] if "return_value" in self._settled.get(future, ()) else None
-        )
+        return self._deliver(future) if "return_value" in self._settled.get(future, ()) else None
 
     def take_answers(self, futures: Collection[int]) -> dict[int, ExternalSettledResult]:
-        answers = {future: self._settled.pop(future) for future in futures if future in self._settled}
-        for future in answers:
-            del self._undelivered[future]
-            self._sizes.forget(future)
-        return answers
+        return {future: self._deliver(future) for future in futures if future in self._settled}
+
+    def _deliver(self, future: int) -> ExternalSettledResult:
+        del self._undelivered[future]
+        self._sizes.forget(future)
+        return self._settled.pop(future)
 
     def loose_ends(self) -> list[str]:
         """What became of calls that did not succeed, where the script never awaited them."""

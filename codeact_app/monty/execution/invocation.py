@@ -43,6 +43,10 @@ async def invoke(
             raise
 
 
+def takes_context(tool: FunctionTool) -> bool:
+    return type(tool).invoke is not FunctionTool.invoke or bool(tool._context_parameter_name)
+
+
 async def _call(tool: FunctionTool, arguments: dict[str, Any]) -> Any:
     # Calling the tool, not its function, keeps its invocation limits counting.
     if _is_async(tool):
@@ -57,11 +61,10 @@ async def _call(tool: FunctionTool, arguments: dict[str, Any]) -> Any:
 
 
 def is_used_up(tool: FunctionTool) -> bool:
-    counts = (
-        (tool.invocation_count, tool.max_invocations),
-        (tool.invocation_exception_count, tool.max_invocation_exceptions),
+    calls, failures = tool.max_invocations, tool.max_invocation_exceptions
+    return (calls is not None and tool.invocation_count >= calls) or (
+        failures is not None and tool.invocation_exception_count >= failures
     )
-    return any(most is not None and count >= most for count, most in counts)
 
 
 async def _call_in_helper(tool: FunctionTool, arguments: dict[str, Any]) -> Any:

@@ -7,7 +7,7 @@ from typing import Any
 
 from agent_framework import Content, FunctionInvocationContext, FunctionTool, MiddlewareTermination
 
-from codeact_app.monty.execution.invocation import invoke
+from codeact_app.monty.execution.invocation import invoke, takes_context
 from codeact_app.monty.schema.validation import validate_arguments
 
 _FIDES_KEYS = (
@@ -75,6 +75,8 @@ class Invoker:
             self._absorb(_label(label))
 
     async def invoke(self, tool: FunctionTool, arguments: dict[str, Any], index: int) -> Any:
+        if not (self._middleware.items or takes_context(tool)):
+            return await invoke(tool, arguments)
         outer = self._outer
         context = FunctionInvocationContext(
             function=tool,

@@ -21,7 +21,6 @@ from codeact_app.monty.variables import Variables
 T = TypeVar("T")
 
 _FEED = "<python-input-"  # Monty's name for a feed, before its number.
-_READ_ON_THE_LOOP = 1000  # Characters. A longer script is read in a thread.
 _LOST = "The variables of earlier scripts could not be restored, and are gone."
 
 
@@ -144,7 +143,7 @@ class Program:
 
 
 async def _reading(code: str, read: Callable[[], T]) -> T:
-    return read() if len(code) < _READ_ON_THE_LOOP else await asyncio.to_thread(read)
+    return read() if len(code) < syntax.READ_ON_THE_LOOP else await asyncio.to_thread(read)
 
 
 def _translate(code: str, inventory: Inventory) -> tuple[Script | None, Translation]:

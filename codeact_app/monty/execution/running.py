@@ -100,6 +100,11 @@ class ScriptRunner:
         self._seconds_before = 0.0
         self._output_error: Exception | None = None
 
+    @property
+    def has_begun(self) -> bool:
+        """Whether the script has printed or asked for anything."""
+        return bool(self._suspensions or str(self.output))
+
     async def start(self, code: str) -> Outcome:
         self.code = code
         self._clock = self._earlier.details.get("clock", self._clock)

@@ -18,6 +18,9 @@ _DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 _FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda)
 _IMPORTS = (ast.Import, ast.ImportFrom)
 _CODE = (*_DEFINITIONS, *_IMPORTS, ast.Lambda, ast.GeneratorExp)
+# A script is read for its check, for its summary, and again once it has run.
+_recently_read = lru_cache(maxsize=64)(Script)
+_LONGEST_REMEMBERED = 3000  # Characters. A tree takes about a hundred bytes for each.
 
 
 class Surveyed(NamedTuple):
@@ -77,7 +80,7 @@ class Inventory:
 
         Each earlier statement is given the line of the script that first leads to it.
         """
-        script = Script(code)
+        script = _recently_read(code) if len(code) <= _LONGEST_REMEMBERED else Script(code)
         lines = dict(_first_uses(script, self.variables)) if self.variables else {}
         if not lines:
             return script, Taken()
@@ -106,6 +109,8 @@ class Inventory:
         """The inventory once this script has run."""
         origins = {name: set(variable.origin) for name, variable in self.variables.items()}
         imported = {name for name, variable in self.variables.items() if variable.is_import}
+        if not (imported or script.all(*_IMPORTS)) and all(found.is_data for found in surveyed.values()):
+            return Inventory({name: Variable(it.description, (), it.path) for name, it in surveyed.items()})
         statements = dict(self.statements)
         pieces = list(chunks(script))
         binders = Counter(name for _, nodes in pieces for node in nodes for name in bound_by(node))

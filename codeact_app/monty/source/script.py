@@ -4,9 +4,9 @@ import ast
 from bisect import bisect_left
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal, NamedTuple, TypeVar
 
 from codeact_app.monty.source import syntax
 
@@ -23,8 +23,7 @@ class Block:
     end: float = float("inf")
 
 
-@dataclass(frozen=True, slots=True)
-class Binding:
+class Binding(NamedTuple):
     """`source` is the value, iterable, imported dotted name, definition, or the parameter's function."""
 
     kind: Literal["value", "item", "import", "definition", "parameter", "other"]
@@ -39,8 +38,7 @@ class Scope:
     bindings: dict[str, list[Binding]] = field(default_factory=dict)
 
 
-@dataclass(frozen=True, slots=True)
-class Place:
+class Place(NamedTuple):
     scope: Scope
     frame: Scope  # The function or module, which a comprehension's scope is not.
     function: Function | None = None
@@ -49,7 +47,7 @@ class Place:
 
 
 class Script:
-    """Raises SyntaxError for what the host cannot parse."""
+    """Raises SyntaxError for what the host cannot parse. It never changes, so threads may share it."""
 
     def __init__(self, code: str, earlier: Sequence[ast.stmt] = ()) -> None:
         """`earlier` statements are read as if they came first, but they are not in `body`."""
@@ -58,11 +56,11 @@ class Script:
         self.parent: dict[ast.AST, ast.AST | None] = {}
         self.place: dict[ast.AST, Place] = {}
         self.bound: Counter[str] = Counter()  # How often each name is bound, in any scope.
+        self.imports: set[str] = set()  # The modules' dotted names.
         self.shared: set[str] = set()  # Declared global or nonlocal somewhere.
         self._nodes: defaultdict[type, list[Any]] = defaultdict(list)
         self._ticks: dict[ast.AST, int] = {}
         self._block = Block(0)
-        self._origins: dict[ast.AST, str | None] = {}
         self.module = module = Scope()
         try:
             self._visit_each(earlier, None, Place(module, module))
@@ -70,10 +68,19 @@ class Script:
             self._visit_each(self.body, None, Place(module, module))
         except RecursionError as error:
             raise SyntaxError("The script is nested too deeply.") from error
+        seen: dict[ast.AST, str | None] = {}
+        self.origins: dict[Any, str] = {
+            node: origin
+            for node in self._nodes[ast.Name] + self._nodes[ast.Attribute]
+            if (origin := self._trace(node, seen))
+        }
 
     def all(self, *kinds: type[N]) -> list[N]:
         """Nodes of these types, except in annotations, which Monty never evaluates."""
-        return [node for kind in kinds for node in self._nodes.get(kind, ())]
+        found: list[N] = []
+        for kind in kinds:
+            found += self._nodes.get(kind, ())
+        return found
 
     @property
     def has_globals(self) -> bool:
@@ -139,31 +146,34 @@ class Script:
             last = bisect_left(found, loop.end + 1, key=lambda binding: binding.tick)
         return found[first:last] if 0 < last - first <= MAX_ALTERNATIVES else None
 
-    def origin(self, node: ast.AST, depth: int = 0) -> str | None:
+    def origin(self, node: ast.AST) -> str | None:
         """The built-in, tool or imported dotted name that an expression certainly stands for."""
+        return self.origins.get(node)
+
+    def _trace(self, node: Any, seen: dict[ast.AST, str | None], depth: int = 0) -> str | None:
         if depth > MAX_ALTERNATIVES:
             return None
-        if isinstance(node, ast.Attribute):
-            owner = self.origin(node.value, depth + 1)
+        if type(node) is ast.Attribute:
+            owner = self._trace(node.value, seen, depth + 1)
             return owner and f"{owner}.{node.attr}"
-        if not isinstance(node, ast.Name):
+        if type(node) is not ast.Name:
             return None
         if node.id not in self.bound:
             return node.id
-        if node not in self._origins:
-            self._origins[node] = None
+        if node not in seen:
+            seen[node] = None
             if (bindings := self.bindings(node)) is not None:
-                origins = {self._origin_of(binding, depth + 1) for binding in bindings} or {node.id}
-                self._origins[node] = origins.pop() if len(origins) == 1 else None
-        return self._origins[node]
+                origins = {self._origin_of(binding, seen, depth + 1) for binding in bindings} or {node.id}
+                seen[node] = origins.pop() if len(origins) == 1 else None
+        return seen.get(node)
 
-    def _origin_of(self, binding: Binding, depth: int) -> str | None:
+    def _origin_of(self, binding: Binding, seen: dict[ast.AST, str | None], depth: int) -> str | None:
         if binding.kind == "import":
             return binding.source
-        return self.origin(binding.source, depth) if binding.kind == "value" else None
+        return self._trace(binding.source, seen, depth) if binding.kind == "value" else None
 
     def _bind(self, name: str, scope: Scope, kind: Any = "other", source: Any = None) -> None:
-        self.bound[name] += 1
+        self.bound[name] = self.bound.get(name, 0) + 1
         scope.bindings.setdefault(name, []).append(Binding(kind, source, len(self.parent), self._block))
 
     def _visit(self, node: Any, parent: ast.AST | None, place: Place) -> None:
@@ -237,7 +247,7 @@ class Script:
             self._assign(node.optional_vars, node, place, "value" if opens else "other", node.context_expr)
 
     def _walrus(self, node: ast.NamedExpr, place: Place) -> None:
-        self._assignment(node, place if place.scope is place.frame else replace(place, scope=place.frame))
+        self._assignment(node, place if place.scope is place.frame else place._replace(scope=place.frame))
 
     def _branches(self, node: ast.If, place: Place) -> None:
         self._visit(node.test, node, place)
@@ -251,7 +261,7 @@ class Script:
         if not isinstance(node, ast.While):
             self._visit(node.iter, node, place)
         loop = Block(len(self.parent))
-        inner = place if place.loop else replace(place, loop=loop)
+        inner = place if place.loop else place._replace(loop=loop)
         if isinstance(node, ast.While):
             self._visit_block([node.test, *node.body], node, inner)
         else:
@@ -261,7 +271,7 @@ class Script:
 
     def _comprehension(self, node: Any, place: Place) -> None:
         loop = Block(len(self.parent))
-        inner = replace(place, scope=Scope(place.scope), loop=place.loop or loop)
+        inner = place._replace(scope=Scope(place.scope), loop=place.loop or loop)
         for index, generator in enumerate(node.generators):
             self._visit(generator.iter, node, inner if index else place)
             self._assign(generator.target, node, inner, "item", generator.iter)
@@ -276,7 +286,7 @@ class Script:
         for handler in node.handlers:
             types = handler.type.elts if isinstance(handler.type, ast.Tuple) else [handler.type]
             caught.update(getattr(name, "id", "") if name else "Exception" for name in types)
-        self._visit_block(node.body, node, replace(place, caught=frozenset(caught)))
+        self._visit_block(node.body, node, place._replace(caught=frozenset(caught)))
         for handler in node.handlers:
             self._visit_block([handler], node, place)
         self._visit_block(node.orelse, node, place)
@@ -299,7 +309,7 @@ class Script:
 
     def _class(self, node: ast.ClassDef, place: Place) -> None:
         self._visit_each([*node.decorator_list, *node.bases, *node.keywords], node, place)
-        self._visit_block(node.body, node, replace(place, scope=Scope(place.scope)))
+        self._visit_block(node.body, node, place._replace(scope=Scope(place.scope)))
         self._bind(node.name, place.scope, "definition", node)
 
     def _import(self, node: ast.Import | ast.ImportFrom, place: Place) -> None:
@@ -309,6 +319,7 @@ class Script:
             else:
                 name = alias.name.partition(".")[0]
                 source = alias.name if alias.asname else name
+            self.imports.add(alias.name if isinstance(node, ast.Import) else node.module or "")
             self._bind(alias.asname or name, place.scope, "import", source)
 
     def _capture(self, node: Any, place: Place) -> None:

@@ -10,6 +10,7 @@ from codeact_app.monty.source import fstrings
 
 MAX_CHARACTERS = 2_000_000
 MAX_LINES = 50_000
+READ_ON_THE_LOOP = 1000  # Characters. A longer script is worth the trip to a thread.
 
 _PIECE = 20_000  # Characters parsed at a time: the parser keeps every other thread waiting while it runs.
 _STATEMENT_START = re.compile(r"\n(?!else\b|elif\b|except\b|finally\b)(?=[A-Za-z_])")

@@ -30,10 +30,7 @@ class Traits:
 
     def __init__(self, script: Script) -> None:
         self._script = script
-        self.references: list[ast.Name | ast.Attribute] = [*script.all(ast.Name), *script.all(ast.Attribute)]
-        self.origins: dict[ast.AST, str] = {
-            node: origin for node in self.references if (origin := script.origin(node))
-        }
+        self.origins = script.origins
         self.provided: dict[Any, library.Member] = {
             node: member for node, origin in self.origins.items() if (member := library.find(origin))
         }
@@ -63,10 +60,7 @@ class Traits:
         self.ordering = not self.methods.isdisjoint(("__lt__", "__le__", "__gt__", "__ge__")) or any(
             keyword.arg == "order" for keyword in script.all(ast.keyword) if self._is_of_dataclass(keyword)
         )
-        self.imports = {
-            *(alias.name for node in script.all(ast.Import) for alias in node.names),
-            *(node.module for node in script.all(ast.ImportFrom)),
-        }
+        self.imports = script.imports
         self.zones = "zoneinfo" in self.imports
         # Built-in exceptions that may be given something other than one string, which is all Monty's hold.
         self.rich_exceptions = [call for call in script.all(ast.Call) if self._is_rich_exception(call)]
@@ -97,7 +91,9 @@ class Traits:
         """The nodes that may use a file, a tool or a host function, directly or through a function."""
         names: set[str] = set()
         found: set[ast.AST] = set()
-        pending: list[Any] = [node for node in self.references if self._waits(node)]
+        pending: list[Any] = [
+            node for node in {*self.origins, *self._script.all(ast.Attribute)} if self._waits(node)
+        ]
         while pending:
             node = pending.pop()
             if node is None or node in found:
