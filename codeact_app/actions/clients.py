@@ -10,13 +10,16 @@ from django.utils import timezone
 from codeact_app.access import permissions
 from codeact_app.access.tokens import Client
 from codeact_app.actions import runs
+from codeact_app.agents.setup import AgentSetup
 from codeact_app.digests import digest
 from codeact_app.effects import repeats
 from codeact_app.errors import Conflict, Invalid, NotFound, TooLarge
 from codeact_app.models import Agent, Artifact, Execution, Run, rows
-from codeact_app.models.fields import new_id, storable
+from codeact_app.models.fields import storable
 from codeact_app.models.runs import Supplied
-from codeact_app.runs import reports
+from codeact_app.runs import proposals, reports
+from codeact_app.runs.proposals import Proposal
+from codeact_app.runtime.database import db
 
 # MCP gives a call no id that outlives its connection, so a retry is known by its code.
 RETRY_WINDOW = timedelta(minutes=10)
@@ -31,7 +34,7 @@ class Sent(NamedTuple):
     run_id: str
     execution_id: str
     replayed: bool = False  # It had ended before this call came.
-    just_now: bool = False  # This very call queued it.
+    just_now: bool = False  # This very call queued it, so it has yet to end.
 
 
 class Result(NamedTuple):
@@ -40,17 +43,30 @@ class Result(NamedTuple):
     files: list[Artifact] = []
 
 
-def send_script(client: Client, agent: Agent, code: str, run_id: str | None) -> Sent:
-    """Starts or continues a run, unless this is the client's last call over again."""
+async def send_script(client: Client, setup: AgentSetup, code: str, run_id: str | None) -> Sent:
+    """Starts or continues a run, unless this is the client's last call over again.
+
+    The script is checked first, so that it is stored with its prompt and has an id to wait for.
+    """
     if len(code) > settings.CODEACT_MAX_PROMPT_CHARS:
         raise TooLarge(f"A script can have at most {settings.CODEACT_MAX_PROMPT_CHARS:,} characters.")
     if not code.strip():
         raise Invalid("The script is empty.")
-    supplied = Supplied(driver="client", name=client.name, code=storable(code), execution=new_id())
+    supplied = Supplied(driver="client", name=client.name, code=storable(code))
+    if not run_id:
+        checked = await proposals.checked(setup.blank_sandbox, supplied.code)
+        return await db(_start, client, setup.agent, supplied, checked)
+    run = await db(_own_run, client, setup.agent, run_id)
+    checked = await proposals.checked(await db(proposals.sandbox_for, run, setup), supplied.code)
+    return await db(_continue, client, run, supplied, checked)
+
+
+def _prompt(supplied: Supplied) -> str:
     first_line = supplied.code.strip().partition("\n")[0]
-    prompt = f"Script: {first_line[:150]}"
-    if run_id:
-        return _continue(client, _own_run(client, agent, run_id), prompt, supplied)
+    return f"Script: {first_line[:150]}"
+
+
+def _start(client: Client, agent: Agent, supplied: Supplied, checked: Proposal) -> Sent:
     key = digest(["mcp", agent.pk, client.name, supplied.code])
     unfinished = _failed_lately(client, agent)
     for earlier in runs.started_with(client.user.pk, digest(key)):
@@ -60,22 +76,26 @@ def send_script(client: Client, agent: Agent, code: str, run_id: str | None) -> 
         before = [] if repeats.is_finished(earlier) else earlier.again_of
         unfinished = sorted({*unfinished, *before, earlier.pk})
         Run.objects.filter(pk=earlier.pk).update(idempotency_key=None)
-    run = runs.start_run(client.user, agent.name, prompt, (), key, supplied, again_of=unfinished)
-    started = _latest_execution_id(run)  # Another's, if the same call came twice at once.
-    return Sent(run.pk, started, just_now=started == supplied.execution)
+    run = runs.start_run(
+        client.user, agent.name, _prompt(supplied), (), key, supplied, again_of=unfinished, checked=checked
+    )
+    return Sent(run.pk, _latest_execution_id(run), just_now=not checked.diagnostics)
 
 
-def _continue(client: Client, run: Run, prompt: str, supplied: Supplied) -> Sent:
+def _continue(client: Client, run: Run, supplied: Supplied, checked: Proposal) -> Sent:
+    """`run` is as it was before the check."""
     if sent := _retried(run, supplied):
         return sent
     try:
-        runs.continue_run(client.user, run.pk, prompt, supplied=supplied)
+        run = runs.continue_run(
+            client.user, run.pk, _prompt(supplied), supplied=supplied, checked=checked, last_seq=run.last_seq
+        )
     except Conflict:
         run.refresh_from_db()
         if sent := _retried(run, supplied):  # The same call, at the same moment.
             return sent
         raise
-    return Sent(run.pk, supplied.execution, just_now=True)
+    return Sent(run.pk, _latest_execution_id(run), just_now=not checked.diagnostics)
 
 
 def _retried(run: Run, supplied: Supplied) -> Sent | None:
@@ -83,7 +103,7 @@ def _retried(run: Run, supplied: Supplied) -> Sent | None:
 
     One that failed is run again, because its effects are caught as repeats.
     """
-    if run.supplied is None or run.supplied.code != supplied.code:
+    if run.supplied is None or run.supplied.code != supplied.code or not run.execution_count:
         return None
     if not run.ended:
         return Sent(run.pk, _latest_execution_id(run))
@@ -96,8 +116,12 @@ def _retried(run: Run, supplied: Supplied) -> Sent | None:
 
 
 def _latest_execution_id(run: Run) -> str:
-    unchecked = run.supplied.execution if run.supplied else ""
-    return unchecked or run.executions.values_list("id", flat=True).latest("number")
+    return _numbered(run.pk, run.execution_count)[0][0]
+
+
+@rows.prepared
+def _numbered(run_id: str, number: int) -> QuerySet[Execution, tuple[str]]:
+    return Execution.objects.filter(run_id=run_id, number=number).values_list("id")
 
 
 @rows.prepared
@@ -123,10 +147,6 @@ def _own_run(client: Client, agent: Agent, run_id: str) -> Run:
 def find(client: Client, agent: Agent, execution_id: str) -> Sent:
     for execution in _execution(execution_id):
         return Sent(_own_run(client, agent, execution.run_id).pk, execution.pk)
-    unchecked = Run.objects.filter(requester=client.user, status__in=[Run.Status.QUEUED, Run.Status.RUNNING])
-    for run in unchecked.exclude(supplied=None):
-        if run.supplied and run.supplied.execution == execution_id:
-            return Sent(_own_run(client, agent, run.pk).pk, execution_id)
     raise NotFound("There is no such execution.")
 
 
@@ -149,8 +169,8 @@ def _files(execution_id: str) -> QuerySet[Artifact]:
 def result(client: Client, sent: Sent) -> Result:
     # The run first: read the other way round, a script that ended in between would seem lost.
     run = permissions.get_run(client.user, sent.run_id)
-    script = next(iter(_execution(sent.execution_id)), None)
-    if script is None or script.status in Execution.OPEN:
+    (script,) = _execution(sent.execution_id)
+    if script.status in Execution.OPEN:
         if run.ended:
             return Result("failed", run.error or f"The run was {run.status} before this script could start.")
         asking = run.status == Run.Status.WAITING

@@ -23,6 +23,7 @@ from codeact_app.routines.schedules import time_zones
 from codeact_app.runs import artifacts, budgets, endings, event_types, events, model_history, wire
 from codeact_app.runs.artifacts import Version
 from codeact_app.runs.change import Change, changing
+from codeact_app.runs.proposals import Proposal, propose
 from codeact_app.runtime import dispatch
 from codeact_app.storage import blobs
 
@@ -36,6 +37,7 @@ class _Prompt(NamedTuple):
     files: list[Version]
     supplied: Supplied | None
     time_zone: str
+    checked: Proposal | None = None  # The supplied script, unless a worker is to check it.
 
 
 def start_run(
@@ -47,13 +49,16 @@ def start_run(
     supplied: Supplied | None = None,
     time_zone: str = "",
     again_of: Sequence[str] = (),
+    checked: Proposal | None = None,
 ) -> Run:
     """`again_of` names earlier runs, oldest first, whose effects it must not repeat unasked."""
     permissions.require(permissions.can_start(user), "start runs")
     _validate(prompt, time_zone)
     agent = permissions.get_agent(user, agent_name)
     stored = uploads.store_uploads(files, agent.max_disk_bytes)
-    return _start(user, agent, _Prompt(prompt, stored, supplied, time_zone), idempotency_key, again_of)
+    return _start(
+        user, agent, _Prompt(prompt, stored, supplied, time_zone, checked), idempotency_key, again_of
+    )
 
 
 def start_from(
@@ -153,7 +158,7 @@ def _start(
     try:
         with transaction.atomic():
             change = Change(run)
-            _prompt(change, user, prompt)
+            _prompt(change, user, agent, prompt)
             if run.routine_id:
                 admission.admit(run, [file.blob.sha256 for file in prompt.files])
             change.save()
@@ -184,23 +189,28 @@ def continue_run(
     idempotency_key: str | None = None,
     supplied: Supplied | None = None,
     time_zone: str = "",
+    checked: Proposal | None = None,
+    last_seq: int | None = None,
 ) -> Run:
+    """A script that is `checked` already comes with the run's `last_seq` from before that check."""
     run = _controlled(user, run_id)
     _validate(prompt, time_zone)
     agent = _agent_of(run)
     disk_left = agent.max_disk_bytes - run.disk_bytes
     stored = uploads.store_uploads(files, disk_left, taken=uploads.names_in_use(run.pk))
-    _require_driver(agent, sent := _Prompt(prompt, stored, supplied, time_zone))
+    _require_driver(agent, sent := _Prompt(prompt, stored, supplied, time_zone, checked))
     key = digest([user.pk, idempotency_key]) if idempotency_key else None
     with uploads.staged(run.pk, stored) as move_in, changing(run.pk) as change:
         if key and _already_sent(run, key, sent):
             return change.run
         if not change.run.ended:
             raise Conflict(f"This run is still {change.run.status}. Wait for it to end, or cancel it.")
+        if last_seq not in (None, change.run.last_seq):
+            raise Conflict("The run went on while this script was being checked. Send it again.")
         move_in()
         endings.abandon_open(change, "the user sent a new message instead.")
         model_history.report_results(change)
-        _prompt(change, user, sent, key)
+        _prompt(change, user, agent, sent, key)
     return change.run
 
 
@@ -268,16 +278,19 @@ def _require_driver(agent: Agent, prompt: _Prompt) -> None:
         )
 
 
-def _prompt(change: Change, user: User, prompt: _Prompt, key: str | None = None) -> None:
+def _prompt(change: Change, user: User, agent: Agent, prompt: _Prompt, key: str | None = None) -> None:
     run, text = change.run, storable(prompt.text)
     uploaded = [artifacts.record(change, file) for file in prompt.files]
     change.end_grants()
     run.supplied = prompt.supplied
     run.time_zone = prompt.time_zone or run.time_zone
-    shown = prompt.supplied.model_copy(update={"execution": ""}) if prompt.supplied else None
     change.emit(
         event_types.Prompt(
-            text=text, by=user.username, files=[*map(wire.artifact, uploaded)], supplied=shown, key=key
+            text=text,
+            by=user.username,
+            files=[*map(wire.artifact, uploaded)],
+            supplied=prompt.supplied,
+            key=key,
         )
     )
     if prompt.supplied:
@@ -288,3 +301,5 @@ def _prompt(change: Change, user: User, prompt: _Prompt, key: str | None = None)
     run.answer = run.error = ""
     change.begin_turn()
     change.set_status(Run.Status.QUEUED)
+    if prompt.checked:
+        propose(change, agent, prompt.checked)

@@ -1,7 +1,7 @@
 """An agent's configuration, as it stands now, made ready for a run."""
 
 from dataclasses import dataclass, replace
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -63,12 +63,13 @@ class AgentSetup:
             *mounts.resolve(self.mounts),
         )
 
-    def tool_to_describe(self) -> MontyExecuteCodeTool:
-        """For its instructions and its look-up of tools, outside any run. Its own folders are gone."""
+    @cached_property
+    def blank_sandbox(self) -> "Sandbox":
+        """To describe the agent, and check a script, before there is a run. Its own folders are gone."""
         with TemporaryDirectory() as uploads, TemporaryDirectory() as output:
             return _sandbox(
                 self, settings.TIME_ZONE, Path(uploads), Path(output), *mounts.resolve(self.mounts)
-            ).tool
+            )
 
 
 @dataclass(frozen=True)

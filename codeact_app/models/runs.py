@@ -21,7 +21,6 @@ class Supplied(Record):
     driver: Literal["routine", "client"]
     name: str  # The routine's, or the client's.
     code: str
-    execution: str = ""  # The id that it will have, for a caller who must know that before it is checked.
 
 
 class Run(models.Model):

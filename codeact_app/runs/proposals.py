@@ -6,11 +6,10 @@ from dataclasses import asdict
 from typing import Any, NamedTuple
 
 from codeact_app.agents.setup import AgentSetup, Sandbox
-from codeact_app.models import Execution
-from codeact_app.models.fields import new_id
-from codeact_app.monty import CheckResult, EffectSummary, ScriptError
+from codeact_app.models import Agent, Execution, Run
+from codeact_app.monty import CheckResult, ScriptError
 from codeact_app.monty.analysis.diagnostics import Diagnostic
-from codeact_app.runs import budgets, endings, event_types
+from codeact_app.runs import budgets, endings, event_types, variables
 from codeact_app.runs.change import Change
 
 Status = Execution.Status
@@ -26,17 +25,17 @@ class Proposal(NamedTuple):
     complaint: str = ""  # For the model, if the check failed.
 
 
+def sandbox_for(run: Run, setup: AgentSetup) -> Sandbox:
+    """To check the run's next script in."""
+    return setup.sandbox(run.pk, run.time_zone).after(variables.described(run))
+
+
 async def examine(sandbox: Sandbox, code: str) -> tuple[CheckResult, dict[str, Any]]:
     """Check and summarise a script, whoever wrote it."""
-
-    async def summarise() -> EffectSummary:
-        if len(code) > 4000:  # Parsing a long script would hold up every other run.
-            return await asyncio.to_thread(sandbox.tool.summarise, code)
-        return sandbox.tool.summarise(code)
-
-    # The check spends most of its time in other processes.
-    result, summary = await asyncio.gather(sandbox.tool.check(code), summarise())
-    return result, summary.to_dict()
+    result = await sandbox.tool.check(code)
+    if len(code) > 4000:  # Reading a long script would hold up every other run.
+        return result, (await asyncio.to_thread(sandbox.tool.summarise, code)).to_dict()
+    return result, sandbox.tool.summarise(code).to_dict()
 
 
 async def checked(sandbox: Sandbox, code: str, call_id: str = "") -> Proposal:
@@ -46,12 +45,11 @@ async def checked(sandbox: Sandbox, code: str, call_id: str = "") -> Proposal:
     return Proposal(call_id, code, None, result.diagnostics, result.text)
 
 
-def propose(change: Change, setup: AgentSetup, proposal: Proposal, execution_id: str = "") -> None:
+def propose(change: Change, agent: Agent, proposal: Proposal) -> None:
     run = change.run
     executions = change.executions
     run.execution_count += 1
     execution = Execution(
-        id=execution_id or new_id(),
         run_id=run.pk,
         number=run.execution_count,
         call_id=proposal.call_id,
@@ -71,5 +69,5 @@ def propose(change: Change, setup: AgentSetup, proposal: Proposal, execution_id:
     if proposal.diagnostics:
         error = ScriptError(proposal.diagnostics[0].message, proposal.diagnostics[0].line)
         endings.end_execution(change, execution, Status.INVALID, proposal.complaint, error=error)
-    elif budgets.spent(run, "executions") > setup.agent.max_executions:
+    elif budgets.spent(run, "executions") > agent.max_executions:
         endings.abandon(change, execution, Status.CANCELLED, "the budget of executions is used up.")

@@ -27,28 +27,28 @@ class CheckSupplied:
     sandbox: Sandbox
 
 
-def next_step(change: Change, setup: AgentSetup, sandbox: Sandbox) -> AskModel | CheckSupplied | None:
+def next_step(change: Change, setup: AgentSetup) -> AskModel | CheckSupplied | None:
     """For a run with no script open. None if it has now ended."""
-    return _DRIVERS[change.run.driver](change, setup, sandbox)
+    return _DRIVERS[change.run.driver](change, setup)
 
 
-def _model(change: Change, setup: AgentSetup, sandbox: Sandbox) -> AskModel | None:
+def _model(change: Change, setup: AgentSetup) -> AskModel | None:
     run = change.run
     model_history.report_results(change)
     if error := budgets.blocks_model_call(run, setup.agent):
         endings.fail_run(change, error)
         return None
     run.scripted = run.scripted or setup.connection.scripted
-    return AskModel(run, setup, sandbox)
+    return AskModel(run, setup, proposals.sandbox_for(run, setup))
 
 
-def _supplied(change: Change, setup: AgentSetup, sandbox: Sandbox) -> CheckSupplied | None:
+def _supplied(change: Change, setup: AgentSetup) -> CheckSupplied | None:
     """The prompt ends with its one script. A retry proposes it again, and its repeats are caught."""
     script = next(iter(change.executions), None)
     assert change.run.supplied
     if script is None or script.status == Execution.Status.INTERRUPTED:
         model_history.report_results(change)
-        return CheckSupplied(change.run.supplied, change.run, setup, sandbox)
+        return CheckSupplied(change.run.supplied, change.run, setup, proposals.sandbox_for(change.run, setup))
     account = reports.for_people(script)
     model_history.report_results(change)
     if script.status == Execution.Status.SUCCEEDED:
@@ -59,7 +59,7 @@ def _supplied(change: Change, setup: AgentSetup, sandbox: Sandbox) -> CheckSuppl
     return None
 
 
-_DRIVERS: dict[str, Callable[[Change, AgentSetup, Sandbox], AskModel | CheckSupplied | None]] = {
+_DRIVERS: dict[str, Callable[[Change, AgentSetup], AskModel | CheckSupplied | None]] = {
     Run.Driver.MODEL: _model,
     Run.Driver.ROUTINE: _supplied,
     Run.Driver.CLIENT: _supplied,
@@ -68,11 +68,5 @@ _DRIVERS: dict[str, Callable[[Change, AgentSetup, Sandbox], AskModel | CheckSupp
 
 async def check_supplied(step: CheckSupplied) -> Callable[[Change], None]:
     """Returns what to commit."""
-    supplied = step.supplied
-    proposal = await proposals.checked(step.sandbox, supplied.code)
-
-    def save(change: Change) -> None:
-        proposals.propose(change, step.setup, proposal, supplied.execution)
-        change.run.supplied = supplied.model_copy(update={"execution": ""})  # A retry gets a new id.
-
-    return save
+    proposal = await proposals.checked(step.sandbox, step.supplied.code)
+    return lambda change: proposals.propose(change, step.setup.agent, proposal)

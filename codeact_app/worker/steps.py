@@ -82,19 +82,22 @@ def _next_step(change: Change, setup: AgentSetup) -> Step | None:
     if budgets.seconds_left(run, setup.agent) <= 0:
         endings.fail_run(change, budgets.out_of_time(setup.agent))
         return None
+    return _start(change, ready, setup) if ready else drivers.next_step(change, setup)
+
+
+def _start(change: Change, ready: Execution, setup: AgentSetup) -> RunScript:
+    run = change.run
     sandbox = setup.sandbox(run.pk, run.time_zone)
-    if ready:
-        if ready.pause is None:
-            sandbox = sandbox.after(variables.load(run))
-        elif "earlier" in (ready.summary or {}):  # The pause holds the values. A look-ahead reads the code.
-            sandbox = sandbox.after(variables.described(run))
-        # Made under the run's lock and committed before any code runs: this is what makes it at most once.
-        states.move(ready, Status.EXECUTING)
-        change.emit(ExecutionStarted(execution=ready.pk, resumed=ready.started_at is not None))
-        ready.started_at = ready.started_at or timezone.now()
-        earlier = from_events.fingerprinted(repeats.left_behind(run, ready), run, setup.functions)
-        return RunScript(run, setup, sandbox, ready, change.approvals(ready), earlier)
-    return drivers.next_step(change, setup, sandbox.after(variables.described(run)))
+    if ready.pause is None:
+        sandbox = sandbox.after(variables.load(run))
+    elif "earlier" in (ready.summary or {}):  # The pause holds the values. A look-ahead reads the code.
+        sandbox = sandbox.after(variables.described(run))
+    # Made under the run's lock and committed before any code runs: this is what makes it at most once.
+    states.move(ready, Status.EXECUTING)
+    change.emit(ExecutionStarted(execution=ready.pk, resumed=ready.started_at is not None))
+    ready.started_at = ready.started_at or timezone.now()
+    earlier = from_events.fingerprinted(repeats.left_behind(run, ready), run, setup.functions)
+    return RunScript(run, setup, sandbox, ready, change.approvals(ready), earlier)
 
 
 def _ask_if_needed(change: Change, execution: Execution, setup: AgentSetup) -> None:

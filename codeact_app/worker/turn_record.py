@@ -51,7 +51,7 @@ def save_turn(change: Change, setup: AgentSetup, turn: Turn, proposals: list[Pro
     for query, _ in turn.look_ups:
         change.emit(event_types.ToolsLookedUp(query=query))
     for proposal in proposals:
-        propose(change, setup, proposal)
+        propose(change, setup.agent, proposal)
     if not (proposals or turn.look_ups):
         run.answer = turn.text
         change.set_status(Run.Status.COMPLETED)

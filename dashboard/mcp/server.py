@@ -85,7 +85,7 @@ async def serve(caller: Caller, scope: Any, receive: Any, send: Any) -> None:
 @lru_cache(maxsize=64)
 def _server(setup: AgentSetup, _today: object) -> Server[Any]:
     """The instructions name the date, so each day has a server of its own."""
-    tool = setup.tool_to_describe()
+    tool = setup.blank_sandbox.tool
     tools = _tools(tool)
 
     async def list_tools(*_: Any) -> types.ListToolsResult:
@@ -150,7 +150,7 @@ async def _call_tool(
         match params.name:
             case "execute_code":
                 script = ExecuteCode.model_validate(arguments)
-                sent = await db(clients.send_script, client, agent, script.code, script.run)
+                sent = await clients.send_script(client, caller.setup, script.code, script.run)
             case "wait_for_result":
                 sent = await db(
                     clients.find, client, agent, WaitForResult.model_validate(arguments).execution

@@ -10,9 +10,9 @@ from django.utils import timezone
 from codeact_app.access import permissions, tokens
 from codeact_app.actions import clients
 from codeact_app.actions import people as people_actions
+from codeact_app.agents.setup import load_setup
 from codeact_app.effects import verification
 from codeact_app.models import ApiToken, Execution, Run, User, rows
-from codeact_app.runtime.database import db
 from codeact_app.worker import lifecycle
 from tests.support.site import ROOT
 
@@ -34,8 +34,8 @@ def contents(found):
 async def send_scripts_as_a_client(desk):
     client = tokens.client_for_token(people_actions.create_token(None, desk.operator, "Editor", scope="mcp"))
     for _ in range(2):
-        sent = await db(
-            clients.send_script, client, desk.agent, "open('/output/b', 'w').write('b')\n1 / 0", None
+        sent = await clients.send_script(
+            client, load_setup(desk.agent.pk), "open('/output/b', 'w').write('b')\n1 / 0", None
         )
         await desk.approve(await desk.settle(Run.objects.get(pk=sent.run_id)))
         clients.result(client, sent)
