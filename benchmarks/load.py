@@ -37,12 +37,11 @@ async def token_delays(http, run):
 
 
 async def streams(bench, runs, watchers=1):
-    async def watched(place):
-        await asyncio.sleep(place / runs * STREAM_SECONDS / 2)  # All stream together for as long again.
+    async def watched():
         run = await stage.start(bench.http, f"[tokens={RATE * STREAM_SECONDS}] [rate={RATE}]")
         return await asyncio.gather(*(token_delays(bench.http, run) for _ in range(watchers)))
 
-    results = await asyncio.gather(*map(watched, range(runs)))
+    results = await asyncio.gather(*(watched() for _ in range(runs)))
     delays = [delay for run in results for watcher in run for delay in watcher]
     return (
         f"token to socket {ms(stage.percentile(delays, 50))} median, {ms(stage.percentile(delays, 95))} p95"
@@ -109,7 +108,7 @@ async def inbox(bench, count):
 
 
 CASES = {
-    streams: ("Runs streaming 30 tokens a second, each watched", 20, 100, 200),
+    streams: ("Runs that start together and stream 30 tokens a second, each watched", 20, 100, 200),
     watchers: ("Watchers of one such run", 10, 100),
     conversation: ("Turns in a conversation", 20, 200),
     long_script: ("Lines of a script", 200, 2000),

@@ -55,9 +55,13 @@ def usage() -> str:
 def run(arguments: list[str]) -> None:
     # Start-up makes many objects and almost no garbage.
     gc.disable()
+    import asyncio
+
     import django
+    import uvloop
     from django.core.management import ManagementUtility
 
+    asyncio.set_event_loop_policy(uvloop.EventLoopPolicy())  # Daphne makes its loop as it is imported.
     django.setup()
     name = arguments[0]
     utility = ManagementUtility(["codeact", *arguments])

@@ -44,7 +44,8 @@ def append(batches: Sequence[Batch]) -> None:
         numbered = [(seq, kind, at, compact_json(data)) for seq, (kind, data) in enumerate(drafts, first_seq)]
         values += [(run_id, *event) for event in numbered]
         notices.append(broadcast.events_notice(run_id, first_seq, [_encode(*event) for event in numbered]))
-        _count_calls(run_id, drafts)
+        if called := [data["tool"] for kind, data in drafts if kind == "call.started"]:
+            _count_calls(run_id, called)
     for start in range(0, len(values), _ROWS_A_STATEMENT):
         part = values[start : start + _ROWS_A_STATEMENT]
         rows.execute(
@@ -57,9 +58,9 @@ def append(batches: Sequence[Batch]) -> None:
     transaction.on_commit(lambda: broadcast.publish(notices))
 
 
-def _count_calls(run_id: str, drafts: Sequence[Draft]) -> None:
+def _count_calls(run_id: str, tools: list[str]) -> None:
     table = ToolUse._meta.db_table
-    for tool, calls in Counter(data["tool"] for kind, data in drafts if kind == "call.started").items():
+    for tool, calls in Counter(tools).items():
         rows.execute(
             f"INSERT INTO {table} (run_id, tool, calls) VALUES (%s, %s, %s) "
             f"ON CONFLICT (run_id, tool) DO UPDATE SET calls = {table}.calls + excluded.calls",

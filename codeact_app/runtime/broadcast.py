@@ -11,6 +11,7 @@ from typing import Any
 from channels.layers import get_channel_layer
 
 from codeact_app.runtime import context
+from codeact_app.runtime.layer import Listener
 
 logger = logging.getLogger(__name__)
 
@@ -62,20 +63,18 @@ async def _send_backlog() -> None:
             _backlog.clear()
 
 
-async def listen(group: str, heard: Callable[[dict[str, Any]], None], subscribed: Callable[[], None]) -> None:
+async def listen(group: str, heard: Listener, subscribed: Callable[[], None]) -> None:
     """Passes on a group's notices until it is cancelled, and subscribes again after a failure."""
     layer = get_channel_layer()
-    channel = await layer.new_channel()
     while True:
         try:
             async with asyncio.timeout(LAYER_TIMEOUT):
-                await layer.group_add(group, channel)
+                await layer.subscribe(group, heard)
             subscribed()
-            while True:
-                heard(await layer.receive(channel))
+            await asyncio.Future()
         except Exception as error:
             logger.debug("The channel layer is away (%r); polling meanwhile.", error)
         finally:
             with suppress(Exception):
-                await asyncio.wait_for(layer.group_discard(group, channel), LAYER_TIMEOUT)
+                await asyncio.wait_for(layer.unsubscribe(group, heard), LAYER_TIMEOUT)
         await asyncio.sleep(LAYER_TIMEOUT)

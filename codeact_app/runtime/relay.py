@@ -6,7 +6,7 @@ from uuid import uuid4
 from channels_redis.pubsub import RedisPubSubChannelLayer
 
 from codeact_app.runtime import context
-from codeact_app.runtime.layer import LocalLayer
+from codeact_app.runtime.layer import Listener, LocalLayer
 
 
 class RelayLayer(LocalLayer):
@@ -22,15 +22,15 @@ class RelayLayer(LocalLayer):
         self._own_channel = f"relay.{uuid4().hex}"
         self._relay: asyncio.Task[None] | None = None
 
-    async def group_add(self, group: str, channel: str) -> None:
-        await super().group_add(group, channel)
+    async def subscribe(self, group: str, listener: Listener) -> None:
+        await super().subscribe(group, listener)
         if self._relay is None or self._relay.done():
             self._relay = context.spawn(self._forward_to_sockets())
         await asyncio.sleep(0)  # The channel exists once the relay has begun to receive.
         await self._redis.group_add(group, self._own_channel)
 
-    async def group_discard(self, group: str, channel: str) -> None:
-        await super().group_discard(group, channel)
+    async def unsubscribe(self, group: str, listener: Listener) -> None:
+        await super().unsubscribe(group, listener)
         if group not in self._groups:
             await self._redis.group_discard(group, self._own_channel)
 

@@ -5,7 +5,7 @@ from contextlib import suppress
 from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
 
-from django.db import transaction
+from django.db import connection, transaction
 
 from codeact_app.effects import ledger
 from codeact_app.models import Effect, Run, rows
@@ -78,6 +78,7 @@ class _Batch:
 
     def __init__(self) -> None:
         self.journals: dict[Journal, None] = {}  # An ordered set.
+        self.due = 0.0  # By the loop's clock.
         self.urgent = asyncio.Event()
         self.written = asyncio.Event()
 
@@ -91,6 +92,8 @@ class _BatchWriter:
         self._task: asyncio.Task[None] | None = None
 
     def add_to_next_batch(self, journal: Journal) -> None:
+        if not self._next.journals:
+            self._next.due = asyncio.get_running_loop().time() + BATCH_SECONDS
         self._next.journals[journal] = None
         if self._task is None or self._task.done():
             self._task = context.spawn(self._write_batches())
@@ -108,7 +111,7 @@ class _BatchWriter:
     async def _write_batches(self) -> None:
         while self._next.journals:
             with suppress(TimeoutError):
-                async with asyncio.timeout(BATCH_SECONDS):
+                async with asyncio.timeout_at(self._next.due):
                     await self._next.urgent.wait()
             self._writing, self._next = self._next, _Batch()
             work = {journal: journal.empty() for journal in self._writing.journals}
@@ -128,22 +131,8 @@ _writers: WeakKeyDictionary[asyncio.AbstractEventLoop, _BatchWriter] = WeakKeyDi
 
 def _write(work: dict[Journal, Unwritten]) -> list[Journal]:
     """Store each journal's events, and return the journals whose run is no longer theirs."""
-    table = Run._meta.db_table
     with transaction.atomic():
-        # One statement reserves event numbers in every run whose epoch still matches.
-        # The columns of `claim` are the run's id, its epoch, how many numbers it needs, and its new bytes.
-        reserved = rows.execute(
-            f"UPDATE {table} SET last_seq = last_seq + claim.column3, "
-            "recorded_bytes = recorded_bytes + claim.column4 "
-            f"FROM (VALUES {','.join(['(%s,%s,%s,%s)'] * len(work))}) AS claim "
-            "WHERE id = claim.column1 AND epoch = claim.column2 RETURNING id, epoch, last_seq",
-            [
-                value
-                for each, (drafts, _, size) in work.items()
-                for value in (each.run_id, each.epoch, len(drafts), size)
-            ],
-        )
-        last_seqs = {(run_id, epoch): last_seq for run_id, epoch, last_seq in reserved}
+        last_seqs = _reserve_numbers(work)
         events.append(
             [
                 events.Batch(each.run_id, last_seqs[each.run_id, each.epoch] - len(drafts) + 1, drafts)
@@ -155,3 +144,29 @@ def _write(work: dict[Journal, Unwritten]) -> list[Journal]:
             if effects:
                 (ledger.save if (each.run_id, each.epoch) in last_seqs else ledger.save_outcomes)(effects)
     return [each for each in work if (each.run_id, each.epoch) not in last_seqs]
+
+
+def _reserve_numbers(work: dict[Journal, Unwritten]) -> dict[tuple[str, int], int]:
+    """In every run whose epoch still matches. Gives the last number of each, by its id and epoch."""
+    table = Run._meta.db_table
+    # The columns of `claim` are the run's id, its epoch, how many numbers it needs, and its new bytes.
+    rows.execute(
+        f"UPDATE {table} SET last_seq = last_seq + claim.column3, "
+        "recorded_bytes = recorded_bytes + claim.column4 "
+        f"FROM (VALUES {','.join(['(%s,%s,%s,%s)'] * len(work))}) AS claim "
+        "WHERE id = claim.column1 AND epoch = claim.column2",
+        [
+            value
+            for each, (drafts, _, size) in work.items()
+            for value in (each.run_id, each.epoch, len(drafts), size)
+        ],
+    )
+    # As one text: SQLite's driver gives up the GIL at each row, and a busy loop is slow to give it back.
+    join = "group_concat" if connection.vendor == "sqlite" else "string_agg"
+    ((joined,),) = rows.execute(
+        f"SELECT {join}(id || ' ' || epoch || ' ' || last_seq, ',') FROM {table} "
+        f"WHERE id IN ({','.join(['%s'] * len(work))})",
+        [each.run_id for each in work],
+    )
+    found = (each.split() for each in joined.split(",")) if joined else ()
+    return {(run_id, int(epoch)): int(last_seq) for run_id, epoch, last_seq in found}

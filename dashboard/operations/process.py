@@ -36,6 +36,8 @@ def prepare(run_agents: bool) -> None:
     connection.close()
     # The database thread gives up the GIL at each row, and by default waits up to 5 ms to get it back.
     sys.setswitchinterval(0.001)
+    # By default, what a few hundred streams hold for a moment sets off one collection after another.
+    gc.set_threshold(10_000)
     memory.return_large_blocks()
     # Every run and watcher holds descriptors, and the usual allowance is 1,024 or fewer.
     allowed, ceiling = resource.getrlimit(resource.RLIMIT_NOFILE)

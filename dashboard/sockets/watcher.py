@@ -66,7 +66,7 @@ class Watcher(LeanConsumer):
         ]
 
     def heard(self, message: dict[str, Any]) -> None:
-        """Must not wait: a slow client would otherwise let the layer's queue grow."""
+        """Called by the layer for each of the group's watchers in turn, so it must be quick."""
 
     async def catch_up(self) -> None:
         """Send what is new. When `poll_due` is set, check access and ask the database."""

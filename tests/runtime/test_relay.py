@@ -22,9 +22,9 @@ def process_on(server):
 
 
 async def joined(layer, group):
-    channel = await layer.new_channel()
-    await layer.group_add(group, channel)
-    return channel
+    heard = asyncio.Queue()
+    await layer.subscribe(group, heard.put_nowait)
+    return heard
 
 
 async def subscriptions_become(server, count):
@@ -37,19 +37,19 @@ async def subscriptions_become(server, count):
 async def test_a_message_reaches_its_groups_sockets_in_another_process(server):
     web, worker = process_on(server), process_on(server)
     first, second, leaver, other = await asyncio.gather(*(joined(web, group) for group in "aaab"))
-    await web.group_discard("a", leaver)
+    await web.unsubscribe("a", leaver.put_nowait)
     await subscriptions_become(server, 3)
     await worker.group_send("a", {"text": "for a"})
     await worker.group_send("b", {"text": "for b"})
-    heard = [(await web.receive(channel))["text"] for channel in (first, second, other)]
-    assert heard == ["for a", "for a", "for b"]
+    heard = [(await each.get())["text"] for each in (first, second, other)]
+    assert heard == ["for a", "for a", "for b"] and leaver.empty()
 
 
 async def test_only_the_process_stays_subscribed_when_its_last_socket_leaves(server):
     web = process_on(server)
-    channel = await joined(web, "a")
+    heard = await joined(web, "a")
     await subscriptions_become(server, 2)
-    await web.group_discard("a", channel)
+    await web.unsubscribe("a", heard.put_nowait)
     await subscriptions_become(server, 1)
 
 
@@ -59,17 +59,16 @@ async def test_retries_during_an_outage_keep_nothing_and_work_after_it(server):
 
     async def queues_after(retries):
         for _ in range(retries):
-            channel = await web.new_channel()
             with pytest.raises(redis.ConnectionError):
-                await web.group_add("a", channel)
+                await web.subscribe("a", print)
             with suppress(redis.ConnectionError):
-                await web.group_discard("a", channel)
+                await web.unsubscribe("a", print)
         gc.collect()
         return sum(type(each) is asyncio.Queue for each in gc.get_objects())
 
     assert await queues_after(1) >= await queues_after(50)
     server.start()
-    channel = await joined(web, "a")
+    heard = await joined(web, "a")
     await subscriptions_become(server, 1)
     await process_on(server).group_send("a", {"text": "back"})
-    assert await web.receive(channel) == {"text": "back"}
+    assert await heard.get() == {"text": "back"}
