@@ -2,6 +2,7 @@ from typing import Any
 
 from django.contrib import admin
 from django.contrib.auth.models import Group
+from django.db.models import F
 from django.http import HttpResponse
 from django.urls import reverse
 from django.utils.html import format_html
@@ -42,8 +43,11 @@ def tool_choices() -> list[tuple[str, str]]:
             tool.name,
             "read-only" if tool.read_only else "may change things",
             "asks" if tool.approval_mode == ApprovalMode.ALWAYS else "",
+            f"in {tool.toolset}" if tool.toolset else "",
         )
-        for tool in Tool.objects.all()
+        for tool in Tool.objects.select_related("toolset").order_by(
+            F("toolset__name").asc(nulls_first=True), "name"
+        )
     ]
 
 
@@ -82,14 +86,18 @@ class AgentForm(TableForm):
     ]
 
     name = fields.name_field("reporter")
-    connection = fields.choice("Connection", [], "The model that it uses.", required=True)
+    connection = fields.choice("Connection", [], "The model that it uses.")
     description = fields.long_text("Description", "Shown to people when they choose an agent.", rows=1)
     instructions = fields.long_text("Instructions", "The model reads these before each prompt.", rows=6)
     example_prompts = fields.Texts(
         "Example prompts", fields.Column("text", "Prompt", "lines"), "Add a prompt"
     )
     toolsets = fields.Checklist("Toolsets", "All their tools, also those that are added later.")
-    tools = fields.Checklist("Tools", empty="There are no tools yet. Add one under Tools.")
+    tools = fields.Checklist(
+        "Tools",
+        "Those of a ticked toolset need no tick here.",
+        empty="There are no tools yet. Add one under Tools.",
+    )
     mounts = fields.Checklist("Mounts", empty="There are no mounts yet. Add one under Mounts.")
     approval_mode = fields.choice(
         "Before a script runs", ApprovalMode.choices, "Tools that ask at each call do so either way."
@@ -120,10 +128,12 @@ class AgentForm(TableForm):
 
     def __init__(self, data: Any = None, row: Any = None) -> None:
         super().__init__(data, row)
-        self.offer("connection", name_choices(Connection))
+        self.offer("connection", [*name_choices(Connection), ("", "None: only routines and outside clients")])
         self.offer("tools", tool_choices())
         self.offer("toolsets", toolsets := name_choices(Toolset))
         if row is None:
+            models_first = sorted(Connection.objects.all(), key=lambda connection: connection.scripted)
+            self.initial["connection"] = models_first[0].name if models_first else ""
             self.initial["toolsets"] = [name for name, _ in toolsets if name == built_in.TOOLSET]
         if not toolsets:
             del self.fields["toolsets"]
@@ -206,7 +216,7 @@ class AgentAdmin(ConfigurationAdmin):
     def approval(self, agent: Agent) -> str:
         asks = agent.approval_mode == ApprovalMode.ALWAYS
         mode = badge("Asks before scripts") if asks else badge("Runs scripts unasked", "warn")
-        return format_html('{} <a href="{}">Details</a>', mode, self.url("summary", agent.pk))
+        return format_html('{} <a href="{}">What runs unasked</a>', mode, self.url("summary", agent.pk))
 
     @admin.display(description="Tools")
     def its_tools(self, agent: Agent) -> str:

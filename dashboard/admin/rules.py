@@ -7,10 +7,10 @@ from codeact_app.configuration import SECTIONS, values
 from codeact_app.configuration.agents import MOUNT_KEYS, Rules
 from codeact_app.errors import Invalid, SetupError
 from codeact_app.models import Agent, Approval, Rule
-from dashboard.admin import fields
+from dashboard.admin import fields, sentences
 from dashboard.admin.agents import mount_choices, name_choices, tool_choices
 from dashboard.admin.forms import Part, TableForm
-from dashboard.admin.pages import ReviewedAdmin, listed
+from dashboard.admin.pages import ReviewedAdmin
 from dashboard.admin.panel import site
 
 MAX_SHOWN = 50
@@ -27,7 +27,7 @@ class RuleForm(TableForm):
         Part(
             "Approve a script that uses only",
             "tools readable_mounts writable_mounts deletable_mounts movable_mounts",
-            "A run's own /input and /output are always allowed. A tool that asks at each call still asks.",
+            "A run's own /input and /output are always allowed. A tool or a policy that asks still does.",
         ),
     ]
 
@@ -49,31 +49,20 @@ class RuleForm(TableForm):
 
 @admin.register(Rule, site=site)
 class RuleAdmin(ReviewedAdmin):
-    slug, title, noun, position = "rules", "Rules", "rule", 50
-    about = "Approve scripts automatically when they use only certain tools and mounts."
+    slug, title, noun, position = "rules", "Script rules", "rule", 50
+    about = "Which scripts start unasked, by the tools and mounts that they use."
     form_class = RuleForm
     edit_template = "admin/rule.html"
-    list_display = ["name", "agent", "its_tools", "reads", "writes", "deletes", "moves"]
+    list_display = ["name", "agent", "what_it_does"]
     list_select_related = ["agent"]
 
     def get_queryset(self, request: Any) -> Any:
-        return super().get_queryset(request).prefetch_related(*Rules.relations)
+        return (
+            super().get_queryset(request).prefetch_related(*Rules.relations, "agent__tools", "agent__mounts")
+        )
 
-    @admin.display(description="Tools")
-    def its_tools(self, rule: Rule) -> str:
-        return listed(rule.tools)
-
-    def reads(self, rule: Rule) -> str:
-        return listed(rule.readable_mounts)
-
-    def writes(self, rule: Rule) -> str:
-        return listed(rule.writable_mounts)
-
-    def deletes(self, rule: Rule) -> str:
-        return listed(rule.deletable_mounts)
-
-    def moves(self, rule: Rule) -> str:
-        return listed(rule.movable_mounts)
+    def what_it_does(self, rule: Rule) -> str:
+        return sentences.of_rule(rule)
 
     def review(self, row: Rule, table: Any) -> dict[str, Any]:
         scope: Any = {key: values.named(key, model, table[key]) for key, model in Rules.relations.items()}

@@ -10,34 +10,20 @@ from django.utils.text import get_text_list
 from codeact_app.access import permissions
 from codeact_app.models import Agent, ApprovalMode, Mount, Policy, Routine, Rule, Tool
 from codeact_app.routines import schedules
-from dashboard.admin.clauses import in_words
+from dashboard.rendering.policies import of_policy, people
 
 Then = Policy.Then
 Line = tuple[str, Any]  # A sentence, and the row that sets it if that is not the agent.
 
+_SCRIPTS_IN_ADVANCE = (
+    "Whoever approves a script can approve later ones with the same effects in advance, "
+    "until that prompt is answered."
+)
+_PREVIEWS = "An approver can preview a script that waits. That calls read-only tools, and keeps no writes."
+
 
 def _all(names: Iterable[Any], last_word: str = "and") -> str:
     return str(get_text_list([str(name) for name in names], last_word))
-
-
-def _people(count: int) -> str:
-    return "a person" if count == 1 else f"{count} people"
-
-
-def of_policy(policy: Policy, agent: Agent | None = None) -> str:
-    name = policy.function or policy.tool.name
-    calls = f"A call of {name} where {in_words(policy.when)}" if policy.when else f"Every call of {name}"
-    if policy.then == Then.DENY:
-        return f"{calls} is refused."
-    if policy.then == Then.ASK:
-        agent = agent or policy.agent
-        people = _people(max(policy.required_approvals, agent.required_approvals if agent else 1))
-        return f"{calls} waits for {people}" + (f" from {policy.approvers}." if policy.approvers else ".")
-    if not (cap := policy.cap):
-        return f"{calls} is made without asking."
-    counted = f"a total {cap['sum']} of {cap['max']:,}" if "sum" in cap else f"{cap['max']:,} calls"
-    each = f" for each {cap['by']}" if "by" in cap else ""
-    return f"{calls} is made without asking, up to {counted} a {cap['per']}{each}. Past that, it waits."
 
 
 def of_rule(rule: Rule) -> str:
@@ -63,9 +49,11 @@ def _of_routine(routine: Routine, agent: Agent) -> str:
     if routine.paused:
         return f"The routine {routine} is paused."
     if agent.approval_mode == ApprovalMode.ALWAYS and not routine.is_approved:
-        return f"The routine {routine} waits for {_people(agent.required_approvals)} at its next run."
+        return f"The routine {routine} waits for {people(agent.required_approvals)} at its next run."
     approved = f", as {routine.standing.by} approved it" if routine.standing else ""
-    scheduled = f" It also starts by itself: {schedules.in_words(routine)}." if routine.schedule else ""
+    scheduled = ""
+    if routine.schedule:
+        scheduled = f" Its schedule: {schedules.in_words(routine)} ({schedules.zone_of(routine)})."
     return f"The routine {routine} runs without asking, with any values{approved}.{scheduled}"
 
 
@@ -95,8 +83,8 @@ def _strictness(policy: Policy) -> tuple[int, int]:
 
 def _without_a_policy(tool: Tool, agent: Agent) -> str:
     if tool.approval_mode == ApprovalMode.ALWAYS:
-        return f"waits for {_people(agent.required_approvals)}."
-    return f"is made without asking. It {'only reads' if tool.read_only else 'may change things'}."
+        return f"waits for {people(agent.required_approvals)}."
+    return f"is made without asking. It {'is read-only' if tool.read_only else 'may change things'}."
 
 
 def _of_mount(mount: Mount) -> str:
@@ -105,7 +93,7 @@ def _of_mount(mount: Mount) -> str:
         Mount.Mode.OVERLAY: "read {}. What it writes there vanishes when it ends",
         Mount.Mode.READ_WRITE: "read, change, move and delete the files in {}, which other runs share",
     }[Mount.Mode(mount.mode)]
-    return f"A script that runs can {can.format(mount.mount_path)}."
+    return f"A script can {can.format(mount.mount_path)}."
 
 
 def _of_deciders(agent: Agent) -> list[str]:
@@ -120,6 +108,19 @@ def _of_deciders(agent: Agent) -> list[str]:
     ]
 
 
+def _of_running_scripts(agent: Agent) -> list[str]:
+    sentences = [
+        "Calls that wait are shown together, as one plan. Approving it allows those calls and no others.",
+        "Where more may follow, its approvers can approve a number of calls of one tool in advance. "
+        "That never covers a call that a policy asks about or refuses.",
+        "A call that an unfinished script has already made waits for a person, whatever is said above, "
+        "unless its tool is read-only or safe to repeat.",
+    ]
+    if agent.approval_mode == ApprovalMode.ALWAYS:
+        sentences.append("A call, or a change in a shared folder, that its card did not name waits too.")
+    return sentences
+
+
 def of_agent(agent: Agent) -> dict[str, list[Line]]:
     """By heading."""
     scripts: list[Line] = [("Every script runs without asking. Nobody reads it first.", None)]
@@ -127,8 +128,9 @@ def of_agent(agent: Agent) -> dict[str, list[Line]]:
         scripts = [(of_rule(rule), rule) for rule in agent.rules.all()]
         others = "Any other script" if scripts else "Every script"
         scripts += [
-            (f"{others} waits for {_people(agent.required_approvals)}.", None),
-            ("An approver can also allow scripts with the same effects, for the rest of a prompt.", None),
+            (f"{others} waits for {people(agent.required_approvals)}.", None),
+            (_SCRIPTS_IN_ADVANCE, None),
+            (_PREVIEWS, None),
         ]
     calls = _of_calls(agent)
     deciders: list[Line] = [(sentence, None) for sentence in _of_deciders(agent)]
@@ -140,6 +142,7 @@ def of_agent(agent: Agent) -> dict[str, list[Line]]:
         "Routines": [(_of_routine(each, agent), each) for each in agent.routines.all()]
         or [("It has none.", None)],
         "Tool calls": calls or [("It has no tools.", None)],
+        "In a running script": [(sentence, None) for sentence in _of_running_scripts(agent)],
         "Shared folders": [(_of_mount(mount), mount) for mount in agent.mounts.all()]
         or [("It has none.", None)],
         "Who decides": deciders,

@@ -9,6 +9,9 @@ from django.utils.html import format_html
 from django.utils.safestring import SafeString
 from django.utils.text import capfirst
 
+from codeact_app.models import Routine
+from codeact_app.routines import schedules
+
 register = template.Library()
 
 _TONES = {
@@ -68,6 +71,11 @@ def duration(seconds: float) -> str:
     return (
         f"{days} d {hours} h" if days else f"{hours} h {minutes} min" if hours else f"{minutes} min {rest} s"
     )
+
+
+@register.filter
+def schedule_in_words(schedule: str) -> str:
+    return schedules.in_words(Routine(schedule=schedule))
 
 
 @register.filter

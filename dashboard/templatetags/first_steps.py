@@ -24,7 +24,7 @@ def first_steps() -> dict[str, Any]:
         if not tool.config.get("function", "").startswith("codeact_app.")
     ]
     steps = [
-        ("Try an example", "Start one, and approve its script.", runs > 0, reverse("home") + "#ask"),
+        ("Try an example", "Start one, and approve it.", runs > 0, reverse("home") + "#examples"),
         ("Connect your model", *_step("connection", models, "You need its address, and a key or sign-in.")),
         ("Add your first tool", *_step("tool", tools, "A web API, a database, an MCP server or a function.")),
     ]

@@ -16,6 +16,7 @@ class Section:
     url: str
     current: bool
     count: int | None = None
+    seldom: bool = False  # A phone has room for it only under "More".
 
 
 @register.simple_tag
@@ -27,12 +28,12 @@ def sections(request: Any) -> list[Section]:
         Section("Inbox", "/inbox/", here.startswith(("/inbox/", "/approvals/")), pending),
         Section("Runs", "/runs/", here.startswith(("/runs/", "/artifacts/"))),
         Section("Routines", "/routines/", here.startswith("/routines/")),
-        Section("Effects", "/effects/", here.startswith("/effects/")),
-        Section("Overview", "/overview/", here.startswith("/overview/")),
+        Section("Effects", "/effects/", here.startswith("/effects/"), seldom=True),
+        Section("Overview", "/overview/", here.startswith("/overview/"), seldom=True),
     ]
     if permissions.can_start(user):
         links.insert(0, Section("New run", "/", here == "/"))
     if user.is_staff:
         admin = reverse("admin:index")
-        links.append(Section("Admin", admin, here.startswith(admin)))
+        links.append(Section("Admin", admin, here.startswith(admin), seldom=True))
     return links

@@ -28,9 +28,9 @@ _AUTHORITIES = {
     "script": "{}, who approved the script",
     "rule": "the rule {}",
     "policy": "the policy {}",
-    "grant": "a grant from {}",
+    "grant": "{}, in advance",
     "routine": "{}, who approved the routine",
-    "allowance": "an allowance from {}",
+    "allowance": "{}, in advance",
     "agent": "nobody: the agent does not ask",
     "expiry": "nobody: the request expired",
 }

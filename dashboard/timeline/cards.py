@@ -7,6 +7,7 @@ from typing import Any
 from codeact_app.access import permissions
 from codeact_app.models import Approval, Policy, Run, User
 from codeact_app.monty import FileAccess
+from dashboard.rendering.policies import of_policy
 from dashboard.timeline.blocks import Data, Script
 from dashboard.timeline.effects import with_policies
 from dashboard.timeline.plan_table import PlanTable
@@ -46,10 +47,14 @@ class Card:
 
     @property
     def allowing(self) -> list[tuple[str, Policy]]:
-        """The script's tools that ask, each with a policy that lets some of its calls pass unasked."""
+        """Each policy that lets calls of the script's asking tools pass unasked, after its sentence."""
         tools = self.capabilities["tools"]
         named = (use["name"] for use in self.approval["summary"]["tools"])
-        return [(name, policy) for name in named for policy in tools.get(name, {}).get("allowed_by", ())]
+        return [
+            (of_policy(policy, function=name), policy)
+            for name in named
+            for policy in tools.get(name, {}).get("allowed_by", ())
+        ]
 
     @cached_property
     def plan(self) -> Plan:

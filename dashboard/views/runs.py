@@ -36,10 +36,19 @@ def home(request: Any) -> HttpResponse:
         return redirect("runs")
     agents = list(permissions.agents_for(user).exclude(connection=None).select_related("connection"))
     recent = permissions.runs_for(user).filter(requester=user).defer("answer").order_by("-id")[:RECENT_RUNS]
-    wanted = [request.GET.get("agent"), *(run.agent_name for run in recent), *(a.name for a in agents)]
+    with_model = [agent.name for agent in agents if agent.connection and not agent.connection.scripted]
+    # The example is the default only until there is something real.
+    lately = [run.agent_name for run in recent if run.agent_name in with_model or not with_model]
+    wanted = [request.GET.get("agent"), *lately, *with_model, *(agent.name for agent in agents)]
     chosen = next((agent for name in wanted for agent in agents if agent.name == name), None)
     routines = permissions.routines_for(user).filter(paused="").defer("code", "approval")[:SHOWN_ROUTINES]
-    shown = {"agents": agents, "chosen": chosen, "recent": recent, "routines": routines}
+    shown = {
+        "agents": agents,
+        "chosen": chosen,
+        "has_model": bool(with_model),
+        "recent": recent,
+        "routines": routines,
+    }
     return render(request, "home.html", shown | _limits())
 
 

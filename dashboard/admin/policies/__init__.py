@@ -6,19 +6,19 @@ from django.http import HttpResponse
 from codeact_app.configuration.tools import function_names
 from codeact_app.models import Policy, Tool
 from codeact_app.models.fields import storable
-from dashboard.admin import sentences
-from dashboard.admin.clauses import unbounded_below
 from dashboard.admin.pages import ReviewedAdmin
 from dashboard.admin.panel import site
 from dashboard.admin.policies import past
 from dashboard.admin.policies.form import PolicyForm
+from dashboard.rendering.clauses import unbounded_below
+from dashboard.rendering.policies import of_policy
 from dashboard.web.forms import posted
 
 
 @admin.register(Policy, site=site)
 class PolicyAdmin(ReviewedAdmin):
-    slug, title, noun, position = "policies", "Policies", "policy", 52
-    about = "Allow, refuse or ask about a tool's calls, by their arguments."
+    slug, title, noun, position = "policies", "Call policies", "policy", 52
+    about = "Which calls of a tool are made unasked, wait for a person or are refused, by their arguments."
     deletion_note = "Its calls are then decided by the other policies or by the tool, which may allow more."
     form_class = PolicyForm
     edit_template = "admin/policy.html"
@@ -31,7 +31,7 @@ class PolicyAdmin(ReviewedAdmin):
         return str(policy.agent or "All")
 
     def what_it_does(self, policy: Policy) -> str:
-        return sentences.of_policy(policy)
+        return of_policy(policy)
 
     def edit(self, request: Any, pk: int | None = None) -> HttpResponse:
         if pk is None and not _chosen_tool(request):
@@ -49,7 +49,7 @@ class PolicyAdmin(ReviewedAdmin):
         others = row.tool.policies.exclude(pk=row.pk)
         negative = unbounded_below(row.when) if row.then == Policy.Then.ALLOW else []
         return past.review(row) | {
-            "sentence": sentences.of_policy(row),
+            "sentence": of_policy(row),
             "others": list(others),
             "negative": negative,
         }

@@ -12,8 +12,8 @@ from codeact_app.errors import SetupError
 from codeact_app.models import Agent, Policy, Tool
 from dashboard.admin import fields
 from dashboard.admin.agents import name_choices
-from dashboard.admin.clauses import Conditions
 from dashboard.admin.forms import Part, TableForm
+from dashboard.admin.policies.conditions import Conditions
 
 Then = Policy.Then
 

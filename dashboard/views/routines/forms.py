@@ -29,6 +29,10 @@ _SPARE_ROWS = 1
 _YES_OR_NO = {"yes": True, "true": True, "no": False, "false": False}
 
 
+def _without_spaces(name: str) -> str:
+    return "_".join(name.split())
+
+
 def _field_for(parameter: Parameter) -> forms.Field:
     common: dict[str, Any] = {"label": parameter.caption, "initial": parameter.default}
     match parameter.type:
@@ -67,7 +71,7 @@ class StartForm(ActionForm):
 
 
 class _RoutineForm(ActionForm):
-    name = forms.CharField(max_length=64, help_text="Letters, digits, - and _, such as weekly_report.")
+    name = forms.CharField(max_length=64, help_text="Such as weekly_report. A space becomes _.")
     description = forms.CharField(max_length=300, required=False, help_text="For those who will start it.")
     days = forms.ChoiceField(
         label="Runs by itself",
@@ -87,6 +91,9 @@ class _RoutineForm(ActionForm):
             *((zone, zone) for zone in sorted(schedules.time_zones())),
         ],
     )
+
+    def clean_name(self) -> str:
+        return _without_spaces(self.cleaned_data["name"])
 
     def clean(self) -> None:
         if self.cleaned_data.get("days") in _DAYS and not self.cleaned_data.get("time"):
@@ -128,7 +135,7 @@ class SaveForm(_RoutineForm):
         in_use = literals.names_in(self.script)
         for number, literal in enumerate(self.literals):
             if self.cleaned_data[f"use_{number}"]:
-                name = "_".join(self.cleaned_data[f"name_{number}"].split())
+                name = _without_spaces(self.cleaned_data[f"name_{number}"])
                 fault = parameters.name_fault(name)
                 if name in chosen or (name in in_use and all(at.sets != name for at in literal.places)):
                     fault = f"The name {name} is in use already. Choose another."

@@ -211,3 +211,19 @@ def test_the_database_refuses_to_alter_the_audit_log(everything, statement):
 def test_what_no_agent_uses_says_so(everything, panel, model, unused, used):
     assert "No agent uses this" in panel.get(page_of(model.objects.get(name=unused))).text
     assert "No agent uses this" not in panel.get(page_of(model.objects.get(name=used))).text
+
+
+def test_an_agent_needs_no_connection_and_keeps_having_none(everything, panel):
+    submit(panel, "/admin/agents/add/", name="outside", connection="")
+    submit(panel, page_of(Agent.objects.get(name="outside")), description="For clients.")
+    agent = Agent.objects.get(name="outside")
+    assert (agent.connection, agent.description) == (None, "For clients.")
+    submit(panel, "/admin/agents/add/", name="inside")
+    assert Agent.objects.get(name="inside").connection.name == "azure"
+
+
+def test_the_start_page_prefers_a_model_to_the_example(everything, panel):
+    assert panel.get("/").context["chosen"].name == "reporter"
+    apply('[agents.writer]\nconnection = "local"')
+    assert panel.get("/").context["chosen"].name == "writer"
+    assert panel.get("/?agent=reporter").context["chosen"].name == "reporter"

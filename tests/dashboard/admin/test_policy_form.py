@@ -3,6 +3,7 @@ from html import unescape
 import pytest
 
 from codeact_app.models import Agent, Policy, Rule, Tool
+from dashboard.rendering.clauses import in_words
 from tests.dashboard.admin.helpers import apply, controls, in_thread, page_of, submit
 from tests.dashboard.admin.test_policies import ALLOW, DENY, SHOP
 
@@ -117,14 +118,28 @@ def test_an_agents_page_says_what_runs_unasked_and_who_decides(shop, panel, oper
         "Any other script waits for a person.",
     ]
     assert said["Tool calls"] == [
-        "A call of refund where amount is more than 500 waits for a person from finance.",
-        "A call of refund where amount is less than 50 is made without asking, "
+        "A call of refund where “amount” is more than 500 waits for a person from finance.",
+        "A call of refund where “amount” is less than 50 is made without asking, "
         "up to a total amount of 1,000 a day for each customer. Past that, it waits.",
         "Any other call of refund waits for a person.",
     ]
+    assert "as one plan" in said["In a running script"][0]
     assert "Its requests can be decided by admin, operator or teammate." in said["Who decides"]
     assert "What waits for finance can be approved by operator." in said["Who decides"]
     assert page_of(Rule.objects.get()) in page.text and page_of(Tool.objects.get(name="refund")) in page.text
+
+
+@pytest.mark.parametrize(
+    ("when", "words"),
+    [
+        ("0 < amount <= 50", "“amount” is more than 0 and “amount” is at most 50"),
+        ("-5 <= amount < 5", "“amount” is at least -5 and “amount” is less than 5"),
+        ("50 > amount > 0", "50 > amount > 0"),
+        ("low < amount < 50", "low < amount < 50"),
+    ],
+)
+def test_a_range_is_put_into_words_or_left_as_it_is(when, words):
+    assert in_words(when) == words
 
 
 def test_the_review_points_out_negative_amounts_and_an_empty_group(shop, panel):

@@ -98,7 +98,12 @@ class Office:
         self.server = site.serve()
         self.api = site.person("teammate")
         self.sessions = sessions(
-            site, admin="admin", operator="operator", teammate="operator", viewer="viewer"
+            site,
+            admin="admin",
+            operator="operator",
+            teammate="operator",
+            viewer="viewer",
+            requester="requester",
         )
 
     def propose(self, *scripts, agent="reporter", saying=""):

@@ -53,7 +53,7 @@ def test_120_refunds_take_two_decisions_and_the_exact_total_comes_first(office, 
         "{1} {0}".format(*max(owed(120), key=lambda p: p[1]))
     )
     expect(page.locator(".queue-row")).to_have_text([re.compile("Plan of 120 calls: refund")])
-    expect(page.get_by_label("Also allow the next")).to_have_count(0)
+    expect(page.get_by_label("Also approve the next")).to_have_count(0)
     check_accessibility(page)
     assert office.shop.payments == []
     press(page, "Approve 120 calls")
@@ -234,6 +234,8 @@ def test_ticks_survive_a_look_at_another_request_and_someone_elses_decision(offi
     office.decide(run, "reject")
     expect(page.locator("[data-stale-notice]")).to_contain_text("Rejected by teammate")
     expect(page.get_by_label("Make call 3")).not_to_be_checked()
+    label = page.locator(".totals dt").first.evaluate("(dt) => getComputedStyle(dt, '::before').content")
+    assert "Your draft" in label
 
 
 def test_a_plan_points_out_shared_files_twins_and_what_another_run_has_paid(office, plan_page):
@@ -316,7 +318,11 @@ def test_pages_tell_of_calls_that_a_policy_allows_and_of_earlier_ones_that_diffe
         visit(f"/runs/{run}/", "viewer").get_by_text("This script is waiting for approval")
     ).to_be_visible()
     page = visit(f"/runs/{run}/")
-    expect(page.get_by_text("The policy small allows refund when amount < 50.")).to_be_visible()
+    expect(
+        page.get_by_text(
+            "A call of refund where “amount” is less than 50 is made without asking. (policy small)"
+        )
+    ).to_be_visible()
     expect(page.get_by_text("asks at each call")).to_have_count(0)
     press(page, "Approve and run")
     page.get_by_label("Make call 4").uncheck()

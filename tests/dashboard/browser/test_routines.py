@@ -23,7 +23,7 @@ def test_the_examples_report_becomes_a_routine(tmp_path, browse):
         press(page, "Start run")
         press(page, "Approve and run")
         page.get_by_role("link", name="Save as routine").click()
-        page.get_by_label("Name", exact=True).fill("weekly_report")
+        page.get_by_label("Name", exact=True).fill("weekly report")
         page.get_by_role("checkbox", name="/sales/sales.csv").check()
         page.get_by_label("Name for /sales/sales.csv").fill("sales file")
         page.get_by_label("Runs by itself").select_option(label="Every Monday")
@@ -34,6 +34,7 @@ def test_the_examples_report_becomes_a_routine(tmp_path, browse):
 
         press(page, "Start run")
         expect(page.get_by_text("Approving also covers later runs")).to_be_visible()
+        expect(page.get_by_text("by a schedule (now: At 08:00 on Monday)")).to_be_visible()
         check_accessibility(page)
         press(page, "Approve the routine and run")
         expect(page.get_by_role("link", name="Download /output/report.md").first).to_be_visible()

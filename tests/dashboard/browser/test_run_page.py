@@ -279,3 +279,25 @@ time.sleep(20)"""
 def test_the_chosen_agent_is_in_view_among_many(office, visit):
     office.site.apply("".join(agent(f"zone-{number}") for number in range(8)))
     expect(visit("/?agent=zone-7", viewport=PHONE).get_by_label("zone-7")).to_be_in_viewport()
+
+
+def test_a_requester_sees_who_must_decide_and_unfolds_the_code_only_if_they_wish(office, visit):
+    page = visit("/?agent=reporter", "requester", viewport=PHONE)
+    page.get_by_label("Prompt").fill(fenced("await fetch_data(table='users')"))
+    press(page, "Start run")
+    expect(page.get_by_text("An operator or an admin has to decide this.")).to_be_visible()
+    code = page.locator(".decision .code")
+    expect(code).to_be_hidden()
+    page.locator(".effects .lines a").click()
+    expect(code).to_be_visible()
+
+
+def test_every_section_is_within_reach_on_a_phone(office, visit):
+    office.propose("print(1)")
+    page = visit("/runs/", "admin", viewport=PHONE)
+    bar = page.get_by_role("navigation", name="Main")
+    bar.get_by_text("More").click()
+    expect(bar.get_by_role("link")).to_have_count(7)
+    for link in bar.get_by_role("link").all():
+        expect(link).to_be_in_viewport(ratio=1)
+    check_accessibility(page)

@@ -161,7 +161,7 @@ def test_a_grant_does_not_pass_a_script_that_is_being_edited(office, visit):
     page = visit(f"/runs/{run}/")
     first, second = (page.get_by_label(f"Script {number}", exact=True) for number in (1, 2))
     press(second, "Edit")
-    first.get_by_label("Allow the same effects").check()
+    first.get_by_label("Also approve later scripts").check()
     press(first, "Approve and run")
     expect(first.locator("[data-problem]")).to_contain_text("another request of this run")
     assert len(office.api.pending(run)) == 2

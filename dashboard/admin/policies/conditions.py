@@ -1,95 +1,21 @@
-"""A simple condition as rows of argument, test and value, and the Python expression that they stand for."""
+"""The rows in which an admin builds a condition from menus."""
 
 import ast
 import re
-from typing import Any, NamedTuple
+from typing import Any
 
 from django import forms
 
 from codeact_app.configuration.conditions import Schema, types_of
 from codeact_app.monty.execution.conditions import parse
 from dashboard.admin import fields
+from dashboard.rendering.clauses import TESTS, Clause, clauses_of
 
 _NUMBER = re.compile(r"-?(0|[1-9][0-9]{0,14})(\.[0-9]{1,9})?")
 _BOOLEANS = {"yes": True, "true": True, "no": False, "false": False}
-
-# Each test in words, and as Python.
-TESTS = {
-    "is less than": "{argument} < {value}",
-    "is at most": "{argument} <= {value}",
-    "is more than": "{argument} > {value}",
-    "is at least": "{argument} >= {value}",
-    "is": "{argument} == {value}",
-    "is not": "{argument} != {value}",
-    "is one of": "{argument} in {value}",
-    "is none of": "{argument} not in {value}",
-    "contains": "{value} in {argument}",
-    "starts with": "{argument}.startswith({value})",
-    "ends with": "{argument}.endswith({value})",
-    "does not end with": "not {argument}.endswith({value})",
-}
 _FOR_LISTS = ("is one of", "is none of")
 _FOR_NUMBERS = ("is less than", "is at most", "is more than", "is at least")
 _FOR_TEXT = ("contains", "starts with", "ends with", "does not end with")
-
-
-class Clause(NamedTuple):
-    argument: str
-    test: str
-    value: Any
-
-    def code(self) -> str:
-        return TESTS[self.test].format(argument=self.argument, value=repr(self.value))
-
-    def row(self) -> dict[str, str]:
-        return {"argument": self.argument, "test": self.test, "value": _spelt(self.value, "{}")}
-
-    def words(self) -> str:
-        return f"{self.argument} {self.test} {_spelt(self.value, '“{}”')}"
-
-
-def _spelt(value: Any, as_text: str) -> str:
-    if isinstance(value, list | tuple):
-        return ", ".join(_spelt(item, as_text) for item in value)
-    if isinstance(value, bool):
-        return "yes" if value else "no"
-    return as_text.format(value) if isinstance(value, str) else str(value)
-
-
-def clauses_of(when: str) -> list[Clause] | None:
-    """None if the condition is more than a list of simple tests joined by `and`."""
-    tree = parse(when)
-    parts = tree.values if isinstance(tree, ast.BoolOp) and isinstance(tree.op, ast.And) else [tree]
-    found = [clause for clause in map(_clause_of, parts) if clause]
-    return found if len(found) == len(parts) else None
-
-
-def _clause_of(part: ast.expr) -> Clause | None:
-    """Tries each test on the part's one argument and its outermost literal."""
-    names = [node.id for node in ast.walk(part) if isinstance(node, ast.Name)]
-    for node in ast.walk(part) if len(names) == 1 else ():
-        try:
-            value = ast.literal_eval(node)
-        except (ValueError, TypeError):
-            continue
-        candidates = (Clause(names[0], test, value) for test in TESTS)
-        return next((each for each in candidates if each.code() == ast.unparse(part)), None)
-    return None
-
-
-def in_words(when: str) -> str:
-    if clauses := clauses_of(when):
-        return " and ".join(clause.words() for clause in clauses)
-    return when
-
-
-def unbounded_below(when: str) -> list[str]:
-    """The arguments that a condition limits only from above, which lets any negative number through."""
-    clauses = (when and clauses_of(when)) or []
-    from_above = {each.argument for each in clauses if each.test in ("is less than", "is at most")}
-    return sorted(
-        from_above - {each.argument for each in clauses if each.test in ("is more than", "is at least")}
-    )
 
 
 class Conditions(fields.Rows):
