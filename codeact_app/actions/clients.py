@@ -16,7 +16,7 @@ from codeact_app.effects import repeats
 from codeact_app.errors import Conflict, Invalid, NotFound, TooLarge
 from codeact_app.models import Agent, Artifact, Execution, Run, rows
 from codeact_app.models.fields import storable
-from codeact_app.models.runs import Supplied
+from codeact_app.models.runs import CUT_SHORT, Supplied
 from codeact_app.runs import proposals, reports
 from codeact_app.runs.proposals import Proposal
 from codeact_app.runtime.database import db
@@ -126,8 +126,7 @@ def _numbered(run_id: str, number: int) -> QuerySet[Execution, tuple[str]]:
 
 @rows.prepared
 def _failed(user_id: int, agent_id: int) -> QuerySet[Run]:
-    cut_short = [Run.Status.FAILED, Run.Status.CANCELLED]
-    failed = Run.objects.filter(status__in=cut_short, requester_id=user_id, agent_id=agent_id)
+    failed = Run.objects.filter(CUT_SHORT, requester_id=user_id, agent_id=agent_id)
     return failed.order_by("-status_at")[:_FAILED_RUNS_EXAMINED]
 
 

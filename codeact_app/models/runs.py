@@ -13,6 +13,8 @@ from codeact_app.models.routines import Argument, ParameterType
 
 _SILENCE = timedelta(seconds=5)
 _OF_A_ROUTINE = models.Q(routine__isnull=False)
+# SQLite uses the index on this only for a query that spells it alike.
+CUT_SHORT = models.Q(status="failed") | models.Q(status="cancelled")
 
 
 class Supplied(Record):
@@ -88,6 +90,9 @@ class Run(models.Model):
             models.Index(fields=["status", "id"], name="run_by_status"),
             models.Index(
                 fields=["status", "status_at"], condition=models.Q(status="failed"), name="run_failures"
+            ),
+            models.Index(
+                fields=["requester", "agent", "status_at"], condition=CUT_SHORT, name="run_cut_short"
             ),
             models.Index(fields=["routine", "id"], condition=_OF_A_ROUTINE, name="run_by_routine"),
             models.Index(

@@ -56,6 +56,8 @@ def shortened(arguments: dict[str, Any], limit: int = MAX_VALUE_CHARS) -> dict[s
 
 
 def _shortened(value: Any, limit: int = MAX_VALUE_CHARS) -> Any:
+    if value is None or type(value) in (bool, float) or (type(value) is int and value.bit_length() <= 64):
+        return value
     is_bytes = isinstance(value, dict) and len(value) == 1 and isinstance(value.get(BASE64_KEY), str)
     if not (isinstance(value, str) or is_bytes) and size_if_small([value]) is None:
         return render(value, limit)  # Writing it all out, only to count it, would hold up other runs.

@@ -23,10 +23,12 @@ class Draft(NamedTuple):
 
     type: str
     data: dict[str, Any]
+    encoded: str = ""  # The data as JSON, unless more text may yet be added to it.
 
     @classmethod
     def of(cls, event: EventData) -> "Draft":
-        return cls(event.type, event.model_dump())
+        data = event.model_dump()
+        return cls(event.type, data, compact_json(data))
 
 
 class Batch(NamedTuple):
@@ -41,10 +43,13 @@ def append(batches: Sequence[Batch]) -> None:
     values: list[tuple[str, int, str, str, str]] = []
     notices: list[broadcast.Notice] = []
     for run_id, first_seq, drafts in batches:
-        numbered = [(seq, kind, at, compact_json(data)) for seq, (kind, data) in enumerate(drafts, first_seq)]
+        numbered = [
+            (seq, kind, at, encoded or compact_json(data))
+            for seq, (kind, data, encoded) in enumerate(drafts, first_seq)
+        ]
         values += [(run_id, *event) for event in numbered]
         notices.append(broadcast.events_notice(run_id, first_seq, [_encode(*event) for event in numbered]))
-        if called := [data["tool"] for kind, data in drafts if kind == "call.started"]:
+        if called := [data["tool"] for kind, data, _ in drafts if kind == "call.started"]:
             _count_calls(run_id, called)
     for start in range(0, len(values), _ROWS_A_STATEMENT):
         part = values[start : start + _ROWS_A_STATEMENT]

@@ -1,7 +1,6 @@
 """Stands between a running script and the world: each call is decided, put on record, and only then made."""
 
 import asyncio
-import json
 from collections.abc import Callable
 from typing import Any
 from uuid import uuid4
@@ -219,8 +218,8 @@ class Gate(Supervisor):
             self._journal.add_effect(effect)
 
     def _record(self, shape: Callable[..., event_types.EventData], call: HostCall, **data: Any) -> None:
-        self.space.record(len(json.dumps(data)) + _ROW_BYTES, events=1)
-        self._journal.add(shape(execution=self._id, index=call.index, tool=call.tool, **data))
+        size = self._journal.add(shape(execution=self._id, index=call.index, tool=call.tool, **data))
+        self.space.record(size + _ROW_BYTES, events=1)
 
     def _shown(self, call: HostCall) -> dict[str, Any]:
         return {"arguments": shortened(call.arguments, self.space.value_chars), "line": call.line}

@@ -36,17 +36,22 @@ class Journal:
         self.failure: Exception | None = None
         self._writer = _writers.setdefault(asyncio.get_running_loop(), _BatchWriter())
 
-    def add(self, event: EventData) -> None:
-        self._raise_failure()
-        self.drafts.append(events.Draft.of(event))
-        self._writer.add_to_next_batch(self)
+    def add(self, event: EventData) -> int:
+        """Returns the size of its data."""
+        self._add(draft := events.Draft.of(event))
+        return len(draft.encoded)
 
     def add_text(self, shape: type[EventData], text: str, **owner: Any) -> None:
         """Append the text to the last unwritten event if that is of the same kind, or else add an event."""
         if self.drafts and self.drafts[-1].type == shape.type:
             self.drafts[-1].data["text"] += text
         else:
-            self.add(shape.model_validate({**owner, "text": text}))
+            self._add(events.Draft(shape.type, shape.model_validate({**owner, "text": text}).model_dump()))
+
+    def _add(self, draft: events.Draft) -> None:
+        self._raise_failure()
+        self.drafts.append(draft)
+        self._writer.add_to_next_batch(self)
 
     def add_effect(self, effect: Effect) -> None:
         self.effects.append(effect)
