@@ -1,6 +1,6 @@
 """A large table crosses into the sandbox as columns. A script must not be able to tell."""
 
-from datetime import UTC, date, datetime, timedelta
+from datetime import UTC, date, datetime, timedelta, timezone
 from decimal import Decimal
 from uuid import UUID
 
@@ -24,14 +24,31 @@ MIXED = [
     }
     for n in range(COUNT)
 ]
+OF_ONE_KIND = {
+    '\0\n\\"{x}': ["", None, '"\\\0\u2028😀', "null", "1"],
+    "number": [0.1 + 0.2, -0.0, 1e22, 5e-324, float("inf"), float("nan"), 2.0, 2, -(1 << 70), True],
+    "amount": [Decimal(text) for text in ("1.0", "1.00", "-0", "0", "1E+3", "1E-30", "9" * 40)] + [None],
+    "at": [
+        datetime(2026, 1, 5),
+        datetime(1, 1, 1, 0, 0, 0, 500),
+        datetime(2026, 1, 5, 1, 2, 3, 500_000),
+        None,
+    ],
+    "zoned": [datetime(2026, 1, 5, tzinfo=timezone(timedelta(hours=8), "Taipei"))],
+    "span": [timedelta(1), None],
+    "nothing": [None],
+    "day": [date(2026, 1, 5), None, date.min, date.max],
+}
 PLAIN = {
     "mixed": MIXED,
     "one column": [{"a": "x"} for _ in range(COUNT)],
     "plain once converted": [{"a": UUID(int=1)}] * COUNT,
-    "widest": [{f"c{c}": c for c in range(tables.MAX_COLUMNS)}] * COUNT,
+    "wide": [{f"c{c}": c for c in range(300)}] * COUNT,
+    "one kind in each column": [
+        {name: cells[n % len(cells)] for name, cells in OF_ONE_KIND.items()} for n in range(COUNT)
+    ],
 }
 OTHERS = {
-    "too wide": [{f"c{c}": c for c in range(tables.MAX_COLUMNS + 1)}] * COUNT,
     "no columns": [{}] * COUNT,
     "another order": [*[{"a": 1, "b": 2}] * COUNT, {"b": 3, "a": 4}],
     "ragged": [{"a": 1, "b": 2}, {"a": 1}, {"b": 2}] * COUNT,
