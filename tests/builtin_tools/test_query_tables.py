@@ -152,3 +152,13 @@ def test_a_total_is_found_among_a_few_categories(all_files_are_large):
         values("SELECT sum(units) FROM t", t=lent(text))
     with pytest.raises(ToolError, match=r"Total Energies, 6000.*may be a total"):
         values("SELECT sum(units) FROM t", t=lent(text.replace("North Total,,6000\n", "")))
+
+
+LABELS = "Total,Grand total,SUB-TOTAL,Zwischensumme,insgesamt,Ergebnis,eindtotaal,Overall, Somme,合計"
+
+
+def test_a_total_is_found_among_many_names(all_files_are_large):
+    body = "".join(f"{n},Name {n},1\n" for n in range(300))
+    totals = "".join(f"{n},{label},300\n" for n, label in enumerate(LABELS.split(",")))
+    table = {"path": lent(f"id,name,units\n{body}{totals}{body}"), "totals": "drop"}
+    assert values("SELECT sum(units) FROM t", t=table) == [[600]]

@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 
 from codeact_app.builtin_tools import read_table
 from codeact_app.builtin_tools.tables import delimited, first_lines, grid
+from codeact_app.builtin_tools.tables.workbook import _value
 from codeact_app.monty import ToolError
 from tests.builtin_tools.files import lent, workbook
 
@@ -98,6 +99,18 @@ def test_what_was_left_out_is_noted():
 )
 def test_cells_take_the_type_of_their_column(cells, values):
     assert column(*cells) == values
+
+
+def test_the_first_iso_date_does_not_vouch_for_a_wrong_one():
+    assert column("2026-01-05", "2026-02-30") == ["2026-01-05", "2026-02-30"]
+    assert column("2026-01-05", "2026-01-06 00:00", "") == [date(2026, 1, 5), date(2026, 1, 6), None]
+    assert column("2026-01-05", "2026-01-06T08:30") == [datetime(2026, 1, 5), datetime(2026, 1, 6, 8, 30)]
+
+
+@settings(derandomize=True, max_examples=300, deadline=None)
+@given(st.floats(allow_nan=False) | st.decimals(-2e9, 2e9, places=7).map(float))
+def test_a_workbooks_number_has_the_15_digits_that_it_shows(number):
+    assert _value(number) == float(f"{number:.15g}")
 
 
 def test_day_counts_are_dates_only_in_a_column_named_so():
@@ -294,5 +307,5 @@ def test_any_text_gives_a_table_or_a_message(text):
 @settings(derandomize=True, max_examples=300, deadline=None)
 @given(st.text("a1,;\t \r\n\x0b\x1f\u3000", max_size=12), st.sampled_from([*",;\t ", delimited.ONE_COLUMN]))
 def test_the_quick_way_splits_text_as_the_careful_one_does(text, separator):
-    careful = list(delimited._rows(text, separator, cut_short=False))
-    assert list(delimited._bare_rows(text, separator) or careful) == careful
+    careful = grid.filled_lines(delimited._rows(text, separator, cut_short=False))
+    assert grid.filled_lines(delimited._all_rows(text, separator)) == careful

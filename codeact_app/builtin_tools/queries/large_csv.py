@@ -70,10 +70,12 @@ class LargeCsv:
         self._layout = layout.find(grid, options.header_row)
         self._width = max(len(line.cells) for line in grid.lines if line.number >= self._layout.header.number)
         self._cells = [f"c{position}" for position in self._layout.positions]
-        self._sample = [row for row in self._layout.rows if not self._is_total(row)]
+        rows = self._layout.rows
+        doubtful = set(totals.may_be_labelled(column_types.columns_of(self._layout.names, rows)))
+        self._sample = [row for at, row in enumerate(rows) if not (at in doubtful and self._is_total(row))]
         if not self._sample:
             raise ToolError("No row of data is near the file's start. Set header_row.")
-        first = self._layout.rows[0].number
+        first = rows[0].number
         self._titles = [line for line in self._layout.left_out if line.number < first]
         self._path = database.new_path()
         with open(self._path, "w+b") as copy:
@@ -237,12 +239,15 @@ def _type_of(column: Column) -> str:
 
 
 def _is_labelled(cell: str, column: Column, pattern: str) -> str:
-    """Most cells of a column of categories are one of those in its first lines, which is quicker to test."""
-    test = f"regexp_matches({cell}, '{pattern}', 'i')"
-    usual = sorted(text for text in set(column.cells) if not re.search("|".join(totals.STEMS), text, re.I))
-    if not 0 < len(usual) <= _FEW_CATEGORIES:
-        return test
-    return f"CASE WHEN {' AND '.join(f'{cell} <> {quoted(text)}' for text in usual)} THEN {test} END"
+    """A pattern is slow, so most cells are first ruled out: as a known category, or by their first letter."""
+    usual = sorted(text for text in column.written if not re.search("|".join(totals.STEMS), text, re.I))
+    if 0 < len(usual) <= _FEW_CATEGORIES:
+        is_doubtful = f"{cell} NOT IN ({', '.join(map(quoted, usual))})"
+    elif pattern == _IS_LABEL:
+        is_doubtful = f"{cell} GLOB '[ {totals.INITIALS}{totals.INITIALS.upper()}]*' OR {cell} > '~'"
+    else:
+        is_doubtful = "true"
+    return f"CASE WHEN {is_doubtful} THEN regexp_matches({cell}, '{pattern}', 'i') END"
 
 
 def _is_remark(line: Line, columns: list[Column]) -> bool:

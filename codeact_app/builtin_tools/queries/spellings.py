@@ -40,12 +40,15 @@ def _number(cell: str, column: Column, kind: str, places: int) -> str:
     fraction = rf"(?:[{mark}]\d{{1,{places}}})?" if places else ""
     pattern = rf"-?(?:{whole}|[1-9]\d{{0,2}}(?:[{group}]\d{{3}}){{1,4}}){fraction}"
     with_point = cell if mark == "." else f"replace({cell}, ',', '.')"
-    ungrouped = f"replace(replace({cell}, '{group}', ''), ',', '.')"
+    ungrouped = with_point.replace(cell, f"replace({cell}, '{group}', '')")
     general = f"CASE WHEN {_matches(cell, pattern)} THEN try_cast({ungrouped} AS {quick}) END"
     if not places:
         return general
     # Money has all of its places on nearly every line, and this test costs far less than the pattern.
-    usual = f"CASE WHEN {cell} LIKE '%{mark}{'_' * places}' THEN try_cast({with_point} AS {quick}) END"
+    is_usual = f"{cell} LIKE '%{mark}{'_' * places}'"
+    if any(group in text for text in column.texts):  # A cast that fails is slow.
+        is_usual += f" AND NOT contains({cell}, '{group}')"
+    usual = f"CASE WHEN {is_usual} THEN try_cast({with_point} AS {quick}) END"
     return f"coalesce({usual}, {general})::{kind}"
 
 

@@ -7,6 +7,8 @@ from contextlib import suppress
 from datetime import date, datetime, time, timedelta
 from typing import Any
 
+from codeact_app.builtin_tools.tables.numbers import one_of_each_shape
+
 # English, German, French, Spanish and Dutch. Three or more first letters will do.
 _MONTH_NAMES = (
     "january januar janvier enero januari",
@@ -64,7 +66,7 @@ def readings(text: str) -> dict[str, date]:
     """The text's value for each order of day, month and year that fits it."""
     if not 6 <= len(text) <= 50:
         return {}
-    if _ISO.fullmatch(text):  # The usual case, and with a time of day each row has its own.
+    if _ISO.fullmatch(text):
         with suppress(ValueError):
             return dict.fromkeys(ORDERS, (date if len(text) == 10 else datetime).fromisoformat(text))
     if not text.isascii():
@@ -82,8 +84,16 @@ def readings(text: str) -> dict[str, date]:
     return {order: datetime.combine(day, at) for order, day in _days(text[: clock.start()]).items()}
 
 
-def from_numbers(cells: Sequence[Any]) -> Sequence[Any]:
-    """Dates, if every cell is a spreadsheet's day count (46027) or written as 20260105 or 1150105."""
+def examples(texts: list[str]) -> list[str]:
+    """If all are dates in ISO's spelling, which has one reading, the first stands for the rest."""
+    with suppress(ValueError):
+        if all(map(_ISO.fullmatch, one_of_each_shape(texts))) and all(map(datetime.fromisoformat, texts)):
+            return texts[:1]
+    return texts
+
+
+def from_numbers(cells: Sequence[Any]) -> dict[Any, Any] | None:
+    """Each cell's date, if all are a spreadsheet's day counts (46027) or written as 20260105 or 1150105."""
 
     def day(text: str) -> date:
         if re.fullmatch(r"(19|20)\d{6}", text):
@@ -95,10 +105,10 @@ def from_numbers(cells: Sequence[Any]) -> Sequence[Any]:
         return datetime(1899, 12, 30) + timedelta(seconds=round(float(text.replace(",", ".")) * 86_400))
 
     try:
-        days = {c: c if c == "" or isinstance(c, date) else day(str(c)) for c in dict.fromkeys(cells)}
+        days = {c: c if c == "" or isinstance(c, date) else day(str(c)) for c in cells}
     except ValueError:
-        return cells
-    return list(map(days.__getitem__, cells))
+        return None
+    return days if list(days.values()) != cells else None
 
 
 def _eastern_year(match: re.Match[str]) -> int | None:

@@ -4,8 +4,15 @@ import csv
 import io
 import re
 from collections.abc import Iterator
+from itertools import repeat
 
-from codeact_app.builtin_tools.tables.grid import Grid, Line, filled_lines, one_spelling
+from codeact_app.builtin_tools.tables.grid import (
+    Grid,
+    Line,
+    check_cells,
+    filled_lines,
+    one_spelling,
+)
 from codeact_app.builtin_tools.tables.layout import SAMPLE_LINES, is_value
 from codeact_app.monty.errors import ToolError
 
@@ -21,7 +28,7 @@ def read(text: str, separator: str | None, limit: int | None = None) -> Grid:
         text, separator = text[hint.end() :], separator or hint[1]
     text = one_spelling(text.rstrip("\x1a"))
     separator = separator or _separator(text[:100_000])
-    rows = _bare_rows(text, separator) or _rows(text, separator, cut_short=limit is not None)
+    rows = _rows(text, separator, cut_short=True) if limit else _all_rows(text, separator)
     try:
         return Grid(filled_lines(rows, limit), separator)
     except csv.Error as error:
@@ -33,20 +40,24 @@ def unguarded(cell: str) -> str:
     return cell[2:-1] if cell[:2] == '="' and cell[-1] == '"' else cell
 
 
-def _bare_rows(text: str, separator: str) -> Iterator[tuple[int, list[str]]] | None:
-    """The quick way, for text in which no cell is quoted or padded."""
-    signs = ['"', f" {separator}", " \n", " \r", *_RARE_SPACES.replace(separator, "")]
-    if text.endswith(" ") or any(sign in text for sign in signs):
-        return None
-    return enumerate(csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True), 1)
+def _all_rows(text: str, separator: str) -> Iterator[tuple[int, list[str]]]:
+    """Text in which no cell is quoted or padded needs only to be split, which is three times as quick."""
+    if any(sign in text for sign in '"' + _RARE_SPACES.replace(separator, "")):
+        return _rows(text, separator, cut_short=False)
+    bare = (text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text).removesuffix("\n")
+    if re.search(f" (?:(?![^{re.escape(separator)}\n])|(?<![^{re.escape(separator)}\n] ))", bare):
+        return _rows(text, separator, cut_short=False)
+    check_cells(bare.count(separator) + bare.count("\n") + 1)
+    return enumerate(map(str.split, bare.split("\n"), repeat(separator)), 1)
 
 
 def _rows(text: str, separator: str, cut_short: bool) -> Iterator[tuple[int, list[str]]]:
     """One at a time, so that a file with too many cells is refused early."""
     lines = io.StringIO(text, newline="")
-    has_guards = '="' in text
+    has_guards, cells_read = '="' in text, 0
     reader, start, offset = csv.reader(lines, delimiter=separator, skipinitialspace=True), 0, 0
     for row in reader:
+        check_cells(cells_read := cells_read + (len(row) or 1))
         if reader.line_num > start + 1 and not cut_short:
             _check_quotes(text[offset : lines.tell()], separator, start + 1)
         if has_guards:

@@ -3,7 +3,6 @@
 import unicodedata
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from itertools import chain
 from typing import Any, NamedTuple
 
 from codeact_app.monty.errors import ToolError
@@ -51,29 +50,22 @@ def one_spelling(text: str) -> str:
 
 def filled_lines(rows: Iterable[tuple[int, list[Any]]], limit: int | None = None) -> list[Line]:
     lines: list[Line] = []
-    cells_read, after_gap = 0, False
+    after_gap, new = False, tuple.__new__  # Twice as quick as Line().
     for number, cells in rows:
-        if (cells_read := cells_read + (len(cells) or 1)) > MAX_CELLS:
-            raise too_many_cells()
-        if is_filled := cells.count("") < len(cells):
-            lines.append(tuple.__new__(Line, (number, cells, after_gap)))  # Twice as quick as Line().
+        if is_filled := any(cells) or cells.count("") < len(cells):
+            lines.append(new(Line, (number, cells, after_gap)))
             if len(lines) == limit:
                 break
         after_gap = not is_filled
     return lines
 
 
-def by_column(rows: list[Line], width: int) -> list[list[Any]]:
-    """The cells of rows that all have this width. `zip` is several times slower with so many."""
-    cells = list(chain.from_iterable([row.cells for row in rows]))
-    return [cells[column::width] for column in range(width)]
-
-
 class TooManyCells(ToolError):
     pass
 
 
-def too_many_cells() -> ToolError:
-    return TooManyCells(
-        f"The table has more than {MAX_CELLS:,} cells. Split the file, or use query_tables if it is CSV."
-    )
+def check_cells(count: int) -> None:
+    if count > MAX_CELLS:
+        raise TooManyCells(
+            f"The table has more than {MAX_CELLS:,} cells. Split the file, or use query_tables if it is CSV."
+        )

@@ -2,11 +2,12 @@
 
 import re
 from dataclasses import dataclass
-from itertools import dropwhile, pairwise
+from itertools import compress, count, dropwhile, islice, pairwise
+from operator import attrgetter
 from typing import Any
 
 from codeact_app.builtin_tools.tables import dates, numbers
-from codeact_app.builtin_tools.tables.grid import MAX_CELLS, UNCOMPUTED, Grid, Line, too_many_cells
+from codeact_app.builtin_tools.tables.grid import UNCOMPUTED, Grid, Line, check_cells
 from codeact_app.columns import distinct
 from codeact_app.monty.errors import ToolError
 
@@ -125,15 +126,15 @@ def find(grid: Grid, header_row: int | None) -> Layout:
     header, left_out = lines[place], lines[:place]
     rows: list[Line] = []
     end = _end_of_data(lines, place + 1, shape)
-    width = len(header.cells)
+    names, width = header.cells, len(header.cells)
     for line in lines[place + 1 : end]:
-        if line.cells == header.cells and shape.typed:
+        if (cells := line.cells) == names and shape.typed:
             continue
-        if rows and len(line.cells) == width and line.cells.count("") < width - 1:  # Nearly all lines.
-            rows.append(line)
+        if rows and len(cells) == width > 1 and ((cells[0] and cells[1]) or cells.count("") < width - 1):
+            rows.append(line)  # Nearly all lines.
         elif _is_heading(line, shape) or (not rows and _is_units(line, shape)):
             left_out.append(line)
-        elif grid.separator and any(line.cells[width:]):
+        elif grid.separator and any(cells[width:]):
             raise ToolError(
                 f"Line {line.number} ({line}) has more cells than the header on line {header.number}. "
                 "Put quotes around cells that hold the separator, or set separator or header_row."
@@ -145,7 +146,7 @@ def find(grid: Grid, header_row: int | None) -> Layout:
 
 def _one_table(lines: list[Line], header_row: int | None) -> tuple[list[Line], list[Line]]:
     """Of several tables with empty rows between them: the lines of the chosen one, and the rest."""
-    gaps = [place for place, line in enumerate(lines) if line.after_gap or not place]
+    gaps = [0, *compress(count(1), map(attrgetter("after_gap"), islice(lines, 1, None)))]
     headers: dict[int, Line] = {}  # By the place at which each table starts, with its title.
     for start, end in pairwise([*gaps, len(lines)]):
         header = _header_of_block(lines[start : min(end, start + 8)])
@@ -197,8 +198,7 @@ def arrange(header: Line, rows: list[Line], left_out: list[Line]) -> Layout:
     table = [line.cells for line in (header, *rows)]
     widths = set(map(len, table))
     width = max(widths)
-    if width * len(rows) > MAX_CELLS:
-        raise too_many_cells()
+    check_cells(width * len(rows))
     if len(widths) > 1:
         table = [cells + [""] * (width - len(cells)) for cells in table]
     kept = [column for column in range(width) if any(cells[column] != "" for cells in table)]

@@ -60,8 +60,8 @@ def one_of_each_shape(texts: list[str]) -> list[str]:
     shapes = _joined(texts).translate(_SHAPE).split(b"\0")
     if len(shapes) != len(texts):
         return texts
-    first_of = dict(zip(reversed(shapes), reversed(texts), strict=True))
-    return [first_of[shape] for shape in dict.fromkeys(shapes)]
+    place = 0
+    return [texts[place := shapes.index(shape, place)] for shape in dict.fromkeys(shapes)]
 
 
 def plain_spellings(texts: list[str], examples: Mapping[str, Number]) -> list[str] | None:

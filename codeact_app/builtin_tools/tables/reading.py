@@ -38,22 +38,22 @@ class TypedTable:
 
 def read(file: BinaryIO, options: Options) -> TypedTable:
     grid = grid_of(file, options)
-    summed: list[Line] = []
-    suspects: list[Line] = []
     if grid.is_records:  # No titles or totals stand among them.
         table = layout.arrange(grid.lines[0], grid.lines[1:], [])
-        rows = table.rows
     else:
         table = layout.find(grid, options.header_row)
-        keep = options.totals == "keep"
-        rows, summed = (table.rows, []) if keep else totals.split(table.rows, options.totals == "drop")
-        suspects = [] if keep else totals.suspects(rows)
+    rows, columns = table.rows, column_types.columns_of(table.names, table.rows)
+    summed: list[Line] = []
+    suspects: list[Line] = []
+    if not grid.is_records and options.totals != "keep":
+        rows, summed = totals.split(rows, columns, options.totals == "drop")
+        columns = column_types.columns_of(table.names, rows) if summed else columns
+        suspects = totals.suspects(rows)
     if grid.has_uncomputed and (uncomputed := next((row for row in rows if UNCOMPUTED in row.cells), None)):
         raise ToolError(
             f"Line {uncomputed.number} has a formula that was saved without its result. "
             "Open the workbook in a spreadsheet program and save it again."
         )
-    columns = column_types.columns_of(table.names, rows)
     column_types.settle(columns, options, grid.separator in (",", delimited.ONE_COLUMN))
     notes = [
         *left_out(table.left_out, "not part of the table"),

@@ -5,7 +5,7 @@ import re
 from decimal import Decimal
 from typing import Any
 
-from codeact_app.builtin_tools.tables.grid import MAX_CELLS, Grid, Line, too_many_cells
+from codeact_app.builtin_tools.tables.grid import Grid, Line, check_cells
 from codeact_app.monty.errors import ToolError
 
 _WRAPPING = re.compile(r"(?:\s*+(?:```|//|#).*+)*+\s*+")  # A Markdown fence or a comment around the JSON.
@@ -22,8 +22,7 @@ def read(text: str) -> Grid:
     names = list(dict.fromkeys(name for record in records for name in record))
     if not names:
         raise ToolError("The file is empty.")
-    if len(names) * len(records) > MAX_CELLS:
-        raise too_many_cells()
+    check_cells(len(names) * len(records))
     rows = [names, *([_cell(record.get(name)) for name in names] for record in records)]
     return Grid([Line(number, cells, False) for number, cells in enumerate(rows)], ",", is_records=True)
 

@@ -2,11 +2,14 @@
 
 import math
 import re
+from bisect import bisect_left
 from collections import Counter
+from collections.abc import Iterator
 from typing import Any
 
 from codeact_app.builtin_tools.tables import numbers
-from codeact_app.builtin_tools.tables.grid import UNCOMPUTED, Line, by_column
+from codeact_app.builtin_tools.tables.column_types import Column
+from codeact_app.builtin_tools.tables.grid import UNCOMPUTED, Line
 from codeact_app.builtin_tools.tables.layout import MISSING
 from codeact_app.monty.errors import ToolError
 
@@ -23,9 +26,10 @@ _LABEL = re.compile(
 )
 # Each of the words holds one of these, and a search for them is far quicker than the patterns.
 STEMS = ("tota", "sum", "somme", "gesamt", "ergebnis", "overall", "計", "计", "總金額", "总金额", "계")
+INITIALS = "egiostz"  # Each of the words in Latin letters starts with one of these.
 
 
-def split(rows: list[Line], trust_labels: bool) -> tuple[list[Line], list[Line]]:
+def split(rows: list[Line], columns: list[Column], trust_labels: bool) -> tuple[list[Line], list[Line]]:
     """Data and totals. A label alone does not make a total: Total is also a company."""
     data: list[Line] = []
     totals: list[Line] = []
@@ -62,11 +66,11 @@ def split(rows: list[Line], trust_labels: bool) -> tuple[list[Line], list[Line]]
         label = str(next(cell for cell in row.cells if cell != ""))
         return bool(_AVERAGE.fullmatch(label)) and _sums_up(row, data, averaged=True)
 
-    may_be_labelled = _mentioning_totals(rows)
-    for place, row in enumerate(rows):
-        if place not in may_be_labelled and row is not rows[-1] and section < len(data):
-            data.append(row)
-            continue
+    doubtful = sorted({*may_be_labelled(columns), len(rows) - 1})
+    while (place := len(data) + len(totals)) < len(rows):
+        if section < len(data):  # The row under a total is always looked at: it may be an average.
+            data += rows[place : doubtful[bisect_left(doubtful, place)]]
+        row = rows[len(data) + len(totals)]
         is_total = is_labelled_total(row, label) if data and (label := _label(row)) else is_bare_total(row)
         if is_total or is_average(row):
             totals.append(row)
@@ -82,16 +86,16 @@ def split(rows: list[Line], trust_labels: bool) -> tuple[list[Line], list[Line]]
     return data, totals
 
 
-def _mentioning_totals(rows: list[Line]) -> set[int]:
+def may_be_labelled(columns: list[Column]) -> Iterator[int]:
     """The places of the rows that need a closer look."""
-    found: set[int] = set()
-    for column in by_column(rows, len(rows[0].cells)) if rows else ():
-        texts = column if set(map(type, column)) == {str} else [c for c in set(column) if type(c) is str]
-        joined = " ".join(texts).lower()
-        if stems := [stem for stem in STEMS if stem in joined]:
-            labels = {text for text in set(texts) if any(stem in text.lower() for stem in stems)}
-            found.update(place for place, cell in enumerate(column) if cell in labels)
-    return found
+    is_past_first = False  # Of each row's filled cells. Only the first may say more than Total.
+    for column in columns:
+        joined = " ".join(column.written).lower()
+        stems = [stem for stem in STEMS if stem in joined]
+        if labels := {text for stem in stems for text in column.written if stem in text.lower()}:
+            labels = set(filter(_ONLY_LABEL.fullmatch, labels)) if is_past_first else labels
+            yield from (place for place, cell in enumerate(column.cells) if cell in labels)
+        is_past_first = is_past_first or "" not in column.distinct
 
 
 def is_total_at_a_glance(row: Line, above: Line, trust_labels: bool) -> bool:

@@ -1,6 +1,7 @@
 """The cells of one sheet of a workbook: xlsx, xlsb, xls or ods."""
 
 import zipfile
+from concurrent.futures import ThreadPoolExecutor
 from datetime import date, datetime, time
 from functools import partial
 from typing import Any, BinaryIO
@@ -11,9 +12,9 @@ from codeact_app.builtin_tools.tables.grid import (
     MAX_CELLS,
     UNCOMPUTED,
     Grid,
+    check_cells,
     filled_lines,
     tidy,
-    too_many_cells,
 )
 from codeact_app.builtin_tools.tables.layout import SAMPLE_LINES
 from codeact_app.builtin_tools.tables.numbers import EXACT_DIGITS
@@ -38,12 +39,12 @@ def read(file: BinaryIO, sheet: str | None, limit: int | None = None) -> Grid:
         visible = [each.name for each in sheets if each.visible == calamine.SheetVisibleEnum.Visible] or names
         is_ods = archive is not None and "content.xml" in archive.namelist()
         load = partial(book.get_sheet_by_name, load_merged_cells=not is_ods)  # calamine has none for ods.
-        if sheet or limit:
-            chosen = load(_named(names, sheet) if sheet else names[0])
-        else:
-            chosen = _with_a_table(list(map(load, visible)))
+        wanted = [_named(names, sheet)] if sheet else names[:1] if limit else visible
+        with ThreadPoolExecutor(1) as beside:  # calamine lets Python run while it reads.
+            loaded = beside.map(load, wanted)
+            details = {name: xlsx_details.of(archive, name) for name in wanted}
+            chosen = _with_a_table(list(loaded))
         rows = _rows(chosen, limit)
-        has_uncomputed = archive is not None and xlsx_details.apply(archive, chosen.name, rows)
     except calamine.PasswordError:
         raise ToolError("The workbook has a password. Save a copy without one.") from None
     except (calamine.CalamineError, zipfile.BadZipFile, OSError, IndexError) as error:
@@ -51,9 +52,10 @@ def read(file: BinaryIO, sheet: str | None, limit: int | None = None) -> Grid:
             "The file is damaged, or is not a workbook. Save it again as .xlsx or CSV. "
             "For a docx use read_document, and for a zip read_zip."
         ) from error
+    details[chosen.name].correct(rows)
     _spread_merged_labels(() if is_ods else chosen.merged_cell_ranges, rows)
     lines = filled_lines(enumerate(rows, 1), limit)
-    return Grid(lines, "", chosen.name, names, has_uncomputed=has_uncomputed)
+    return Grid(lines, "", chosen.name, names, has_uncomputed=bool(details[chosen.name].uncomputed))
 
 
 def _named(names: list[str], wanted: str) -> str:
@@ -82,21 +84,23 @@ def _rows(sheet: Any, limit: int | None) -> Rows:
     height, width = sheet.end[0] + 1, sheet.end[1] + 1
     if limit:  # Room for empty rows among them.
         height = min(height, sheet.start[0] + 20 * limit, MAX_CELLS // width)
-    if height * width > MAX_CELLS:
-        raise too_many_cells()
+    check_cells(height * width)
     rows = sheet.to_python(skip_empty_area=False, nrows=height, preserve_errors=True)
     return [list(map(_value, row)) for row in rows]
 
 
 def _value(value: Any) -> Any:
-    if type(value) is str:
+    if (kind := type(value)) is str:
         return value.strip() if value.isascii() else tidy(value)
-    if type(value) is float:  # To 15 digits, as a spreadsheet shows it.
-        return int(value) if value.is_integer() and abs(value) < _LARGEST_WHOLE else float(f"{value:.15g}")
-    if type(value) is date:
+    if kind is float:  # To 15 digits, as a spreadsheet shows it.
+        if value.is_integer() and abs(value) < _LARGEST_WHOLE:
+            return int(value)
+        is_short = -1e9 < value < 1e9 and (value * 1e6 + 0.5) // 1 / 1e6 == value  # Quicker than the text.
+        return value if is_short else float(f"{value:.15g}")
+    if kind is date:
         return value
-    if type(value) is datetime and value.time() == time():
-        return value.date()
+    if kind is datetime:
+        return value.date() if value.time() == time.min else value
     return getattr(value, "value", value)  # An error, such as #DIV/0!, is its text.
 
 

@@ -3,6 +3,7 @@
 import posixpath
 import re
 import zipfile
+from dataclasses import dataclass, field
 from functools import reduce
 from typing import Any
 from xml.etree import ElementTree
@@ -15,25 +16,39 @@ _BARE_FORMULA = re.compile(
 )
 
 
-def apply(archive: zipfile.ZipFile, sheet: str, rows: list[list[Any]]) -> bool:
-    """Corrects the rows in place. Returns whether any cell is now `UNCOMPUTED`."""
+@dataclass
+class Details:
+    """Cells are given by their row's number and their column's place."""
+
+    digits: dict[tuple[int, int], int] = field(default_factory=dict)
+    uncomputed: list[tuple[int, int]] = field(default_factory=list)
+
+    def correct(self, rows: list[list[Any]]) -> None:
+        for (number, column), digits in self.digits.items():
+            for row in rows[number - 1 : number]:
+                if column < len(row) and type(row[column]) is int:
+                    row[column] = f"{row[column]:0{digits}d}"
+        for number, column in self.uncomputed:
+            if number * (column + 1) <= MAX_CELLS:  # It may lie beyond the last cell that has a value.
+                rows += [[] for _ in range(number - len(rows))]
+                rows[number - 1] += [""] * (column + 1 - len(rows[number - 1]))
+                rows[number - 1][column] = UNCOMPUTED
+
+
+def of(archive: zipfile.ZipFile | None, sheet: str) -> Details:
+    if archive is None:
+        return Details()
     try:
         xml, digits_by_style = archive.read(_part_of(archive, sheet)), _padded_styles(archive)
     except (KeyError, StopIteration, ElementTree.ParseError):  # Another kind of workbook.
-        return False
-    for style, digits in digits_by_style.items():
-        for letters, number in re.findall(_ADDRESS + rb'[^<>]* s="%d"' % style, xml):
-            for row in rows[int(number) - 1 : int(number)]:
-                if (column := _column(letters)) < len(row) and type(row[column]) is int:
-                    row[column] = f"{row[column]:0{digits}d}"
+        return Details()
+    padded = {
+        (int(number), _column(letters)): digits
+        for style, digits in digits_by_style.items()
+        for letters, number in re.findall(_ADDRESS + rb'[^<>]* s="%d"' % style, xml)
+    }
     bare = _BARE_FORMULA.findall(xml) if b"<f" in xml else []
-    for letters, number in bare:
-        column, number = _column(letters), int(number)
-        if number * (column + 1) <= MAX_CELLS:  # It may lie beyond the last cell that has a value.
-            rows += [[] for _ in range(number - len(rows))]
-            rows[number - 1] += [""] * (column + 1 - len(rows[number - 1]))
-            rows[number - 1][column] = UNCOMPUTED
-    return bool(bare)
+    return Details(padded, [(int(number), _column(letters)) for letters, number in bare])
 
 
 def _part_of(archive: zipfile.ZipFile, sheet: str) -> str:
