@@ -1,12 +1,14 @@
 """The numbers in a call's arguments, as exact decimals."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from decimal import Context, Decimal
 from functools import reduce
 from typing import Any
 
 from codeact_app.monty.pacing import paced
+
+Schema = Mapping[str, Any]
 
 # Wide enough to add any floats without rounding.
 EXACT = Context(prec=1000)
@@ -29,27 +31,48 @@ def total(values: Sequence[Any]) -> Decimal | None:
     return reduce(EXACT.add, numbers, Decimal(0) if all(type(value) is int for value in values) else CENTS)
 
 
-def exact(arguments: Mapping[str, Any], schema: Mapping[str, Any]) -> dict[str, Any]:
+def exact(arguments: Mapping[str, Any], schema: Schema) -> dict[str, Any]:
     """Floats become decimals, and so does text where the tool's schema says that it is a number."""
     return _without_floats(text_as_numbers(arguments, schema))
 
 
-def text_as_numbers(arguments: Mapping[str, Any], schema: Mapping[str, Any]) -> dict[str, Any]:
-    declared = schema.get("properties", {})
-    return {
-        name: Decimal(value) if _is_number_as_text(value, declared.get(name)) else value
-        for name, value in arguments.items()
-    }
+def text_as_numbers(arguments: Mapping[str, Any], schema: Schema) -> dict[str, Any]:
+    """At any depth, since that is how a Decimal is stored."""
+    return _as_numbers(dict(arguments), _options([schema], schema), schema)
 
 
-def _is_number_as_text(value: Any, schema: Any) -> bool:
-    return isinstance(value, str) and _takes_number(schema) and bool(_DECIMAL.fullmatch(value))
+def _as_numbers(value: Any, options: list[Schema], root: Schema) -> Any:
+    if not options:
+        return value
+    if isinstance(value, str):
+        takes_number = any("number" in each.get("type", ()) for each in options)
+        return Decimal(value) if takes_number and _DECIMAL.fullmatch(value) else value
+    if isinstance(value, list):
+        of_items = _options((each.get("items") for each in options), root)
+        return [_as_numbers(item, of_items, root) for item in paced(value)]
+    if isinstance(value, dict):
+        return {
+            key: _as_numbers(item, _options((_of_key(each, key) for each in options), root), root)
+            for key, item in paced(value.items())
+        }
+    return value
 
 
-def _takes_number(schema: Any) -> bool:
-    return isinstance(schema, dict) and (
-        "number" in schema.get("type", ()) or any(map(_takes_number, schema.get("anyOf", ())))
-    )
+def _of_key(schema: Schema, key: str) -> Any:
+    return schema.get("properties", {}).get(key) or schema.get("additionalProperties")
+
+
+def _options(schemas: Iterable[Any], root: Schema) -> list[Schema]:
+    """These schemas, and all that they refer to or offer a choice of."""
+    found: dict[int, Schema] = {}
+    waiting = list(schemas)
+    while waiting:
+        if isinstance(schema := waiting.pop(), dict) and id(schema) not in found:
+            found[id(schema)] = schema
+            waiting += [*schema.get("anyOf", ()), *schema.get("oneOf", ()), *schema.get("allOf", ())]
+            if "$ref" in schema:
+                waiting.append(root.get("$defs", {}).get(schema["$ref"].rpartition("/")[2]))
+    return list(found.values())
 
 
 def _without_floats(value: Any) -> Any:
