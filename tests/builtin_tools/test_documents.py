@@ -3,6 +3,7 @@ import io
 import docx
 import pdfplumber
 import pytest
+import typst
 from PIL import Image
 
 from codeact_app.builtin_tools import documents, draw_chart, read_document, write_document, write_xlsx
@@ -55,6 +56,11 @@ def test_a_long_pdf_repeats_its_header_and_is_read_in_parts(monkeypatch):
     second = read_document(data=data, first_page=2)
     assert second["notes"] == ["Stopped after page 2. Go on with first_page=3."]
     assert second["tables"][0]["page"] == 2 and second["tables"][0]["rows"][0] == ["No", "Name"]
+
+
+def test_letters_that_are_printed_twice_to_look_bold_are_read_once():
+    twice = "#place[Bill 1100]#place(dx: 0.4pt, dy: 0.3pt)[Bill 1100]"
+    assert read_document(data=typst.compile(twice.encode()))["text"] == "Bill 1100"
 
 
 def test_a_scan_is_named_as_one():

@@ -1,6 +1,7 @@
 """An outline as a docx file, in Word's own styles so that people can go on editing it."""
 
 import io
+from copy import deepcopy
 from typing import Any
 
 from codeact_app.builtin_tools import appearance
@@ -153,6 +154,8 @@ class _Writer:
             self.blocks(item[has_text:], depth + 1)
 
     def table(self, block: Block) -> None:
+        from docx.text.paragraph import Paragraph
+
         table = self.document.add_table(0, len(block["sides"]))
         table.autofit = False
         table._tbl.tblPr.find("{*}tblLayout").addprevious(
@@ -160,19 +163,20 @@ class _Writer:
         )
         for column, width in zip(table.columns, block["widths"], strict=True):
             column.width = self.room[0] * width // sum(block["widths"])
-        style = self.document.styles["Table Text"].style_id
-        for place, cells in enumerate(block["rows"]):
-            row = table.add_row()
-            row._tr.get_or_add_trPr().extend([_element("cantSplit"), *[_element("tblHeader")] * (place == 0)])
-            for cell, spans, side in zip(row.cells, cells, block["sides"], strict=True):
-                paragraph = cell.paragraphs[0]
-                paragraph._p.style = style  # By its id: python-docx would search the styles for each cell.
-                paragraph.alignment = ("left", "center", "right").index(side)
-                self.spans(paragraph, spans, bold=place == 0)
-                if place == 0:
-                    cell._tc.get_or_add_tcPr().append(
-                        _element("shd", val="clear", fill=appearance.HEADER_FILL[1:])
-                    )
+        header = table.add_row()
+        header._tr.get_or_add_trPr().append(_element("cantSplit"))
+        for cell, side in zip(header.cells, block["sides"], strict=True):
+            cell.paragraphs[0].style = "Table Text"
+            cell.paragraphs[0].alignment = ("left", "center", "right").index(side)
+        # Copying an empty row is many times quicker than having python-docx make each.
+        rows = [header._tr, *(deepcopy(header._tr) for _ in block["rows"][1:])]
+        table._tbl.extend(rows[1:])
+        header._tr.trPr.append(_element("tblHeader"))
+        for cell in header.cells:
+            cell._tc.get_or_add_tcPr().append(_element("shd", val="clear", fill=appearance.HEADER_FILL[1:]))
+        for row, cells in zip(rows, block["rows"], strict=True):
+            for paragraph, spans in zip(row.findall("{*}tc/{*}p"), cells, strict=True):
+                self.spans(Paragraph(paragraph, table), spans, bold=row is header._tr)
         self.document.add_paragraph().paragraph_format.space_after = 0
 
     def image(self, block: Block) -> None:

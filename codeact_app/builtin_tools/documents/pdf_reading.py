@@ -2,6 +2,8 @@
 
 import re
 import unicodedata
+from collections import defaultdict
+from operator import itemgetter
 from typing import Any, BinaryIO
 
 from codeact_app.builtin_tools.documents.pages import Page
@@ -11,6 +13,7 @@ _MOST_STAMPED_CHARS = 80  # A scanner may add a date or a page number as text.
 _UNKNOWN_LETTER = re.compile(r"\(cid:\d+\)|\x00")
 # Ligatures, and the radicals that some PDF writers give for the Chinese characters that look like them.
 _LOOKALIKES = re.compile("[\ufb00-\ufb06\u2f00-\u2fd5\uf900-\ufaff]")
+_LOOK = itemgetter("fontname", "size", "upright")
 
 
 def read(file: BinaryIO, first: int, last: int) -> tuple[int, list[Page]]:
@@ -30,7 +33,7 @@ def read(file: BinaryIO, first: int, last: int) -> tuple[int, list[Page]]:
 
 
 def _page(whole: Any) -> Page:
-    page = whole.dedupe_chars()  # Some programs make bold by printing each letter twice.
+    page = _without_doubled_letters(whole)
     text = _plain(page.extract_text())
     pictured = sum(image["width"] * image["height"] for image in page.images) / (page.width * page.height)
     scanned = (pictured > 0.5 and len(text) < _MOST_STAMPED_CHARS) or (pictured > 0 and not text)
@@ -43,6 +46,22 @@ def _page(whole: Any) -> Page:
     whole.close()  # Frees its objects.
     cleaned = ([[_plain(cell or "") for cell in row] for row in rows if any(row)] for rows in tables)
     return Page(page.page_number, text, [rows for rows in cleaned if len(rows) > 1], scanned)
+
+
+def _without_doubled_letters(page: Any) -> Any:
+    """Some programs make bold by printing each letter twice. pdfplumber's own remedy is quadratic."""
+    placed: dict[tuple[str, int], list[Any]] = defaultdict(list)
+    doubled = set()
+    for letter in page.chars:
+        text, top, left = letter["text"], letter["top"], letter["x0"]
+        near = (each for row in (-1, 0, 1) for each in placed.get((text, round(top) + row), ()))
+        if any(
+            abs(each["x0"] - left) <= 1 and abs(each["top"] - top) <= 1 and _LOOK(each) == _LOOK(letter)
+            for each in near
+        ):
+            doubled.add(id(letter))
+        placed[text, round(top)].append(letter)
+    return page.filter(lambda each: id(each) not in doubled)
 
 
 def _is_a_table(rows: list[list[str | None]]) -> bool:
