@@ -110,14 +110,16 @@ def _of_deciders(agent: Agent) -> list[str]:
 
 def _of_running_scripts(agent: Agent) -> list[str]:
     sentences = [
-        "Calls that wait are shown together, as one plan. Approving it allows those calls and no others.",
+        "Calls that wait are shown together, as one plan. Approving it allows only what it shows.",
         "Where more may follow, its approvers can approve a number of calls of one tool in advance. "
         "That never covers a call that a policy asks about or refuses.",
         "A call that an unfinished script has already made waits for a person, whatever is said above, "
         "unless its tool is read-only or safe to repeat.",
     ]
     if agent.approval_mode == ApprovalMode.ALWAYS:
-        sentences.append("A call, or a change in a shared folder, that its card did not name waits too.")
+        sentences.append(
+            "A call, or a change in a shared folder, waits if the script's summary does not name it."
+        )
     return sentences
 
 
