@@ -132,7 +132,7 @@ def _faults(
         unsupported.import_faults(script, mounts, surface),
         unsupported.member_faults(script, surface),
         unsupported.name_faults(script, tools, surface),
-        unsupported.feature_faults(script, surface),
+        unsupported.feature_faults(script, tools, surface),
         *map(literals.faults, calls),
     )
     if (certain := list(islice(found, MAX_DIAGNOSTICS))) or not literals.opaque:

@@ -5,6 +5,7 @@ import importlib
 import re
 from collections.abc import Callable
 from functools import cache
+from types import FunctionType
 
 from codeact_app.monty.compat import library
 from codeact_app.monty.compat.language import LIBRARY_MODULES, PACKAGES
@@ -26,9 +27,16 @@ samples = [
     csv.writer(file), csv.DictWriter(file, []), datetime.date, datetime.datetime, datetime.datetime(1, 1, 1),
     datetime.timedelta(), datetime.timezone, decimal.Decimal, decimal.Decimal(1), decimal.getcontext(),
     bytes, dict, float, functools.partial(len), functools.cache(len), hashlib.md5(), pathlib.Path,
-    pathlib.Path("a"), random.Random(1), re.compile(""), re.match("", ""), time.gmtime(0),
+    pathlib.Path("a"), random.Random(1), re.compile(""), re.match("", ""), time.gmtime(0), object,
 ]
 """
+# Types that lack something which another type has, by the function that makes them.
+_MADE_BY = {
+    "range": "range(1)",
+    "collections.defaultdict": "collections.defaultdict()",
+    "dataclasses.fields[]": 'Record.__dataclass_fields__["field"]',
+    **dict.fromkeys(("re.fullmatch", "re.match", "re.search", "re.finditer[]"), 're.match("", "")'),
+}
 _HAS_ATTRIBUTE = """
 for sample in samples:
     try:
@@ -120,6 +128,13 @@ class Surface:
             return False
         return self._error(_SAMPLES + _HAS_ATTRIBUTE.format(name=name)).startswith("LookupError")
 
+    def lacks_on(self, maker: str, name: str) -> bool:
+        """Whether what this function makes is known to lack the attribute, even if another type has it."""
+        if maker not in _MADE_BY or name[0] == "_" or library.method(name):
+            return False
+        probe = f"{_SAMPLES}samples = [{_MADE_BY[maker]}]{_HAS_ATTRIBUTE.format(name=name)}"
+        return self._error(probe).startswith("LookupError")
+
     def ignores_special_method(self, name: str) -> bool:
         if name not in _IMPLICIT or name in SPECIAL_METHODS:
             return False
@@ -142,6 +157,5 @@ def _pythons_attributes(modules: frozenset[str]) -> frozenset[str]:
         if isinstance(value := getattr(importlib.import_module(module), name, None), type)
     ]
     kinds = (*BUILTIN_TYPES, range, slice, OSError, UnicodeDecodeError, *classes)
-    return frozenset(name for kind in kinds for name in dir(kind) if name[0] != "_") | {
-        "__traceback__",
-    }
+    special = (name for kind in (*kinds, type, FunctionType) for name in dir(kind) if name[:2] == "__")
+    return frozenset(name for kind in kinds for name in dir(kind) if name[0] != "_").union(special)

@@ -12,12 +12,14 @@ from typing import Any
 
 from codeact_app.monty.analysis.diagnostics import Diagnostic, with_hint
 from codeact_app.monty.analysis.surface import Surface
+from codeact_app.monty.analysis.waiting import stuck
 from codeact_app.monty.compat import library
 from codeact_app.monty.compat.language import GAPS, MODULES, PACKAGES, PROVIDED_NAMES
+from codeact_app.monty.compat.rewrite.traits import EXCEPTIONS
 from codeact_app.monty.compat.translation import needs_rewriting
 from codeact_app.monty.fs.safe_files import UnsafeFile, open_regular
 from codeact_app.monty.schema.stubs import callable_name
-from codeact_app.monty.source.script import Script, argument
+from codeact_app.monty.source.script import Binding, Script, argument
 
 _MOST_READ = 200_000  # Bytes of a mounted module.
 _MODULE_NAMES = {"__annotations__", "__debug__", "__doc__", "__file__", "__name__", "__package__", "__spec__"}
@@ -66,7 +68,12 @@ def member_faults(script: Script, surface: Surface) -> Iterator[Diagnostic]:
     # What a mounted module's objects have cannot be known.
     all_known = modules <= packages and "*" not in script.bound
     for node in script.all(ast.Attribute):
-        if not isinstance(node.ctx, ast.Load) or _is_handled(script, node, "AttributeError"):
+        if _is_handled(script, node, "AttributeError"):
+            continue
+        maker = _maker_of(script, node.value)
+        if not isinstance(node.ctx, ast.Load):
+            if maker in EXCEPTIONS and node.attr[0] != "_":
+                yield at(node, "A built-in exception cannot be given attributes. Derive a class from it.")
             continue
         module = script.origin(node.value) or ""
         if module in packages and (module == "asyncio" or not _is_free(script, node.value)):
@@ -74,13 +81,23 @@ def member_faults(script: Script, surface: Surface) -> Iterator[Diagnostic]:
                 yield at(node, with_hint(f"AttributeError: module {module!r} has no attribute {node.attr!r}"))
             elif f"{module}.{node.attr}" in ("os.environ", "os.getenv"):
                 yield at(node, with_hint(f"RuntimeError: 'os.{node.attr}' is not supported"))
-        elif (
+        elif surface.lacks_on(maker, node.attr) or (
             all_known
             and node.attr not in script.bound
             and surface.lacks_attribute(node.attr, modules)
             and is_only_read(node.attr)
         ):
             yield at(node, f"AttributeError: Monty has no `.{node.attr}`. Do without it.")
+
+
+def _maker_of(script: Script, node: ast.expr) -> str:
+    """The function whose result this certainly is. For an item of its result, that and `[]`."""
+    match script.bindings(node) if isinstance(node, ast.Name) else node:
+        case ast.Call(function) | [Binding("value", ast.Call(function))]:
+            return script.origin(function) or ""
+        case [Binding("item", ast.Call(function))]:
+            return f"{script.origin(function)}[]"
+    return ""
 
 
 def _is_only_read(script: Script, name: str) -> bool:
@@ -153,7 +170,9 @@ def tool_advice(name: str, tool_names: Collection[str]) -> str:
     return f"The tools are: {', '.join(list(tool_names)[:50])}." if tool_names else "There are no tools."
 
 
-def feature_faults(script: Script, surface: Surface) -> Iterator[Diagnostic]:
+def feature_faults(script: Script, tool_names: Collection[str], surface: Surface) -> Iterator[Diagnostic]:
+    for node in stuck(script, tool_names):
+        yield at(node, f"`{ast.unparse(node)[-100:]}` needs the host. {GAPS['waiting'].hint}")
     for method in script.all(ast.FunctionDef):
         if isinstance(script.parent[method], ast.ClassDef) and surface.ignores_special_method(method.name):
             yield at(method, f"Monty never calls `{method.name}`. Use a method with an ordinary name.")

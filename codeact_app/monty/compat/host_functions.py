@@ -16,8 +16,8 @@ from typing import Any
 from xml.etree import ElementTree
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
-# Up to this size, in bytes as `size_of` counts them, a call is quicker than the trip to a helper process.
-_LINEAR, _STEEP, _NEVER = 2000, 500, -1
+from codeact_app.monty.compat.pythons_own import LINEAR, NEVER, PYTHONS, STEEP
+
 _MAX_NAME = 100
 
 
@@ -167,42 +167,14 @@ def zone_offset(key: str, moment: datetime, is_utc: bool) -> tuple[tuple[int, st
 
 _OWN: dict[Callable[..., Any], int] = {
     **dict.fromkeys(
-        (encode, decode, codec_name, fill_template, url_detail, zone_exists, zone_offset), _LINEAR
+        (encode, decode, codec_name, fill_template, url_detail, zone_exists, zone_offset), LINEAR
     ),
-    **dict.fromkeys(
-        (pretty, parse_xml, read_fraction), _NEVER
-    ),  # A few characters can ask for a huge result.
-    compare_sequences: _STEEP,
-    **dict.fromkeys((find_in_xml, needs_rewriting, parse_html, sniff_csv, use_pattern, write_xml), _NEVER),
-}
-_PYTHONS = {
-    "calendar": {"month": _NEVER, "monthcalendar": _LINEAR, "timegm": _LINEAR},
-    "difflib": dict.fromkeys(("context_diff", "get_close_matches", "ndiff", "unified_diff"), _STEEP),
-    "email.utils": dict.fromkeys(
-        ("formataddr", "getaddresses", "parseaddr", "parsedate_to_datetime"), _STEEP
-    ),
-    "struct": {"pack": _NEVER, **dict.fromkeys(("calcsize", "unpack", "unpack_from"), _LINEAR)},
-    "ast": {"literal_eval": _NEVER},
-    "gzip": dict.fromkeys(("compress", "decompress"), _NEVER),
-    "zlib": {"crc32": _LINEAR, **dict.fromkeys(("compress", "decompress"), _NEVER)},
-    "mimetypes": dict.fromkeys(("guess_extension", "guess_type"), _LINEAR),
-    "shlex": dict.fromkeys(("join", "quote", "split"), _LINEAR),
-    "xml.sax.saxutils": dict.fromkeys(("escape", "quoteattr", "unescape"), _NEVER),
-    "html": {"unescape": _LINEAR},
-    "statistics": dict.fromkeys(
-        """correlation covariance geometric_mean harmonic_mean linear_regression mean pstdev stdev
-        variance""".split(),
-        _NEVER,
-    ),
-    "textwrap": {"dedent": _LINEAR, "indent": _LINEAR, **dict.fromkeys(("fill", "shorten", "wrap"), _NEVER)},
-    "urllib.parse": dict.fromkeys(
-        """parse_qs parse_qsl quote quote_plus unquote unquote_plus urlencode urljoin urlparse urlsplit
-        urlunparse urlunsplit""".split(),
-        _LINEAR,
-    ),
+    **dict.fromkeys((pretty, parse_xml, read_fraction), NEVER),  # A few characters can ask for a huge result.
+    compare_sequences: STEEP,
+    **dict.fromkeys((find_in_xml, needs_rewriting, parse_html, sniff_csv, use_pattern, write_xml), NEVER),
 }
 QUICK_UP_TO = {function.__name__: size for function, size in _OWN.items()} | {
-    f"{module}.{name}": size for module, names in _PYTHONS.items() for name, size in names.items()
+    f"{module}.{name}": size for module, names in PYTHONS.items() for name, size in names.items()
 }
 
 

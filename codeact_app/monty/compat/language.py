@@ -4,6 +4,8 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
+from codeact_app.monty.compat.pythons_own import PYTHONS
+
 # The check asks Monty itself. These are for what cannot wait for it, and tests hold them to Monty.
 MONTY_MODULES = frozenset(
     """asyncio base64 binascii bisect collections colorsys copy csv dataclasses datetime decimal fnmatch
@@ -21,8 +23,8 @@ BUILTINS = frozenset(
     next object oct open ord pow print property range repr reversed round set setattr slice sorted str sum
     tuple type zip""".split()
 )
-# Those that `sandbox/modules` provides or adds to.
-LIBRARY_MODULES = frozenset(
+# Those that `sandbox/modules` provides or adds to, and those that are wholly the host's.
+LIBRARY_MODULES = frozenset(PYTHONS).union(
     path.stem.replace("_", ".") for path in Path(__file__).parent.glob("sandbox/modules/[!_]*.py")
 )
 MODULES = MONTY_MODULES | LIBRARY_MODULES

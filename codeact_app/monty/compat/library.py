@@ -8,17 +8,23 @@ sandbox/modules/*.py  modules, or additions to Monty's; `urllib_parse.py` is `ur
 import ast
 import builtins
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any
 
 from codeact_app.monty.compat.language import LIBRARY_MODULES, MONTY_MODULES
+from codeact_app.monty.compat.pythons_own import PYTHONS
 from codeact_app.monty.source import syntax
 
 NAMESPACE = "_py_"  # In the sandbox, each loaded file is an attribute of this.
 PACKAGE = f"{__package__}.sandbox"
 FOLDER = Path(__file__).with_name("sandbox")
+# The special attributes that the rewrite or the library gives to objects that lack them in Monty.
+_SPECIAL = set(
+    "__class__ __contains__ __dict__ __doc__ __enter__ __exit__ __getitem__ __iter__ __len__ __next__".split()
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -54,12 +60,21 @@ def _paths() -> dict[str, Path]:
 
 
 def exists(key: str) -> bool:
-    return key in _paths()
+    return key in _paths() or key.replace("_", ".") in PYTHONS
+
+
+def _source(key: str) -> str:
+    """The file's text, if there is one, and a line for each function that only calls Python's own."""
+    source = _paths()[key].read_text(encoding="utf-8") if key in _paths() else ""
+    module = key.replace("_", ".")
+    names = [name for name in PYTHONS.get(module, ()) if not re.search(rf"(?m)^(def )?{name}\b", source)]
+    lines = [f"{name} = hosted('{module}.{name}')" for name in names]
+    return "\n".join([source, f"from {PACKAGE}.bridge import hosted", *lines]) if names else source
 
 
 @cache
 def file(key: str) -> File:
-    source = _paths()[key].read_text(encoding="utf-8")
+    source = _source(key)
     members: dict[str, Member] = {}
     imported: dict[str, tuple[str, str]] = {}
     for node in syntax.parse(source):
@@ -153,6 +168,12 @@ def may_wait(member: Member) -> bool:
     return uses_files(member) or any(each.name == "host" for each in _reached(member))
 
 
+def always_waits(member: Member) -> bool:
+    """Whether it is a function that needs a file or the host for nearly any call."""
+    is_pythons = member.name in PYTHONS.get(member.module.replace("_", "."), ()) and member.module != "html"
+    return not member.replaces_montys and (is_pythons or uses_files(member) or member.module == "pprint")
+
+
 def keywords_of(member: Member) -> tuple[list[str], bool]:
     """The keywords that it names, and whether it may take others."""
     function: Any = member.definition
@@ -166,5 +187,9 @@ def keywords_of(member: Member) -> tuple[list[str], bool]:
 @cache
 def attributes(modules: frozenset[str]) -> frozenset[str]:
     """Every name that objects from these modules or the rest of the library may have as an attribute."""
-    keys = [*map(key_of, modules), *(key for key, path in _paths().items() if path.parent == FOLDER)]
-    return frozenset(word for key in keys for word in re.findall(r"\w+", file(key).source))
+    common = _words(key for key, path in _paths().items() if path.parent == FOLDER)
+    return frozenset(_words(map(key_of, modules)) | {word for word in common if word[:2] != "__"} | _SPECIAL)
+
+
+def _words(keys: Iterable[str]) -> set[str]:
+    return {word for key in keys for word in re.findall(r"\w+", file(key).source)}

@@ -166,6 +166,7 @@ class ScriptRunner:
     async def _run_in_worker(self, dump: bytes | None) -> MontyComplete | _Held:
         options = {
             "limits": limits.for_monty(self._limits, self._suspensions),
+            "assert_message_annotations": False,  # Monty would add to the message that a script can read.
             "os_policy": {"sleep": "call_host", "timezone": self._setup.time_zone},
         }
         async with pool.checkout(self._clock, self._waits.report, **options) as session:

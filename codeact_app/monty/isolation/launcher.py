@@ -29,7 +29,7 @@ class Function(_ctypes.CFuncPtr):
 
 
 def call(name: str, *arguments: object) -> int:
-    function = Function(_ctypes.dlsym(_ctypes.dlopen(None), name))
+    function = Function(_ctypes.dlsym(_ctypes.dlopen(None), name))  # type: ignore[arg-type]
     widened = [Word(value) if isinstance(value, int) else value for value in arguments]
     if (result := function(*widened)) < 0:
         raise OSError(_ctypes.get_errno(), f"{name} {arguments[0]}: {posix.strerror(_ctypes.get_errno())}")

@@ -64,6 +64,18 @@ async def test_each_limit_that_the_model_is_told_of_is_real(monty, tmp_path, gap
         ("import csv, enum\nclass A(str, enum.Enum): pass\ncsv.writer", "`StrEnum`"),
         ("class A:\n    def __getattr__(self, name): pass", "never calls `__getattr__`"),
         ("class A:\n    def __format__(self, other): pass", "never calls `__format__`"),
+        (
+            "class A:\n    def __str__(self): return self.text()\n    def text(self): return open('a')",
+            "`open` needs",
+        ),
+        ("import itertools, textwrap\nitertools.groupby([], key=textwrap.dedent)", "`textwrap.dedent` needs"),
+        ("import itertools\nitertools.pairwise(path.read_text() for path in [])", "`path.read_text` needs"),
+        ("import collections\ncollections.defaultdict(lambda: open('a'))", "`open` needs"),
+        ("(1.5).__round__(1)", "no `.__round__`"),
+        ("def f(): pass\nf.__code__", "no `.__code__`"),
+        ("pages = range(3)\npages.index(1)", "no `.index`"),
+        ("import dataclasses\n[each.type for each in dataclasses.fields(1)]", "no `.type`"),
+        ("error = ValueError('a')\nerror.status = 1", "Derive a class"),
         ("import heapq\nheapq.missing", "no attribute 'missing'"),
     ],
 )
@@ -71,6 +83,21 @@ async def test_what_is_missing_is_refused_before_it_runs_with_what_to_use(code, 
     printed, error = await in_sandbox(code)
     assert printed is None
     assert advice in error
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "import itertools\nopen('a', 'w').write('x')\nlist(itertools.groupby(open('a').read()))",
+        "import itertools, os\nlist(itertools.pairwise([os.path.exists(name) for name in 'ab']))",
+        "import io, os\nclass A:\n    def __str__(self): return os.path.join(io.StringIO().read())\nstr(A())",
+        "class A:\n    def __init__(self): open('a', 'w')\n    def __repr__(self): return 'A'\nrepr(A())",
+        "class A:\n    def __init__(a): super().__init__(); object.__setattr__(a, 'a', A.__name__)\nA()",
+        "import re\nfound = re.search('(a)', 'a')\nfound.group(1), found.lastindex, range(2).stop",
+    ],
+)
+async def test_what_only_looks_like_a_gap_runs(code):
+    assert await in_sandbox(code) == ("", None)
 
 
 async def test_computed_text_for_eval_is_right_or_raises():

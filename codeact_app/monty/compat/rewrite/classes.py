@@ -15,6 +15,7 @@ SPECIAL_METHODS = frozenset(
 )
 _COMPARISONS = {ast.Lt: "lt", ast.LtE: "le", ast.Gt: "gt", ast.GtE: "ge", ast.NotEq: "ne"}
 _IN_PLACE = {ast.Add: "__iadd__", ast.Sub: "__isub__", ast.Mult: "__imul__", ast.BitOr: "__ior__"}
+_TAKE_TEXT = frozenset("endswith find fullmatch match removeprefix removesuffix search startswith".split())
 _ONLY_FOR_TYPE_CHECKERS = ("typing.Generic", "typing.Protocol")
 _SEALED = frozenset(
     """bool bytes dict float frozenset int list set str tuple type collections.Counter collections.defaultdict
@@ -30,9 +31,8 @@ def plan_classes(plan: Plan, traits: Traits) -> None:
             if getattr(method, "decorator_list", None) and not isinstance(method, ast.ClassDef):
                 plan.finish(method, partial(_decorated, plan))
     _type_arguments(plan)
-    for pattern in script.all(ast.MatchClass) if traits.mixed_enums else ():
-        if script.origin(pattern.cls) in ("int", "str"):
-            raise Unsupported(pattern, "This pattern would miss the members of an enum. Use `isinstance`.")
+    if traits.mixed_enums:
+        _members_as_values(plan)
     if any(definition.bases for definition in script.all(ast.ClassDef)):
         _refuse_shared_private_names(plan)
     for call in script.all(ast.Call):
@@ -72,10 +72,29 @@ def _bases(plan: Plan, definition: ast.ClassDef, traits: Traits) -> None:
         elif origin in ("enum.Enum", "enum.IntEnum", "enum.StrEnum"):
             plan.finish(definition, partial(_built_by, "_py_.enum._enumeration"))
         elif origin == "typing.NamedTuple":
-            if any(isinstance(each, ast.FunctionDef) for each in definition.body):
-                raise Unsupported(base, "A `NamedTuple` cannot have methods. Use a dataclass.")
+            if any(getattr(each, "name", "")[:2] == "__" for each in definition.body):
+                raise Unsupported(base, "A `NamedTuple` cannot have special methods. Use a dataclass.")
             plan.finish(base, lambda _: [])
             plan.finish(definition, partial(_built_by, "_py_.typing._named_tuple"))
+
+
+def _members_as_values(plan: Plan) -> None:
+    """A member of a `StrEnum` or the like is no `str` or `int` here, so built-ins are given its value."""
+    script = plan.script
+    for pattern in script.all(ast.MatchClass):
+        if script.origin(pattern.cls) in ("int", "str"):
+            raise Unsupported(pattern, "This pattern would miss the members of an enum. Use `isinstance`.")
+    values = [node.left for node in script.all(ast.Compare) if isinstance(node.ops[0], ast.In | ast.NotIn)]
+    for call in script.all(ast.Call):
+        name = getattr(call.func, "attr", "")
+        if (name in _TAKE_TEXT and name not in script.bound) or (script.origin(call.func) or "")[:3] == "re.":
+            values += call.args
+    for value in values:
+        if isinstance(value, ast.Name | ast.Attribute | ast.Subscript):
+            plan.wrap(value, "attributes.underlying")
+    for field in script.all(ast.FormattedValue):
+        if field.format_spec and field.conversion < 0:
+            plan.wrap(field.value, "enum._formatted")
 
 
 def _type_arguments(plan: Plan) -> None:

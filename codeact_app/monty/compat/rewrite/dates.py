@@ -31,6 +31,8 @@ def _scaled_durations(plan: Plan) -> None:
 
 def _may_be_duration(script: Script, node: ast.AST, counting_differences: bool) -> bool:
     bindings = script.bindings(node) if isinstance(node, ast.Name) else None
+    if any(binding.kind == "parameter" for binding in bindings or ()) and script.mentions("timedelta"):
+        return True
     for value in [node, *(binding.source for binding in bindings or ())]:
         match value:
             case ast.Call(function) if script.origin(function) == "datetime.timedelta":

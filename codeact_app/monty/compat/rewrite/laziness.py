@@ -158,6 +158,10 @@ def plan_laziness(plan: Plan, laziness: Laziness) -> None:
             and _is_advanced(script, call)
         ):
             plan.wrap(call, "iteration.iterate")
+        if script.origin(call.func) == "itertools.chain.from_iterable" and any(
+            map(laziness.may_wait, call.args)
+        ):
+            plan.replace(call.func, "_py_.iteration.chained")
         is_method = name == "open"
         if is_method or script.origin(call.func) == "open":
             mode = getattr(argument(call, 0 if is_method else 1, "mode"), "value", "r")

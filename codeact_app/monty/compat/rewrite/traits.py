@@ -55,6 +55,7 @@ class Traits:
             method.name
             for method in methods
             if any(_DESCRIPTOR.search(ast.unparse(decorator)) for decorator in method.decorator_list)
+            or "typing.NamedTuple" in map(script.origin, getattr(script.parent.get(method), "bases", ()))
         } | {node.attr for node in script.all(ast.Attribute) if self._is_set_on_function(node)}
         self.truth = not self.methods.isdisjoint(("__bool__", "__len__"))
         self.ordering = not self.methods.isdisjoint(("__lt__", "__le__", "__gt__", "__ge__")) or any(

@@ -7,6 +7,7 @@ from codeact_app.monty.compat.sandbox.bridge import replaces_montys
 class_of = type
 FUNCTION = type(lambda: None)
 _of_functions: dict[Any, dict[str, Any]] = {}  # Monty's functions cannot hold attributes.
+written_as: dict[Any, Any] = {}  # For a named tuple's class, the one with its methods, which it cannot hold.
 _binders: dict[str, Any] = {}
 _exists: dict[tuple[Any, ...], bool] = {}
 _OPERATIONS = {
@@ -56,10 +57,16 @@ def read(owner: Any, name: str) -> Any:
 
 
 def _missing(owner: Any, name: str) -> Any:
+    kind = owner if isinstance(owner, type) else type(owner)
     if isinstance(owner, FUNCTION):
         known = {"__name__": "<lambda>", "__doc__": None} | _of_functions.get(owner, {})
         if name in known:
             return known[name]
+    elif kind in written_as and hasattr(written_as[kind], name):
+        value, instance = getattr(written_as[kind], name), None if owner is kind else owner
+        if isinstance(value, Descriptor):
+            return value.get(instance, kind, name)
+        return _bind(value, owner) if isinstance(value, FUNCTION) and owner is not kind else value
     elif name == "__name__" and type(owner) is type(len):
         return repr(owner).split()[-1].rstrip(">")
     elif underlying(owner) is not owner and name[0] != "_":

@@ -25,6 +25,10 @@ def select_nested(items: Any, iterators: Any) -> Any:
     return _Chain(select_each(items, iterators))
 
 
+def chained(iterables: Any) -> Any:
+    return _Chain(map(iter, iterables))
+
+
 class _Chain:
     def __init__(self, iterators: Any) -> None:
         self.iterators = iterators

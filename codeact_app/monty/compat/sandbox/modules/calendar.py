@@ -1,16 +1,11 @@
 from datetime import date
 from typing import Any
 
-from codeact_app.monty.compat.sandbox.bridge import hosted
-
 MONDAY, TUESDAY, WEDNESDAY, THURSDAY, FRIDAY, SATURDAY, SUNDAY = range(7)
 month_name = ["", *[f"{date(2001, number, 1):%B}" for number in range(1, 13)]]
 month_abbr = [name[:3] for name in month_name]
 day_name = [f"{date(2001, 1, number):%A}" for number in range(1, 8)]
 day_abbr = [name[:3] for name in day_name]
-month = hosted("calendar.month")
-monthcalendar = hosted("calendar.monthcalendar")
-timegm = hosted("calendar.timegm")
 
 
 def isleap(year: int) -> bool:

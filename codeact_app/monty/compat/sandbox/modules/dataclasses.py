@@ -35,16 +35,24 @@ def field(
 
 @replaces_montys
 def dataclass(
-    kind: Any = None, *, eq: bool = True, order: bool = False, frozen: bool = False, slots: bool = False
+    kind: Any = None,
+    *,
+    eq: bool = True,
+    order: bool = False,
+    frozen: bool = False,
+    slots: bool = False,
+    kw_only: bool = False,
 ) -> Any:
     if kind is None:
-        return lambda kind: dataclass(kind, eq=eq, order=order, frozen=frozen)
+        return lambda kind: dataclass(kind, eq=eq, order=order, frozen=frozen, kw_only=kw_only)
     off = _left_out[kind] = copy.deepcopy(_options_of(kind))
     for name in kind.__annotations__:
         if isinstance(given := getattr(kind, name, None), _Field):
             setattr(kind, name, given.field)
             for option in off:
                 off[option] += [] if given.options[option] else [name]
+        if kw_only and not hasattr(kind, name):  # Monty refuses a field with no default after one with.
+            setattr(kind, name, _required(kind, name))
     dataclasses.dataclass(kind, eq=eq, frozen=frozen)
     given, shown, compared = (
         [name for name in kind.__dataclass_fields__ if name not in off[option]] for option in off
@@ -58,7 +66,10 @@ def dataclass(
             compare(operator, key(one), key(other)) if type(other) is type(one) else NotImplemented
         )
 
-    if off["init"]:
+    if kw_only:
+        by_name = kind.__init__
+        kind.__init__ = lambda instance, **named: by_name(instance, **named)
+    elif off["init"]:
         initialise = kind.__init__
         kind.__init__ = lambda instance, *values, **named: initialise(
             instance, **dict(zip(given[: len(values)], values, strict=True)), **named
@@ -73,6 +84,13 @@ def dataclass(
     for operator in ("lt", "le", "gt", "ge") if order else ():
         setattr(kind, f"__{operator}__", comparing(operator))
     return kind
+
+
+def _required(kind: Any, name: str) -> Any:
+    def missing() -> None:
+        raise TypeError(f"{kind.__name__}.__init__() missing 1 required keyword-only argument: {name!r}")
+
+    return dataclasses.field(default_factory=missing)
 
 
 def _options_of(kind: Any) -> dict[str, list[str]]:

@@ -171,3 +171,7 @@ def unique(enumeration: Any) -> Any:
     if len(enumeration.__members__) != len(enumeration):
         raise ValueError(f"duplicate values found in {enumeration!r}")
     return enumeration
+
+
+def _formatted(value: Any) -> Any:
+    return value.value if isinstance(value, IntEnum) else value

@@ -149,8 +149,10 @@ class _Pattern:
     def fullmatch(self, string: str) -> Any:
         return self._for(string).fullmatch(string)
 
-    def findall(self, string: str) -> Any:
-        return self._ask("findall", string) if self._needs_host(string) else self._for(string).findall(string)
+    def findall(self, string: str, *window: int) -> Any:
+        if window or self._needs_host(string):
+            return self._ask("findall", string, *window)
+        return self._for(string).findall(string)
 
     def finditer(self, string: str, *window: int) -> Any:
         if window or self._needs_host(string):

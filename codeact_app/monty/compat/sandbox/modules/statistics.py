@@ -2,11 +2,9 @@ import statistics
 from collections import namedtuple
 from typing import Any
 
-from codeact_app.monty.compat.sandbox.bridge import host, hosted, replaces_montys
+from codeact_app.monty.compat.sandbox.bridge import host, replaces_montys
 
 _Line = namedtuple("LinearRegression", "slope intercept")  # type: ignore[name-match]
-correlation = hosted("statistics.correlation")
-covariance = hosted("statistics.covariance")
 
 
 def geometric_mean(data: Any) -> float:

@@ -1,6 +1,7 @@
 from collections import namedtuple
 from typing import Any
 
+from codeact_app.monty.compat.sandbox.attributes import written_as
 from codeact_app.monty.compat.sandbox.bridge import replaces_montys
 
 
@@ -30,7 +31,9 @@ def _named_tuple(names: list[str]) -> Any:
     def build(kind: Any) -> Any:
         fields = [name for name in names if name in kind.__annotations__]
         defaults = [getattr(kind, name) for name in fields if hasattr(kind, name)]
-        return namedtuple(kind.__name__, fields, defaults=defaults)
+        made = namedtuple(kind.__name__, fields, defaults=defaults)  # type: ignore[misc]
+        written_as[made] = kind
+        return made
 
     return build
 

@@ -1,15 +1,6 @@
 from typing import Any
 
-from codeact_app.monty.compat.sandbox.bridge import host, hosted
-
-parse_qs = hosted("urllib.parse.parse_qs")
-parse_qsl = hosted("urllib.parse.parse_qsl")
-quote = hosted("urllib.parse.quote")
-quote_plus = hosted("urllib.parse.quote_plus")
-unquote = hosted("urllib.parse.unquote")
-unquote_plus = hosted("urllib.parse.unquote_plus")
-urlencode = hosted("urllib.parse.urlencode")
-urljoin = hosted("urllib.parse.urljoin")
+from codeact_app.monty.compat.sandbox.bridge import host
 
 
 class _Address:

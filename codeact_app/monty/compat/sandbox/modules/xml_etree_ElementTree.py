@@ -110,3 +110,14 @@ def parse(source: Any) -> Any:
 
 def tostring(element: Any, encoding: str = "us-ascii", *, xml_declaration: bool | None = None) -> Any:
     return host("write_xml", element._parts(), encoding, xml_declaration)
+
+
+def indent(tree: Any, space: str = "  ", level: int = 0) -> None:
+    element = tree.getroot() if isinstance(tree, ElementTree) else tree
+    inner = "\n" + space * (level + 1)
+    if element._children and not (element.text or "").strip():
+        element.text = inner
+    for child in element._children:
+        indent(child, space, level + 1)
+        if not (child.tail or "").strip():
+            child.tail = "\n" + space * level if child is element._children[-1] else inner

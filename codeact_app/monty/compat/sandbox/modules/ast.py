@@ -1,3 +1,0 @@
-from codeact_app.monty.compat.sandbox.bridge import hosted
-
-literal_eval = hosted("ast.literal_eval")

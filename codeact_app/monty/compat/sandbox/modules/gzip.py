@@ -1,4 +1,0 @@
-from codeact_app.monty.compat.sandbox.bridge import hosted
-
-compress = hosted("gzip.compress")
-decompress = hosted("gzip.decompress")
