@@ -14,7 +14,7 @@ from tests.builtin_tools.files import workbook
 from tests.support import greedy
 
 IDLE_SECONDS = 10
-LEAST_SECONDS = 2  # A quick case is repeated for this long.
+LEAST_SECONDS = 5  # A quick case is repeated for this long.
 
 
 class Probes:

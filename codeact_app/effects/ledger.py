@@ -27,7 +27,8 @@ _FINGERPRINTS_A_QUERY = 900
 
 def fingerprint(tool: str, arguments: Mapping[str, Any], schema: Mapping[str, Any] | None = None) -> str:
     """The same for two calls that would do the same, however their numbers are spelt."""
-    return identity(tool, amounts.one_spelling(amounts.text_as_numbers(arguments, schema or {})))
+    call = [tool, amounts.text_as_numbers(arguments, schema or {})]
+    return digest_of_text(json_text.pieces(call, CANONICAL, amounts.one_spelling))
 
 
 def identity(tool: str, arguments: Mapping[str, Any]) -> str:

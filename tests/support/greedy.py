@@ -90,6 +90,7 @@ class Case(NamedTuple):
 def cases(workbook):
     """`workbook` is any small xlsx file."""
     floats = "[n * 0.5 for n in range(900_000)]"
+    rows = "[{'id': n, 'name': str(n), 'sum': Decimal(n) / 4} for n in range(100_000)]"
     gather = "text = 'x' * 900_000\nawait asyncio.gather(*[ask(value=text) for _ in range({})])"
     references = "'[a]: https://example.com/' + 'x' * 30_000 + '\\n\\n' + '[a] ' * 3000"
     return [
@@ -99,6 +100,8 @@ def cases(workbook):
         Case("A set of shared tuples", "u = ((0,) * 1000,) * 1000\nawait look(value={(u,) * 10})", "64 MB"),
         Case("900,000 floats", f"await by_schema(value={floats})", "^900000$|takes more than 20 s"),
         Case("900,000 floats in an effect", f"await change(value={floats}, count=7)", "^7$"),
+        Case("100,000 rows in an effect", f"await change(value={rows}, count=7)", "^7$"),
+        Case("900,000 floats in an asking call", f"await ask(value={floats})", "too much for a person"),
         Case("100 asking calls of 900 KB", gather.format(100), "hold over 16 MB"),
         Case("1,000 asking calls of 900 KB", gather.format(1000), "hold over 16 MB"),
         Case(
@@ -137,6 +140,9 @@ def cases(workbook):
             page=True,
         ),
         Case("A pause of 200 MB", "kept = 'x' * 200_000_000\nawait ask()", "holds too much to be saved"),
+        Case(
+            "A pause of 60 MB, three at once", "kept = 'x' * 60_000_000\nawait ask(count=7)", "^7$", at_once=3
+        ),
         Case(
             "Busy scripts, four at once",
             "total = 0\nfor n in range(15_000_000):\n    total += 1\ntotal",

@@ -29,6 +29,8 @@ class MemoryWaits:
         if self._waiting:
             self._change(-self._waiting)
         self._closed = True
+        # The script's task refers to this: the cycle would keep all its values, however large.
+        del self._deadline, self._supervisor
 
     def _change(self, step: int) -> None:
         self._waiting += step

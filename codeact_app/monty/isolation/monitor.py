@@ -4,8 +4,8 @@ Nobody knows beforehand what a script will need, so every script starts at once.
 budget, those that have grown large are stopped where they are, until there is room. The oldest large script
 and the oldest large helper always go on, so the queue always moves. Small scripts never wait.
 
-It also lowers the priority of a process that computes for long, and ends one that overruns its CPU time
-inside a single operation, where Monty does not look at the clock.
+It also lowers the priority of a process that grows large or computes for long, and ends one that overruns
+its CPU time inside a single operation, where Monty does not look at the clock.
 """
 
 import math
@@ -25,7 +25,7 @@ SMALL_BYTES = 16 * 1024 * 1024
 LOW_PRIORITY = 10
 _ROOM_FOR_THE_OLDEST = 1536 * 1024 * 1024  # A script and a helper, at their default limits.
 _INTERVAL_SECS = 0.02
-_BRIEF_CPU_SECS = 0.5
+_BRIEF_CPU_SECS = 0.1
 BRIEF_WAIT_SECS = 0.3  # Nobody is told of a shorter one.
 _CPU_GRACE_SECS = 1  # In which Monty can end the script itself, and name the line.
 _IDLE_ROUNDS = 50
@@ -112,7 +112,7 @@ def _check_cpu(process: Watched) -> None:
         if used > process.cpu_secs + _CPU_GRACE_SECS:
             process.out_of_time = True
             _send(process, signal.SIGKILL)
-        elif used > _BRIEF_CPU_SECS and not process.low_priority:
+        elif (used > _BRIEF_CPU_SECS or process.size > SMALL_BYTES) and not process.low_priority:
             process.low_priority = True
             lower_priority(process.pid)
 
