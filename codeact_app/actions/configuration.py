@@ -107,7 +107,7 @@ def delete_rows(actor: Actor, rows: Sequence[Any], dependents: Sequence[Any]) ->
     type(rows[0]).objects.filter(pk__in=[row.pk for row in rows]).delete()
     remaining = {
         model: model.objects.in_bulk([one.pk for one in affected if type(one) is model])
-        for model in {one._meta.model for one in affected}
+        for model in set(map(type, affected))
     }
     entries = []
     for one, before in affected.items():
