@@ -8,6 +8,7 @@ from typing import Any
 from cryptography.fernet import Fernet
 from django.apps import apps
 from django.conf import settings
+from django.utils import timezone
 
 from codeact_app.actions import audit
 from codeact_app.errors import Conflict, SetupError
@@ -40,7 +41,8 @@ def _reseal() -> int:
                 raise Conflict(
                     f"No secret was changed. The {row._meta.verbose_name} {row}: {error}"
                 ) from None
-            type(row).objects.filter(pk=row.pk).update(sealed_secrets=sealed)
+            # A running server keeps its copy of a row, under the old key, until `updated_at` moves.
+            type(row).objects.filter(pk=row.pk).update(sealed_secrets=sealed, updated_at=timezone.now())
         audit.record(None, "rotated", "key", "encryption")
     return len(rows)
 

@@ -7,6 +7,8 @@ import pytest
 from django.urls import reverse
 
 from codeact_app.actions import runs
+from codeact_app.agents.setup import load_setup
+from codeact_app.maintenance.keys import rotate_keys
 from codeact_app.models import Connection
 from codeact_app.runtime.database import db
 from tests.connections.talk import only, shown
@@ -42,6 +44,14 @@ async def test_a_call_with_broken_arguments_leaves_a_valid_history(live, server,
     run = await live.propose("unused")
     assert (run.status, run.executions.get().status) == ("completed", "invalid")
     assert "This call was not made" in server.requests[1].texts("output")[0]
+
+
+@pytest.mark.parametrize("kind", ["openai"])
+async def test_an_agent_that_was_loaded_before_a_rotation_of_keys_still_reaches_its_model(live):
+    load_setup(live.agent.pk)
+    rotate_keys()
+    run = await live.propose("print(6 * 7)")
+    assert (run.status, run.error) == ("waiting", "")
 
 
 async def test_a_run_begun_offline_goes_on_with_a_model(live, server, connection):
