@@ -108,7 +108,7 @@ def _claim_next(receiver_id: int) -> tuple[Delivery, Notice] | None:
         # Conditional on what was read, so that of several processes only one sends it.
         unclaimed = owed.filter(pk=delivery.pk, attempts=delivery.attempts)
         delivery.attempts += 1
-        if not (notice := notice_for(delivery)):
+        if not (due.is_still_wanted(delivery) and (notice := notice_for(delivery))):
             unclaimed.delete()
         elif unclaimed.update(attempts=delivery.attempts, due_at=now + timedelta(seconds=CLAIM_SECONDS)):
             return delivery, notice

@@ -30,6 +30,22 @@ def receivers_owed() -> list[int]:
     return owed
 
 
+def is_still_wanted(delivery: Delivery) -> bool:
+    """A warning or a retry is recorded long before it is sent, and its receiver may be changed meanwhile."""
+    receiver, run, approval = delivery.receiver, delivery.run, delivery.approval
+    events: dict[str, bool] = {
+        Event.WAITING: receiver.on_waiting,
+        Event.EXPIRING: receiver.on_expiring,
+        Event.FAILED: receiver.on_failed,
+        Event.ROUTINE: receiver.on_routine,
+    }
+    return (
+        events[delivery.event]
+        and (not receiver.agent_ids or (run and run.agent_id) in receiver.agent_ids)
+        and (not receiver.approver_ids or (approval and approval.approvers_id) in receiver.approver_ids)
+    )
+
+
 def _was_changed(receiver: Receiver) -> bool:
     return receiver.scanned_at is None or receiver.scanned_at < receiver.updated_at
 

@@ -107,6 +107,24 @@ async def test_only_an_undecided_approval_is_said_to_expire(desk, hook, add_webh
     assert json.loads(hook.requests[0].body)["run"] == undecided.pk
 
 
+@pytest.mark.parametrize(
+    "narrowed", [{"on_expiring": False}, {"agents": ["other"]}, {"approvers": ["legal"]}]
+)
+async def test_a_warning_that_was_scheduled_is_dropped_once_the_receiver_no_longer_wants_it(
+    desk, hook, add_webhook, make_agent, narrowed
+):
+    make_agent("other")
+    Group.objects.create(name="legal")
+    await desk.propose("1")
+    add_webhook()
+    await deliver()
+    assert Delivery.objects.get().event == "approval.expiring"
+    add_webhook(**narrowed)
+    make_due()
+    await deliver()
+    assert events(hook) == []
+
+
 async def test_each_failure_of_a_run_is_announced(desk, hook, add_webhook):
     add_webhook()
     desk.mount("gone").rmdir()
