@@ -34,7 +34,7 @@ def by_person_and_group(user: User, since: date, span: Tally.Span) -> Costs:
             .order_by("-id")
             .first()
         )
-        names[pk] = f"{last} (deleted)"
+        names[pk] = f"{last} (deleted)" if pk > 0 else str(last)  # A schedule's id is negative.
     groups: dict[str, float] = defaultdict(float)
     if user.role != Role.REQUESTER:  # Their own runs would pass for the whole group's.
         for pk, group in User.objects.filter(pk__in=spent, groups__isnull=False).values_list(

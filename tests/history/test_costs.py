@@ -1,5 +1,6 @@
 from django.contrib.auth.models import Group
 
+from codeact_app.actions import routines
 from codeact_app.history import costs, index
 from codeact_app.models import AgentGroup, GroupBudget, Spending, Tally
 from codeact_app.runs import spending
@@ -22,6 +23,11 @@ def test_cost_is_totalled_by_person_and_by_group(past_run, admin, operator, requ
         [("admin", 4), ("operator", 1.5), ("requester (deleted)", 0.25)],
         [("finance", 1.5)],
     )
+
+
+def test_scheduled_runs_are_not_taken_for_a_deleted_persons(past_run, admin):
+    past_run(cost=2, by=routines._SCHEDULE)
+    assert spent(admin).people == [("(schedule)", 2)]
 
 
 def test_nobody_sees_the_cost_or_budget_of_what_is_closed_to_them(
