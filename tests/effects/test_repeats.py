@@ -2,6 +2,7 @@ import pytest
 
 from codeact_app.access import tokens
 from codeact_app.actions import clients, people, runs
+from codeact_app.agents.setup import load_setup
 from codeact_app.models import Rule, Run
 from codeact_app.runs import wire
 from codeact_app.runtime.database import db
@@ -164,7 +165,7 @@ def send_as_client(desk):
     client = tokens.client_for_token(people.create_token(None, desk.operator, "Editor", scope="mcp"))
 
     async def send(script):
-        sent = await db(clients.send_script, client, desk.agent, script, None)
+        sent = await clients.send_script(client, load_setup(desk.agent.pk), script, None)
         return await desk.approve(await desk.settle(Run.objects.get(pk=sent.run_id)))
 
     return send
