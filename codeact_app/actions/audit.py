@@ -7,23 +7,20 @@ from typing import Any
 from django.db import connection, transaction
 
 from codeact_app.access import permissions
-from codeact_app.models import AuditEntry, User
+from codeact_app.models import AuditEntry, User, rows
+from codeact_app.storage import locks
 
 # None is whoever runs a command on the server. They hold the keys, so they may do anything.
 Actor = User | None
-
-_ADVISORY_LOCK = 0xC0DEAC7
 
 
 @contextmanager
 def one_at_a_time() -> Iterator[None]:
     """A transaction that sees no other such change half done, so checks across rows hold."""
     with transaction.atomic():
-        if connection.vendor == "postgresql":  # SQLite's transactions are exclusive already.
-            with connection.cursor() as cursor:
-                # Validation imports tool modules, which may be slow.
-                cursor.execute("SET LOCAL idle_in_transaction_session_timeout = '2min'")
-                cursor.execute("SELECT pg_advisory_xact_lock(%s)", [_ADVISORY_LOCK])
+        if connection.vendor == "postgresql":  # Validation imports tool modules, which may be slow.
+            rows.execute("SET LOCAL idle_in_transaction_session_timeout = '2min'", [])
+        locks.take(locks.Lock.CONFIGURATION)
         yield
 
 

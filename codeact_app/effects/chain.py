@@ -14,7 +14,7 @@ from datetime import datetime
 from pathlib import Path
 
 from django.conf import settings
-from django.db import connection, transaction
+from django.db import transaction
 from django.utils import timezone
 
 from codeact_app.digests import digest
@@ -22,10 +22,10 @@ from codeact_app.models import Link, Seal, rows
 from codeact_app.models.records import Moment, Record, omitted_if_empty
 from codeact_app.runs import seals
 from codeact_app.runtime.database import slow_db
+from codeact_app.storage import locks
 
 HEAD_FILE = "proof-head"
 SEALS_A_LINK = 2000
-_POSTGRES_LOCK = 0x636F6465616302
 
 
 class Head(Record):
@@ -106,8 +106,7 @@ def is_in_chain(head: Head) -> bool:
 @contextmanager
 def _extending() -> Iterator[None]:
     with transaction.atomic():
-        if connection.vendor == "postgresql":  # SQLite's transactions are exclusive already.
-            rows.execute("SELECT pg_advisory_xact_lock(%s)", [_POSTGRES_LOCK])
+        locks.take(locks.Lock.PROOF_CHAIN)
         yield
 
 

@@ -15,12 +15,12 @@ from codeact_app.history import measures
 from codeact_app.history.words import text_words
 from codeact_app.models import Event, Run, RunDigest, Tally
 from codeact_app.runtime.database import db, slow_db
+from codeact_app.storage import locks
 
 BATCH_RUNS = 16
 MAX_WORD_BYTES = 900_000  # Of distinct words in one run. PostgreSQL's tsvector holds 1 MB.
 MAX_EFFECT_WORD_BYTES = 600_000  # Effects add none past this, which leaves room for the run's answer.
 _WORD_OVERHEAD_BYTES = 4
-_POSTGRES_LOCK = 0x636F6465616301
 # The event types that carry searchable text, and its key. An approval has a reviewer's edit of the code.
 _TEXT_KEYS = {
     "prompt": "text",
@@ -59,11 +59,9 @@ def catch_up(max_batches: int = 50) -> bool:
 
 @contextmanager
 def writing() -> Iterator[None]:
-    """A transaction in which nobody else changes the index. On SQLite, every transaction is one."""
+    """A transaction in which nobody else changes the index."""
     with transaction.atomic():
-        if connection.vendor == "postgresql":
-            with connection.cursor() as cursor:
-                cursor.execute("SELECT pg_advisory_xact_lock(%s)", [_POSTGRES_LOCK])
+        locks.take(locks.Lock.SEARCH_INDEX)
         yield
 
 

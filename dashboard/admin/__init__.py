@@ -1,6 +1,6 @@
 """The admin panel. Its pages change nothing themselves: each calls an action."""
 
-from dashboard.admin import (  # noqa: F401  # noqa: F401
+from dashboard.admin import (  # noqa: F401
     agents,
     audit,
     connections,
