@@ -10,6 +10,7 @@ from codeact_app.access import permissions
 from codeact_app.actions import edits
 from codeact_app.agents.setup import AgentSetup
 from codeact_app.approvals import requests, upkeep, voting
+from codeact_app.effects import repeats
 from codeact_app.errors import Conflict, Invalid, NotPermitted, TooLarge
 from codeact_app.models import Approval, Execution, User
 from codeact_app.models.subjects import CallsSubject, CodeSubject, PlanSubject, Subject, Vote
@@ -89,6 +90,9 @@ def _apply(
         return
     if why_not := permissions.why_not_vote(user, approval, change.run, setup.agent if setup else None):
         raise NotPermitted(why_not)
+    # A script reads the ledger when it goes on, so it would not see what the other attempt does after that.
+    if _has_repeats(approval.subject) and repeats.another_attempt_is_active(change.run):
+        raise Conflict("Another attempt at this work is running. Approve this when it has stopped.")
     if edited:
         _replace_subject(execution, approval, edited)
     if any(vote.id == user.pk for vote in approval.votes):
@@ -106,6 +110,10 @@ def _apply(
     )
     approval.votes = (*approval.votes, vote)
     voting.count(change, execution, approval, setup, reason)
+
+
+def _has_repeats(subject: Subject) -> bool:
+    return isinstance(subject, CallsSubject) and any(call.earlier for call in subject.calls)
 
 
 def _validate(subject: Subject, decision: Decision) -> None:

@@ -7,6 +7,7 @@ from django.db.models import Exists, OuterRef, QuerySet
 
 from codeact_app.effects.ledger import MAY_HAVE_HAPPENED, exact_value
 from codeact_app.models import Effect, Execution, Run, rows
+from codeact_app.storage import locks
 
 Outcome = Effect.Outcome
 FINISHED = frozenset({Outcome.DONE, Outcome.SKIPPED})
@@ -58,6 +59,14 @@ def is_finished(run: Run) -> bool:
     if run.status != Run.Status.COMPLETED or last is None or last.status != Execution.Status.SUCCEEDED:
         return False
     return not last.effects.exclude(outcome__in=FINISHED).exists()
+
+
+def another_attempt_is_active(run: Run) -> bool:
+    """Call in the transaction that would queue `run`. Of two that ask together, the second sees the first."""
+    locks.take(locks.Lock.ATTEMPTS)
+    family = {*run.again_of, run.pk}
+    active = Run.objects.filter(status__in=(Run.Status.QUEUED, Run.Status.RUNNING)).exclude(pk=run.pk)
+    return any(family & {pk, *again_of} for pk, again_of in active.values_list("pk", "again_of"))
 
 
 def _other_attempts(run: Run) -> list[str]:

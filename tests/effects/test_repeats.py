@@ -1,8 +1,11 @@
+import asyncio
+
 import pytest
 
 from codeact_app.access import tokens
 from codeact_app.actions import clients, people, runs
 from codeact_app.agents.setup import load_setup
+from codeact_app.errors import Conflict
 from codeact_app.models import Rule, Run
 from codeact_app.runs import wire
 from codeact_app.runtime.database import db
@@ -150,6 +153,21 @@ async def test_a_plan_that_waited_while_another_attempt_paid_pays_nobody(desk, b
     )
     await desk.approve(waiting)
     assert (earlier(waiting), bank.paid) == (["done", "done"], ["c1", "c2", "c3", "c4"])
+
+
+async def test_of_two_attempts_that_are_approved_together_one_pays(desk, bank, half_done, teammate):
+    first = await half_done()
+    attempts = [await started_again(desk, first) for _ in range(2)]
+    bank.trouble["c3"] = "is slow"
+    people = zip(attempts, (desk.operator, teammate), strict=True)
+    answers = await asyncio.gather(
+        *(desk.decide(pending(run)[0], user=person) for run, person in people), return_exceptions=True
+    )
+    statuses = [(await desk.settle(run)).status for run in attempts]
+    assert (bank.paid, sorted(statuses)) == (["c1", "c2", "c3", "c4"], ["completed", "waiting"])
+    late = statuses.index("waiting")
+    assert isinstance(answers[late], Conflict) and "Another attempt" in str(answers[late])
+    assert earlier(await desk.approve(attempts[late])) == ["done", "done"]
 
 
 async def test_a_card_warns_of_earlier_calls_that_differ_by_a_new_reference(bank, half_done):
