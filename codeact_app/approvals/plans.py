@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import chain
 
 from codeact_app.agents.setup import AgentSetup
 from codeact_app.approvals.requests import Request
@@ -50,15 +51,20 @@ def requests_for(forecast: Forecast, setup: AgentSetup) -> list[Request]:
 
 
 def totals(calls: Sequence[PlannedCall], setup: AgentSetup) -> dict[str, dict[str, str]]:
-    """Of the calls that a plain approval would make."""
-    columns: dict[tuple[str, str], list[object]] = defaultdict(list)
+    """Of the calls that a plain approval would make. Several currencies give "amount (EUR)" and so on."""
+    columns: dict[tuple[str, str], dict[str, list[object]]] = defaultdict(lambda: defaultdict(list))
     for call in calls:
         if call.earlier is None:
             for name, value in amounts.exact(call.arguments, setup.functions[call.tool].parameters()).items():
                 if value is not None:
-                    columns[call.tool, name].append(value)
+                    columns[call.tool, name][amounts.currency_of(call.arguments)].append(value)
     found: dict[str, dict[str, str]] = defaultdict(dict)
-    for (tool, name), values in columns.items():
-        if (total := amounts.total(values)) is not None:
-            found[tool][name] = f"{total:f}"
+    for (tool, name), by_currency in columns.items():
+        if amounts.total([*chain(*by_currency.values())]) is not None:
+            for currency, values in by_currency.items():
+                # Alone, a currency's amounts such as "500" would be taken for codes.
+                total = amounts.total(
+                    [each if type(each) is int else amounts.number(each) for each in values]
+                )
+                found[tool][f"{name} ({currency})" if len(by_currency) > 1 else name] = f"{total:f}"
     return dict(found)

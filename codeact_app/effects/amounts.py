@@ -31,6 +31,10 @@ def total(values: Sequence[Any]) -> Decimal | None:
     return reduce(EXACT.add, numbers, Decimal(0) if all(type(value) is int for value in values) else CENTS)
 
 
+def currency_of(arguments: Mapping[str, Any]) -> str:
+    return str(arguments.get("currency") or "")
+
+
 def exact(arguments: Mapping[str, Any], schema: Schema) -> dict[str, Any]:
     """Floats become decimals, and so does text where the tool's schema says that it is a number."""
     return _without_floats(text_as_numbers(arguments, schema))

@@ -2,6 +2,7 @@ import pytest
 
 from codeact_app.actions import runs
 from codeact_app.errors import Conflict, Invalid
+from codeact_app.models import Tool
 from codeact_app.runs import receipts, wire
 from codeact_app.runtime.database import db
 from codeact_app.worker import look_ahead
@@ -41,6 +42,19 @@ async def test_a_gather_is_one_plan(desk, bank):
     assert [each.subject.totals for each in pending(run)] == [{"refund": {"amount": "6.30"}}]
     await desk.approve(run)
     assert (run.status, sorted(bank.paid)) == ("completed", ["c1", "c2", "c3"])
+
+
+@pytest.mark.parametrize(
+    ("third", "totals"),
+    [("EUR", {"amount": "503.75"}), ("JPY", {"amount (EUR)": "3.75", "amount (JPY)": "500.00"})],
+)
+async def test_totals_keep_currencies_apart(desk, third, totals):
+    config = {"method": "POST", "url": "https://shop.example.com/pay"}
+    config["parameters"] = [{"name": "amount"}, {"name": "currency"}]
+    desk.agent.tools.add(Tool.objects.create(name="pay", kind="http", config=config))
+    rows = [("1.25", "EUR"), ("2.50", "EUR"), ("500", third)]
+    run = await desk.run(f"for amount, currency in {rows}:\n    await pay(amount=amount, currency=currency)")
+    assert wire.approval_json(pending(run)[0])["totals"] == {"pay": totals}
 
 
 async def test_one_call_stays_a_call(desk, bank):
