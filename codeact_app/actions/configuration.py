@@ -103,11 +103,11 @@ def delete(actor: Actor, row: Any, dry_run: bool = False) -> None:
 
 def delete_rows(actor: Actor, rows: Sequence[Any], dependents: Sequence[Any]) -> None:
     """For a caller like `save_row`'s. The rows are of one model. No query is made for each that goes."""
-    affected = {one: snapshot(one) for one in (*rows, *dependents)}
+    affected: dict[Any, Table] = {one: snapshot(one) for one in (*rows, *dependents)}
     type(rows[0]).objects.filter(pk__in=[row.pk for row in rows]).delete()
     remaining = {
         model: model.objects.in_bulk([one.pk for one in affected if type(one) is model])
-        for model in set(map(type, affected))
+        for model in {type(one) for one in affected}
     }
     entries = []
     for one, before in affected.items():
