@@ -252,6 +252,10 @@ def test_a_plan_points_out_shared_files_twins_and_what_another_run_has_paid(offi
     )
     expect(row(page, 5)).to_contain_text("Same as call 4")
     expect(page.locator(".plan .effects")).to_have_text(re.compile(r"Deletes\s*/team/queue.csv"))
+    beside_approve = page.locator(".controls")
+    expect(beside_approve).to_contain_text("made 2 of the ticked calls. Approving makes them again.")
+    page.get_by_label("Make call 1", exact=True).uncheck()
+    expect(beside_approve).to_contain_text("made 1 of the ticked calls. Approving makes it again.")
 
 
 @pytest.mark.parametrize(
