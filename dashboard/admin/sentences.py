@@ -4,7 +4,9 @@ from collections import defaultdict
 from collections.abc import Iterable
 from typing import Any
 
+from django.contrib.auth.models import Group
 from django.db.models import Q
+from django.template.defaultfilters import pluralize
 from django.utils.text import get_text_list
 
 from codeact_app.access import permissions
@@ -42,19 +44,22 @@ def of_rule(rule: Rule) -> str:
         },
     }
     parts = [f"{verb} {_all(names, 'or')}" for verb, names in allowed.items() if names]
-    return f"A script that only {_all(parts or ['uses the files of its own run'])} runs without asking."
+    return f"A script that only {_all(parts or ['uses the files of its own run'])} starts without asking."
 
 
 def _of_routine(routine: Routine, agent: Agent) -> str:
     if routine.paused:
         return f"The routine {routine} is paused."
     if agent.approval_mode == ApprovalMode.ALWAYS and not routine.is_approved:
-        return f"The routine {routine} waits for {people(agent.required_approvals)} at its next run."
+        return (
+            f"The routine {routine} waits for {people(agent.required_approvals)} at its next run. "
+            "That approval then covers its later runs, with any values."
+        )
     approved = f", as {routine.standing.by} approved it" if routine.standing else ""
     scheduled = ""
     if routine.schedule:
         scheduled = f" Its schedule: {schedules.in_words(routine)} ({schedules.zone_of(routine)})."
-    return f"The routine {routine} runs without asking, with any values{approved}.{scheduled}"
+    return f"The routine {routine} starts without asking, with any values{approved}.{scheduled}"
 
 
 def _of_calls(agent: Agent) -> list[Line]:
@@ -84,7 +89,7 @@ def _strictness(policy: Policy) -> tuple[int, int]:
 def _without_a_policy(tool: Tool, agent: Agent) -> str:
     if tool.approval_mode == ApprovalMode.ALWAYS:
         return f"waits for {people(agent.required_approvals)}."
-    return f"is made without asking. It {'is read-only' if tool.read_only else 'may change things'}."
+    return f"is made without asking, and {'only reads' if tool.read_only else 'may change things'}."
 
 
 def _of_mount(mount: Mount) -> str:
@@ -96,25 +101,42 @@ def _of_mount(mount: Mount) -> str:
     return f"A script can {can.format(mount.mount_path)}."
 
 
+def _wait(seconds: float) -> str:
+    unit, size = (
+        ("day", 86400) if seconds >= 2 * 86400 else ("hour", 3600) if seconds >= 3600 else ("minute", 60)
+    )
+    count = f"{round(seconds / size, 2):g}"
+    return f"{count} {unit}{pluralize(count)}"
+
+
+def _of_group(group: Group, policies: list[Policy], agent: Agent) -> str:
+    members = permissions.approvers_of(agent, group)
+    if not members:
+        return f"What waits for {group} can be approved by nobody, so it expires."
+    needed = max(agent.required_approvals, *(policy.required_approvals for policy in policies))
+    too_few = (
+        f" That is too few for a call that needs {needed}, so it expires." if len(members) < needed else ""
+    )
+    return f"What waits for {group} can be approved by {_all(members, 'or')}.{too_few}"
+
+
 def _of_deciders(agent: Agent) -> list[str]:
-    hours = agent.approval_expiry_seconds / 3600
-    wait = f"{hours / 24:.3g} days" if hours >= 48 else f"{hours:.3g} hours"
     groups = f"members of {_all(agent.groups.all(), 'or')}" if agent.groups.exists() else ""
     return [
         f"Only admins and {groups} see this agent." if groups else "Everyone with a role sees this agent.",
         f"Its requests can be decided by {_all(permissions.approvers_of(agent), 'or') or 'nobody'}.",
         f"People can{'' if agent.allow_self_approval else 'not'} approve what they asked for themselves.",
-        f"A request that nobody decides in {wait} is rejected.",
+        f"A request that nobody decides in {_wait(agent.approval_expiry_seconds)} is rejected.",
     ]
 
 
 def _of_running_scripts(agent: Agent) -> list[str]:
     sentences = [
         "Calls that wait are shown together, as one plan. Approving it allows only what it shows.",
-        "Where more may follow, its approvers can approve a number of calls of one tool in advance. "
-        "That never covers a call that a policy asks about or refuses.",
-        "A call that an unfinished script has already made waits for a person, whatever is said above, "
-        "unless its tool is read-only or safe to repeat.",
+        "If not all calls can be shown yet, approvers can also approve the script's next calls of one tool, "
+        "up to a number. That never covers a call that a policy asks about or refuses.",
+        "When work that did not finish is tried again, in the same run or with “Run again”, a call that it "
+        "already made always waits for a person, unless its tool is read-only or safe to repeat.",
     ]
     if agent.approval_mode == ApprovalMode.ALWAYS:
         sentences.append(
@@ -125,7 +147,7 @@ def _of_running_scripts(agent: Agent) -> list[str]:
 
 def of_agent(agent: Agent) -> dict[str, list[Line]]:
     """By heading."""
-    scripts: list[Line] = [("Every script runs without asking. Nobody reads it first.", None)]
+    scripts: list[Line] = [("Every script starts without asking. Nobody reads it first.", None)]
     if agent.approval_mode == ApprovalMode.ALWAYS:
         scripts = [(of_rule(rule), rule) for rule in agent.rules.all()]
         others = "Any other script" if scripts else "Every script"
@@ -136,9 +158,11 @@ def of_agent(agent: Agent) -> dict[str, list[Line]]:
         ]
     calls = _of_calls(agent)
     deciders: list[Line] = [(sentence, None) for sentence in _of_deciders(agent)]
-    for group in sorted({row.approvers for _, row in calls if getattr(row, "approvers", None)}, key=str):
-        members = _all(permissions.approvers_of(agent, group), "or") or "nobody, so it expires"
-        deciders.append((f"What waits for {group} can be approved by {members}.", group))
+    by_group = defaultdict(list)
+    for _, row in calls:
+        if isinstance(row, Policy) and row.approvers:
+            by_group[row.approvers].append(row)
+    deciders += [(_of_group(group, by_group[group], agent), group) for group in sorted(by_group, key=str)]
     return {
         "Scripts": scripts,
         "Routines": [(_of_routine(each, agent), each) for each in agent.routines.all()]

@@ -64,5 +64,5 @@ async def test_an_agents_summary_names_its_routines(desk, weekly, browser):
     weekly.apply(schedule="0 8 * * 1")
     await weekly.approved()
     page = (await in_thread(browser.get, f"/admin/agents/{desk.agent.pk}/summary/")).text
-    assert "weekly runs without asking, with any values, as operator approved it" in page
+    assert "weekly starts without asking, with any values, as operator approved it" in page
     assert "At 08:00 on Monday" in page

@@ -54,7 +54,7 @@ def test_the_start_page_leads_to_a_model_and_a_tool(tmp_path, browse):
 
         page.get_by_role("link", name="What runs unasked").click()
         expect(
-            page.get_by_text(re.compile("find_order.* is made without asking. It is read-only"))
+            page.get_by_text(re.compile("find_order.* is made without asking, and only reads"))
         ).to_be_visible()
         expect(page.get_by_text("send_email").first).to_be_visible()
         check_accessibility(page)

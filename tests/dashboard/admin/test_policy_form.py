@@ -114,7 +114,7 @@ def test_an_agents_page_says_what_runs_unasked_and_who_decides(shop, panel, oper
     page = panel.get(page_of(Agent.objects.get(name="support")) + "summary/")
     said = {heading: [line[0] for line in lines] for heading, lines in page.context["sections"].items()}
     assert said["Scripts"][:2] == [
-        "A script that only calls refund runs without asking.",
+        "A script that only calls refund starts without asking.",
         "Any other script waits for a person.",
     ]
     assert said["Tool calls"] == [
@@ -127,6 +127,12 @@ def test_an_agents_page_says_what_runs_unasked_and_who_decides(shop, panel, oper
     assert "Its requests can be decided by admin, operator or teammate." in said["Who decides"]
     assert "What waits for finance can be approved by operator." in said["Who decides"]
     assert page_of(Rule.objects.get()) in page.text and page_of(Tool.objects.get(name="refund")) in page.text
+
+    Agent.objects.filter(name="support").update(approval_expiry_seconds=3600)
+    Policy.objects.filter(name="large").update(required_approvals=2)
+    page = panel.get(page_of(Agent.objects.get(name="support")) + "summary/")
+    assert "nobody decides in 1 hour is rejected" in page.text
+    assert "approved by operator. That is too few for a call that needs 2" in page.text
 
 
 @pytest.mark.parametrize(
