@@ -33,6 +33,7 @@ def test_the_examples_report_becomes_a_routine(tmp_path, browse):
         expect(page.get_by_role("list", name="Next times").get_by_text("Mon")).to_have_count(3)
 
         press(page, "Start run")
+        expect(page.get_by_text("Run this routine?")).to_be_visible()
         expect(page.get_by_text("Approving also covers later runs")).to_be_visible()
         expect(page.get_by_text("by a schedule (now: At 08:00 on Monday)")).to_be_visible()
         check_accessibility(page)
