@@ -28,7 +28,7 @@ def photograph(page, requester):
     }
     cards = {name: requester.next_approval(run)["id"] for name, run in runs.items()}
 
-    page.set_viewport_size({"width": 1000, "height": 940})
+    page.set_viewport_size({"width": 1000, "height": 970})
     page.goto(f"/runs/{runs['reminders']}/")
     page.evaluate("scrollTo(0, 0)")
     save(page, "run")
