@@ -92,12 +92,16 @@ async def checkout(
         except MontyCrashedError as crash:
             if worker.out_of_time:
                 raise LimitExceeded("TimeoutError: the script ran over its time limit") from None
-            if crash.exit_status == _COULD_NOT_WRITE and not jail.obstacle():
-                raise LimitExceeded(_TOO_MUCH_AT_ONCE) from None
+            raise_if_it_sent_too_much(crash.exit_status)
             raise
         finally:
             if session.worker_pid:
                 _keep_or_retire(worker, time.monotonic() - started)
+
+
+def raise_if_it_sent_too_much(exit_status: int | None) -> None:
+    if exit_status == _COULD_NOT_WRITE and not jail.obstacle():
+        raise LimitExceeded(_TOO_MUCH_AT_ONCE) from None
 
 
 async def _open(clock: Clock) -> AsyncMonty:

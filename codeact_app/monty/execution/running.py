@@ -91,6 +91,8 @@ class ScriptRunner:
         self._earlier = setup.variables or Variables()
         self._keeps = setup.variables is not None and not hold_writes
         self._kept = Kept(None)
+        self._dump: bytes | None = None  # A pause's, until its worker has it.
+        self._loading = Transfers(lambda: False, supervisor.waiting_for_memory)
         self.code = ""
         self.calls_before_pause = 0
         self._noted_line: int | None = None  # Where the script called into the library.
@@ -111,13 +113,20 @@ class ScriptRunner:
         self.invoker.restore(self._earlier.details.get("label"))
         try:
             self._program = await Program.of(code, self._earlier.inventory)
-            return await self._run(None)
+            return await self._run()
         except Refused as refused:
             self._kept = Kept(Variables() if isinstance(refused, VariablesLost) else None)
             return self._outcome(None, refused.error, None)
 
     async def resume(self, state: bytes) -> Outcome:
-        dump, carried, self._clock = await saved_state.unpack(state)
+        try:
+            self._dump, carried, self._clock = await saved_state.unpack(state, self._loading.take_turn)
+            self._restore(carried)
+            return await self._run()
+        finally:
+            self._loading.end_turn()
+
+    def _restore(self, carried: dict[str, Any]) -> None:
         try:
             self.code, self._suspensions, self._seconds_before, self.output.kept = carried["script"]
             self._program = Program.restored(self.code, carried.get("program"))
@@ -129,9 +138,8 @@ class ScriptRunner:
             self.files.restore(carried["files"])
         except (KeyError, TypeError, ValueError) as error:
             raise UnreadablePause("The paused script does not fit this tool's mounts or version.") from error
-        return await self._run(dump)
 
-    async def _run(self, dump: bytes | None) -> Outcome:
+    async def _run(self) -> Outcome:
         started = time.monotonic()
         wall_limit = self._limits["max_wall_secs"]
         self._deadline = asyncio.timeout(wall_limit and wall_limit - self._seconds_before)
@@ -142,7 +150,7 @@ class ScriptRunner:
         try:
             try:
                 async with self._deadline, self._waits:
-                    end = await self._run_in_worker(dump)
+                    end = await self._run_in_worker()
                     await self._calls.finish()
                     if isinstance(end, _Held):
                         pause = await self._pause(end, time.monotonic() - started - self._waits.seconds)
@@ -163,7 +171,7 @@ class ScriptRunner:
             self._transfers.end_turn()
         return self._outcome(value, error, pause)
 
-    async def _run_in_worker(self, dump: bytes | None) -> MontyComplete | _Held:
+    async def _run_in_worker(self) -> MontyComplete | _Held:
         options = {
             "limits": limits.for_monty(self._limits, self._suspensions),
             "assert_message_annotations": False,  # Monty would add to the message that a script can read.
@@ -172,7 +180,7 @@ class ScriptRunner:
         async with pool.checkout(self._clock, self._waits.report, **options) as session:
             self._kept = Kept(None, NOT_KEPT if self._keeps else "")  # Unless it gets as far as keeping them.
             try:
-                end = await self._drive(session, dump)
+                end = await self._drive(session)
             except MontyRuntimeError as error:
                 if self._program.left_session_sound(error):
                     await self._keep(session, succeeded=False)
@@ -181,12 +189,12 @@ class ScriptRunner:
                 await self._keep(session, succeeded=True)
             return end
 
-    async def _drive(self, session: AsyncMontySession, dump: bytes | None) -> MontyComplete | _Held:
+    async def _drive(self, session: AsyncMontySession) -> MontyComplete | _Held:
         with ExitStack() as stack:
             mounts = self.files.open_mounts(stack)
             receive = partial(self._transfers.receive, worker_pid=session.worker_pid or 0)
             snapshot = await (
-                receive(self._feed(session, mounts)) if dump is None else self._load(session, mounts, dump)
+                receive(self._feed(session, mounts)) if self._dump is None else self._load(session, mounts)
             )
             while not isinstance(snapshot, MontyComplete):
                 self._suspensions += 1
@@ -195,7 +203,7 @@ class ScriptRunner:
                 following = await self._answers.to(snapshot, self._program, self._line)
                 if isinstance(following, list):
                     await self._calls.finish()
-                    return _Held(await saved_state.dump_of(session), (*self._calls.held, *following))
+                    return _Held(await saved_state.dump_of(session, receive), (*self._calls.held, *following))
                 snapshot = await receive(following)
             return snapshot
 
@@ -212,22 +220,24 @@ class ScriptRunner:
             self._program.source,
             mount=mounts,
             cwd=self.files.mounts[0].mount_path if self.files.mounts else "/",
-            print_callback=self._print,
+            print_callback=self._transfers.print_callback(self._print),
             external_lookup=self._answers.eager_lookup(),
             os=self.files.module_source,
         )
 
-    async def _load(self, session: AsyncMontySession, mounts: list[MountDir], dump: bytes) -> AsyncSnapshot:
+    async def _load(self, session: AsyncMontySession, mounts: list[MountDir]) -> AsyncSnapshot:
         try:
             snapshot = await session.load_snapshot(
-                dump,
+                self._dump or b"",
                 mount=mounts,
-                print_callback=self._print,
+                print_callback=self._transfers.print_callback(self._print),
                 external_lookup=self._answers.eager_lookup(),
                 os=self.files.module_source,
             )
         except MontyError as error:
             raise UnreadablePause(f"Monty cannot load the paused script: {error}") from error
+        self._dump = None
+        self._loading.end_turn()
         await self._calls.review_again()
         return snapshot
 
@@ -243,8 +253,7 @@ class ScriptRunner:
         }
         return Pause(await saved_state.pack(held.dump, carried, self._clock), held.requests)
 
-    def _print(self, _stream: str, text: str) -> None:
-        self._transfers.note_output()
+    def _print(self, text: str) -> None:
         self.output.add(text)
         if self._output_error is None:
             try:

@@ -7,6 +7,7 @@ of a second, idle Monty session, which keeps them exactly and runs nothing when 
 import asyncio
 import json
 import zlib
+from collections.abc import Awaitable, Callable
 from typing import Any
 
 import pydantic_monty
@@ -14,22 +15,25 @@ import pydantic_monty
 from codeact_app.monty.errors import UnreadablePause
 from codeact_app.monty.execution import pool
 from codeact_app.monty.execution.limits import LimitExceeded
+from codeact_app.monty.execution.transfers import LARGE_BYTES
 from codeact_app.monty.isolation.seccomp import MAX_WRITE_BYTES
 
 FORMAT = 1
 WORTH_COMPRESSING = 256 * 1024
 _TOO_LARGE = (
-    "MemoryError: the script must wait here for approval, but holds too much to be saved meanwhile "
-    f"(at most {MAX_WRITE_BYTES >> 20} MB). What needs approval was not done. Delete large variables "
-    "before this line, or write them to a file."
+    "RuntimeError: the script must wait here for approval, but holds too much to be saved meanwhile "
+    f"(at most {MAX_WRITE_BYTES >> 20} MB, and a third of its memory limit). "
+    "What needs approval was not done. Delete large variables before this line, or write them to a file."
 )
 
+Receive = Callable[[Awaitable[bytes]], Awaitable[bytes]]
 
-async def dump_of(session: pydantic_monty.AsyncMontySession) -> bytes:
+
+async def dump_of(session: pydantic_monty.AsyncMontySession, receive: Receive = lambda reply: reply) -> bytes:
     """Monty needs twice the dump's size while it makes one, and the jail lets only so much out."""
     try:
-        return await session.dump()
-    except (pydantic_monty.MontyRuntimeError, pydantic_monty.MontyCrashedError) as error:
+        return await receive(session.dump())
+    except (pydantic_monty.MontyRuntimeError, pydantic_monty.MontyCrashedError, LimitExceeded) as error:
         raise LimitExceeded(_TOO_LARGE) from error
 
 
@@ -50,12 +54,17 @@ def _compressed(*dumps: bytes) -> list[bytes]:
     return [*map(packer.compress, dumps), packer.flush()]
 
 
-async def unpack(state: bytes) -> tuple[bytes, dict[str, Any], pool.Clock]:
+async def unpack(
+    state: bytes, take_turn: Callable[[], Awaitable[None]]
+) -> tuple[bytes, dict[str, Any], pool.Clock]:
+    """`take_turn` is awaited before a large dump is unpacked."""
     first_line, _, dumps = bytes(state).partition(b"\n")
     try:
         header = json.loads(first_line)
         saved_by, (size, carried_size) = header["monty"], header["sizes"]
         clock = header.get("clock", "wall")  # Version 0.1 had no other.
+        if size + carried_size > LARGE_BYTES:
+            await take_turn()
         if header.get("compressed"):
             dumps = await asyncio.to_thread(zlib.decompress, dumps, bufsize=size + carried_size)
         if header["format"] != FORMAT or size + carried_size != len(dumps):

@@ -5,13 +5,16 @@ and only a large worker can send a large message. So a large worker is read from
 """
 
 import asyncio
+import threading
 import time
 import types
 from collections.abc import Awaitable, Callable, Generator
 from typing import Any, TypeVar
 from weakref import WeakKeyDictionary
 
+from codeact_app.monty.execution import large_replies
 from codeact_app.monty.isolation import memory, monitor
+from codeact_app.monty.isolation.seccomp import MAX_WRITE_BYTES
 from codeact_app.monty.schema import sizes
 
 T = TypeVar("T")
@@ -19,6 +22,7 @@ T = TypeVar("T")
 LARGE_BYTES = 4_000_000  # Of arguments, as `sizes` counts them.
 LONGEST_TURN_SECS = 10  # A slow tool may keep its arguments for longer, but nobody waits for that.
 _TOO_SOON_TO_BE_LARGE_SECS = 0.002
+_TOO_SOON_TO_BE_OVERSIZED_SECS = 0.02  # Since the worker last sent anything.
 _SILENCE_SECS = 0.25  # A worker that sends nothing but output for this long is computing, and loses its turn.
 
 _turns: WeakKeyDictionary[asyncio.AbstractEventLoop, asyncio.Lock] = WeakKeyDictionary()
@@ -37,28 +41,48 @@ class Transfers:
         self._printed = False
 
     async def receive(self, reply: Awaitable[T], worker_pid: int) -> T:
-        """Await a request to the worker. If its reply is a large call, the turn lasts for that call."""
+        """Await a request to the worker. The turn outlasts a reply that is a large call or dump."""
         self._end_turn_if_unused()
         steps, asked = reply.__await__(), time.monotonic()
+        stepped, is_very_large = asked, False
         try:
-            while True:
-                waiting_for = steps.send(None)
+            done, found = large_replies.step(steps)
+            while not done:
                 if self._expiry:
                     self._watch_for_silence()
-                await _pass_on(waiting_for)
-                may_be_large = time.monotonic() - asked > _TOO_SOON_TO_BE_LARGE_SECS
-                if may_be_large and not self._expiry and _is_large_worker(worker_pid):
-                    await self._wait_for_turn()
-        except StopIteration as done:
-            if self._expiry and not _is_large_call(done.value):
+                await _pass_on(found)
+                if (now := time.monotonic()) - asked > _TOO_SOON_TO_BE_LARGE_SECS:
+                    size = memory.held_by(worker_pid)
+                    is_very_large |= size is not None and not 0 < size <= MAX_WRITE_BYTES
+                    if is_very_large and now - stepped > _TOO_SOON_TO_BE_OVERSIZED_SECS:
+                        await large_replies.refuse_if_oversized(worker_pid)
+                    if size and size > monitor.SMALL_BYTES and not self._expiry:
+                        await self.take_turn()
+                done, found = (
+                    await large_replies.step_in_a_thread(steps)
+                    if is_very_large
+                    else large_replies.step(steps)
+                )
+                stepped = time.monotonic()
+            if self._expiry and not _stays_large(found):
                 self._end_turn_if_unused()
-            return done.value
+            return found
         finally:
             steps.close()
             self._stop_watching()
 
-    def note_output(self) -> None:
-        self._printed = True
+    def print_callback(self, on_output: Callable[[str], None]) -> Callable[[str, str], None]:
+        """Monty calls it in whichever thread reads the reply. `on_output` is called on the loop."""
+        loop_thread = threading.get_ident()
+
+        def callback(_stream: str, text: str) -> None:
+            self._printed = True
+            if threading.get_ident() == loop_thread:
+                on_output(text)
+            else:
+                self._loop.call_soon_threadsafe(on_output, text)
+
+        return callback
 
     def _end_turn_if_unused(self) -> None:
         if self._expiry and not self._in_use():
@@ -82,7 +106,7 @@ class Transfers:
             self._silence.cancel()
             self._silence = None
 
-    async def _wait_for_turn(self) -> None:
+    async def take_turn(self) -> None:
         try:
             async with asyncio.timeout(monitor.BRIEF_WAIT_SECS):
                 await self._turn.acquire()
@@ -101,13 +125,12 @@ def _pass_on(waiting_for: Any) -> Generator[Any, None, None]:
     yield waiting_for
 
 
-def _is_large_worker(pid: int) -> bool:
-    return (memory.held_by(pid) or 0) > monitor.SMALL_BYTES
-
-
-def _is_large_call(snapshot: Any) -> bool:
+def _stays_large(reply: Any) -> bool:
+    """Whether it is a large dump, or a call with large arguments."""
+    if isinstance(reply, bytes):
+        return len(reply) > LARGE_BYTES
     try:
-        values = getattr(snapshot, "args", ()), getattr(snapshot, "kwargs", {})
+        values = getattr(reply, "args", ()), getattr(reply, "kwargs", {})
         return sizes.size_of(values, LARGE_BYTES) > LARGE_BYTES
     except ValueError:  # It will be refused at once.
         return False

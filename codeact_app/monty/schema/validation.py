@@ -120,6 +120,8 @@ def _unwrapped(value: Any, decode_bytes: bool) -> Any:
             return base64.b64decode(encoded, validate=True)
         except ValueError:
             raise _Invalid(f"{BASE64_KEY} must hold Base64 text") from None
+    if _FLAT.issuperset(map(type, paced(value.values()))):  # A table's rows need no copy.
+        return value
     return {
         key: item if type(item) in _SCALARS else _unwrapped(item, decode_bytes)
         for key, item in paced(value.items())

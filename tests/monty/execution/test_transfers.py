@@ -1,10 +1,12 @@
 import asyncio
 import sys
+import threading
 
 import pytest
 
-from codeact_app.monty import MontyExecuteCodeTool, Supervisor
+from codeact_app.monty import Hold, MontyExecuteCodeTool, Supervisor
 from codeact_app.monty.execution import transfers
+from tests.monty.recorder import Recorder
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="Only Linux says how large a worker is.")
 LARGE_CALL = "print('sending')\nawait take(data=b'x' * 20_000_000)"
@@ -83,3 +85,29 @@ async def test_a_large_script_that_only_prints_does_not_keep_the_turn(scripts):
     assert not busy.done()
     busy.cancel()
     await asyncio.wait([busy])
+
+
+async def test_a_large_pause_is_loaded_in_its_turn(scripts):
+    code = "kept = 'x' * 20_000_000\nawait take(data=b'x') + len(kept)"
+    paused = await scripts.tool.execute(code, Recorder(calls=lambda call: Hold()))
+    first = scripts.start(LARGE_CALL)
+    await scripts.arrivals.get()
+    resumed = asyncio.create_task(scripts.tool.resume(paused.pause.state, scripts))
+    await asyncio.wait_for(scripts.waiting.wait(), 30)
+    scripts.let_go.set()
+    assert [outcome.value for outcome in await asyncio.gather(first, resumed)] == ["20000000", "20000001"]
+
+
+async def test_a_very_large_scripts_output_arrives_whole_in_order_and_on_the_loop(scripts):
+    threads = set()
+    scripts.output = lambda text: threads.add(threading.current_thread())
+    code = """
+kept = 'x' * 100_000_000
+for n in range(20):
+    print(n, sum(range(300_000)) > 0)
+    await take(data=b'x')
+print('end')
+"""
+    outcome = await scripts.start(code)
+    assert outcome.text.splitlines() == [*(f"{n} True" for n in range(20)), "end"]
+    assert threads == {threading.current_thread()}
