@@ -10,7 +10,7 @@ from agent_framework import FunctionTool
 
 from codeact_app.monty.analysis.call_check import literal
 from codeact_app.monty.schema import signatures
-from codeact_app.monty.schema.shapes import Shape
+from codeact_app.monty.schema.shapes import Shape, union
 from codeact_app.monty.source.script import Script
 
 _MAX_STEPS = 8
@@ -21,13 +21,24 @@ _RESULTS = {
 
 
 def guess(node: ast.AST, script: Script, tools: Mapping[str, FunctionTool]) -> Shape | None:
-    for _ in range(_MAX_STEPS):
-        if not isinstance(node, ast.Name):
-            break
-        bindings = script.bindings(node) or []
-        if len(bindings) != 1 or bindings[0].kind != "value":
+    """A name has the types of all the values that may reach it, as a running total has in a loop."""
+    sources, shapes = [node], []
+    for source in sources:  # It grows by what its names stand for.
+        if len(sources) > _MAX_STEPS:
             return None
-        node = bindings[0].source
+        if isinstance(source, ast.Name):
+            bindings = script.bindings(source)
+            if not bindings or any(binding.kind != "value" for binding in bindings):
+                return None
+            sources += [binding.source for binding in bindings]
+        elif shape := _of_expression(source, script, tools):
+            shapes.append(shape)
+        else:
+            return None
+    return union(shapes)
+
+
+def _of_expression(node: ast.AST, script: Script, tools: Mapping[str, FunctionTool]) -> Shape | None:
     match node:
         case ast.Constant(value):
             return literal(value)

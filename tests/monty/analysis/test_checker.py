@@ -29,7 +29,7 @@ async def check(code, mounts=()):
         ("open('/a', 'r+')", "file modes"),
         ("import re; re.match(b'a', b'a')", "no patterns on bytes"),
         ("import os; os.getenv('A')", "no environment"),
-        ("import dataclasses; dataclasses.dataclass(kw_only=True)", "takes no `kw_only=`"),
+        ("import dataclasses; dataclasses.dataclass(match_args=True)", "takes no `match_args=`"),
         ("import pathlib; pathlib.Path('a').as_uri()", "no `.as_uri`"),
         ("import io; io.StringIO().detach()", "no `.detach`"),
         ("fields = rows[0].__dict__", "only a copy"),
@@ -169,6 +169,13 @@ async def test_long_scripts_are_checked_to_the_end_and_leave_the_loop_free():
 )
 async def test_code_past_a_limit_is_refused(code, expected):
     assert expected in (await check(code)).text
+
+
+async def test_a_running_total_needs_no_type_checker_unless_it_cannot_fit(monkeypatch):
+    loop = "total = {}\nfor _ in range(3):\n    await add(a=total)\n    total = {}"
+    assert "expected float" in (await check(loop.format("'a'", "str(1)"))).text
+    monkeypatch.delattr(checker, "infer")
+    assert (await check(loop.format("0", "await add(a=1)"))).ok
 
 
 async def test_nesting_just_below_the_limit_is_checked():
