@@ -106,7 +106,7 @@ async def _with_arguments(
         return None
     if isinstance(subject, CallSubject):
         return _edited(calls[subject.index], edits)
-    return _edited(subject, edits, calls=(*calls.values(),), totals=plans.totals([*calls.values()], setup))
+    return _edited(subject, edits, calls=(*calls.values(),), **plans.totals([*calls.values()], setup))
 
 
 async def _checked(

@@ -4,13 +4,14 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import chain
+from typing import Any
 
 from codeact_app.agents.setup import AgentSetup
 from codeact_app.approvals.requests import Request
 from codeact_app.effects import amounts
 from codeact_app.models import Policy
 from codeact_app.models.fields import new_id
-from codeact_app.models.subjects import CallSubject, PlannedCall, PlannedFile, PlanSubject
+from codeact_app.models.subjects import CallSubject, PlannedCall, PlannedFile, PlanSubject, Totals
 
 
 @dataclass
@@ -44,27 +45,28 @@ def requests_for(forecast: Forecast, setup: AgentSetup) -> list[Request]:
         subject = (
             CallSubject.model_validate(vars(calls[0]) | common)
             if len(calls) == 1
-            else PlanSubject.model_validate({"calls": calls, "totals": totals(calls, setup)} | common)
+            else PlanSubject.model_validate({"calls": calls} | totals(calls, setup) | common)
         )
         made.append(Request(f"calls:{new_id()}", subject, group_id))
     return made
 
 
-def totals(calls: Sequence[PlannedCall], setup: AgentSetup) -> dict[str, dict[str, str]]:
-    """Of the calls that a plain approval would make. Several currencies give "amount (EUR)" and so on."""
+def totals(calls: Sequence[PlannedCall], setup: AgentSetup) -> dict[str, Any]:
+    """A plan's fields that add up the calls that a plain approval would make."""
     columns: dict[tuple[str, str], dict[str, list[object]]] = defaultdict(lambda: defaultdict(list))
     for call in calls:
         if call.earlier is None:
             for name, value in amounts.exact(call.arguments, setup.functions[call.tool].parameters()).items():
                 if value is not None:
                     columns[call.tool, name][amounts.currency_of(call.arguments)].append(value)
-    found: dict[str, dict[str, str]] = defaultdict(dict)
+    whole: Totals = defaultdict(dict)
+    apart: dict[str, Totals] = defaultdict(lambda: defaultdict(dict))
     for (tool, name), by_currency in columns.items():
-        if amounts.total([*chain(*by_currency.values())]) is not None:
+        if (total := amounts.total([*chain(*by_currency.values())])) is not None:
+            whole[tool][name] = f"{total:f}"
             for currency, values in by_currency.items():
                 # Alone, a currency's amounts such as "500" would be taken for codes.
-                total = amounts.total(
-                    [each if type(each) is int else amounts.number(each) for each in values]
-                )
-                found[tool][f"{name} ({currency})" if len(by_currency) > 1 else name] = f"{total:f}"
-    return dict(found)
+                numbers = [each if type(each) is int else amounts.number(each) for each in values]
+                apart[currency][tool][name] = f"{amounts.total(numbers):f}"
+    by_currencies = {currency: dict(each) for currency, each in apart.items() if any(apart)}
+    return {"totals": dict(whole), "totals_by_currency": by_currencies or None}

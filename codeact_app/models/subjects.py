@@ -8,6 +8,7 @@ from codeact_app.models.records import Moment, Record, omitted_if_empty
 
 Why = Literal["always_require", "not_in_summary", "outside_rule", "repeat", "policy", "cap"]
 FileEffect = Literal["read", "write", "delete", "move"]
+Totals = dict[str, dict[str, str]]  # By tool and numeric argument.
 
 
 class Edit(Record):
@@ -88,7 +89,8 @@ class CallSubject(_Calls, PlannedCall):
 
 class PlanSubject(_Calls):
     calls: tuple[PlannedCall, ...]
-    totals: dict[str, dict[str, str]]  # By tool and numeric argument, without the repeats.
+    totals: Totals  # Without the repeats.
+    totals_by_currency: dict[str, Totals] | None = omitted_if_empty()  # If the calls name a currency.
 
 
 def kind_of(subject: Any) -> str:

@@ -157,13 +157,11 @@ class Plan:
             for name, value in row.arguments.items():
                 if value is not None:
                     columns[row.call["tool"], name].append(value)
-        # Only the tool's schema tells that "20" is an amount. The stored totals were made with it.
-        stored = self.approval["totals"]
-        summed = {(tool, key.partition(" (")[0]) for tool in stored for key in stored[tool]}
         return {
             (tool, name): Decimal(0) if all(type(value) is int for value in values) else amounts.CENTS
             for (tool, name), values in columns.items()
-            if not _IDENTIFIER.search(name) and ((tool, name) in summed or amounts.total(values) is not None)
+            if not _IDENTIFIER.search(name)
+            and (name in self.approval["totals"].get(tool, ()) or amounts.total(values) is not None)
         }
 
     def number(self, row: Row, name: str) -> Decimal | None:

@@ -46,7 +46,7 @@ async def test_a_gather_is_one_plan(desk, bank):
 
 @pytest.mark.parametrize(
     ("third", "totals"),
-    [("EUR", {"amount": "503.75"}), ("JPY", {"amount (EUR)": "3.75", "amount (JPY)": "500.00"})],
+    [("EUR", {"EUR": "503.75"}), ("JPY", {"EUR": "3.75", "JPY": "500.00"})],
 )
 async def test_totals_keep_currencies_apart(desk, third, totals):
     config = {"method": "POST", "url": "https://shop.example.com/pay"}
@@ -54,7 +54,8 @@ async def test_totals_keep_currencies_apart(desk, third, totals):
     desk.agent.tools.add(Tool.objects.create(name="pay", kind="http", config=config))
     rows = [("1.25", "EUR"), ("2.50", "EUR"), ("500", third)]
     run = await desk.run(f"for amount, currency in {rows}:\n    await pay(amount=amount, currency=currency)")
-    assert wire.approval_json(pending(run)[0])["totals"] == {"pay": totals}
+    wanted = {currency: {"pay": {"amount": total}} for currency, total in totals.items()}
+    assert wire.approval_json(pending(run)[0])["totals_by_currency"] == wanted
 
 
 async def test_one_call_stays_a_call(desk, bank):

@@ -33,12 +33,6 @@ def test_currencies_are_kept_apart_and_identifiers_and_codes_are_not_added_up():
     ]
 
 
-def test_whole_amounts_that_are_stored_as_text_are_added_up_in_each_currency():
-    calls = ({"arguments": {"amount": "20", "currency": currency}} for currency in ("EUR", "JPY"))
-    plan = Plan(approval(*calls, totals={"pay": {"amount (EUR)": "20.00", "amount (JPY)": "20.00"}}))
-    assert [(each.currency, each.amount) for each in plan.totals] == [("EUR", "20.00"), ("JPY", "20.00")]
-
-
 def test_numbers_sort_by_value_and_are_found_as_they_are_shown():
     plan = plan_of({"amount": 1000.5}, {"amount": 9}, {"amount": None}, {"amount": "10.0"})
     assert [row.index for row in PlanTable(plan, sort="-amount").matching] == [1, 4, 2, 3]
