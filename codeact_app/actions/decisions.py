@@ -9,7 +9,7 @@ from django.utils import timezone
 from codeact_app.access import permissions
 from codeact_app.actions import edits
 from codeact_app.agents.setup import AgentSetup
-from codeact_app.approvals import requests, upkeep, voting
+from codeact_app.approvals import made_elsewhere, requests, upkeep, voting
 from codeact_app.effects import repeats
 from codeact_app.errors import Conflict, Invalid, NotPermitted, TooLarge
 from codeact_app.models import Approval, Execution, User
@@ -30,6 +30,7 @@ class Decision:
     arguments: dict[str, Any] | None = None
     allow_next: int = 0  # Later calls of the same tool, in this execution, that need not ask.
     grant: bool = False  # Also approve scripts with the same effects until the prompt is answered.
+    recheck: bool = False  # Ask again instead, if another run has made some of the calls meanwhile.
     # The rest are about single calls, by index.
     edits: Mapping[int, dict[str, Any]] = field(default_factory=dict)
     exclude: Sequence[int] = ()
@@ -64,10 +65,11 @@ def _record(user: User, approval_id: str, decision: Decision, edited: Subject | 
         setup = upkeep.refresh(change)
         for execution in change.executions:
             for approval in change.pending(execution):
-                if approval.pk == approval_id:
-                    _apply(change, execution, approval, setup, user, decision, edited)
+                if approval.pk == approval_id and _apply(
+                    change, execution, approval, setup, user, decision, edited
+                ):
                     return approval
-    # Raised after the commit, which keeps an expiry or a new card that `refresh` made.
+    # Raised after the commit, which keeps an expiry or a new card.
     raise edits.too_late(permissions.get_approval(user, approval_id))
 
 
@@ -79,7 +81,8 @@ def _apply(
     user: User,
     decision: Decision,
     edited: Subject | None,
-) -> None:
+) -> bool:
+    """False if the request had to be issued again instead."""
     edits.require_unchanged(approval, decision.digest)
     _validate(approval.subject, decision)
     reason = decision.reason.strip()
@@ -87,12 +90,18 @@ def _apply(
         approval.decider_id = user.pk
         status, via = Approval.Status.REJECTED, Approval.Via.PERSON
         requests.settle(change, execution, approval, status, via, user.username, reason)
-        return
+        return True
     if why_not := permissions.why_not_vote(user, approval, change.run, setup.agent if setup else None):
         raise NotPermitted(why_not)
     # A script reads the ledger when it goes on, so it would not see what the other attempt does after that.
     if _has_repeats(approval.subject) and repeats.another_attempt_is_active(change.run):
         raise Conflict("Another attempt at this work is running. Approve this when it has stopped.")
+    if (
+        decision.recheck
+        and setup
+        and made_elsewhere.ask_again_if_overtaken(change, execution, setup, approval)
+    ):
+        return False
     if edited:
         _replace_subject(execution, approval, edited)
     if any(vote.id == user.pk for vote in approval.votes):
@@ -110,6 +119,7 @@ def _apply(
     )
     approval.votes = (*approval.votes, vote)
     voting.count(change, execution, approval, setup, reason)
+    return True
 
 
 def _has_repeats(subject: Subject) -> bool:

@@ -52,6 +52,9 @@ class AgentSetup:
     def instructions(self) -> str:
         return f"{self.agent.instructions}\n\n{_FILE_INSTRUCTIONS}".strip()
 
+    def is_repeatable(self, tool: str) -> bool:
+        return tool in self.capabilities.tools and self.capabilities.tools[tool].repeatable
+
     def sandbox(self, run_id: str, time_zone: str = "") -> "Sandbox":
         """Checks the mounts again: a folder can go missing, or become a link, after it was saved."""
         own = folders.own_folders(run_id)

@@ -122,20 +122,26 @@ def is_outdated(approval: Approval, execution: Execution) -> bool:
 def ask_again(
     change: Change, execution: Execution, setup: AgentSetup, approval: Approval, *, restored: bool = False
 ) -> None:
-    if approval.status == Approval.Status.PENDING:
-        cause = "The agent's tools or mounts changed"
-        if restored:
-            cause = "The database was restored from a backup"
-        elif is_outdated(approval, execution):
-            cause = "Another script changed what this one takes from earlier scripts"
-        reason = f"{cause}, so the request was issued again."
-        close_approval(change, approval, Approval.Status.SUPERSEDED, Approval.Via.SYSTEM, reason=reason)
+    cause = "The agent's tools or mounts changed"
+    if restored:
+        cause = "The database was restored from a backup"
+    elif is_outdated(approval, execution):
+        cause = "Another script changed what this one takes from earlier scripts"
     subject = approval.subject.model_copy(update={"restored": restored or approval.subject.restored})
     if approval.kind == Approval.Kind.CODE:
         variables.summarise_again(execution, setup, variables.described(change.run))
         execution.scope = None
         subject = subject.model_copy(update={"summary": execution.summary})
         subject = routines.described(subject, change.run)
+    replace(change, execution, setup, approval, subject, cause)
+
+
+def replace(
+    change: Change, execution: Execution, setup: AgentSetup, approval: Approval, subject: Subject, cause: str
+) -> None:
+    if approval.status == Approval.Status.PENDING:
+        reason = f"{cause}, so the request was issued again."
+        close_approval(change, approval, Approval.Status.SUPERSEDED, Approval.Via.SYSTEM, reason=reason)
     ask(change, execution, setup, Request(approval.key, subject, approval.approvers_id))
 
 

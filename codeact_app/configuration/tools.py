@@ -146,5 +146,5 @@ class Tools(Section):
         if row.kind == Tool.Kind.SQL and row.config.get("path") and (fault := database_fault(row)):
             notes.append(fault)
         if row.kind == Tool.Kind.MCP and not row.config.get("tools"):
-            notes.append("None of the server's tools is enabled yet. Review them in the admin panel.")
+            notes.append("None of the server's tools is enabled yet. Review them on this tool's page.")
         return notes

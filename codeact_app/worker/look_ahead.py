@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from functools import cache
 from typing import Any
 
-from codeact_app.approvals import plans
+from codeact_app.approvals import made_elsewhere, plans
 from codeact_app.approvals.authority import Authority
 from codeact_app.approvals.decision import Ask, Deny, Permit, Skip, decide, repeated
 from codeact_app.approvals.requests import Request
@@ -63,7 +63,7 @@ async def plan(
     forecast.unmatched.update(
         each.tool
         for each in step.earlier
-        if repeated(each) and not copy.has_matched(each) and not _is_repeatable(step, each.tool)
+        if repeated(each) and not copy.has_matched(each) and not step.setup.is_repeatable(each.tool)
     )
     forecast.stopped = _FULL if scout.full else reason or (_STRAYED if real.strayed else None)
     return await slow_db(_requests, step, scout.asked, {call.index for call, _ in held}, forecast)
@@ -77,38 +77,28 @@ async def _why_more_may_follow(step: RunScript, pause: Pause, scout: Supervisor)
         return _BROKE
 
 
-def _is_repeatable(step: RunScript, tool: str) -> bool:
-    tools = step.setup.capabilities.tools
-    return tool in tools and tools[tool].repeatable
-
-
 def _requests(
     step: RunScript, asked: Sequence[tuple[HostCall, Ask]], reached: set[int], forecast: plans.Forecast
 ) -> list[Request]:
-    functions = step.setup.functions
-    fingerprints = [
-        ledger.fingerprint(call.tool, call.arguments, functions[call.tool].parameters()) for call, _ in asked
-    ]
-    elsewhere = ledger.recent_runs(set(fingerprints), step.execution.pk)
     survives = cache(
         lambda line: line is not None and step.sandbox.tool.survives_refusal(step.execution.code, line)
     )
-    for (call, ask), fingerprint in zip(asked, fingerprints, strict=True):
-        earlier = repeated(ask.earlier)
-        may_recur = earlier or _is_repeatable(step, call.tool)
-        row = PlannedCall(
+    rows = [
+        PlannedCall(
             index=call.index,
             tool=call.tool,
             arguments=call.arguments,
             line=call.line,
             why=ask.why,
-            earlier=earlier,
+            earlier=repeated(ask.earlier),
             reached=call.index in reached,
             policy=ask.policy.name if ask.policy else None,
-            elsewhere=None if may_recur else elsewhere.get(fingerprint),
             stops=not survives(call.line),
         )
-        forecast.calls.append((row, ask.policy))
+        for call, ask in asked
+    ]
+    rows = made_elsewhere.marked(rows, step.execution, step.setup)
+    forecast.calls += zip(rows, (ask.policy for _, ask in asked), strict=True)
     return plans.requests_for(forecast, step.setup)
 
 

@@ -51,6 +51,7 @@ async def decide(request: Any, approval_id: str, body: schemas.DecisionBody) -> 
         arguments=body.arguments,
         allow_next=body.allow_next,
         grant=body.grant,
+        recheck=body.recheck,
         edits=body.edits,
         exclude=body.exclude,
         repeat=body.repeat,

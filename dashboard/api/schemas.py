@@ -49,6 +49,9 @@ class DecisionBody(Request):
     grant: bool = Field(
         False, description="Approve scripts with the same effects until the prompt is answered."
     )
+    recheck: bool = Field(
+        False, description="Issue the request again instead, if another run has made its calls meanwhile."
+    )
     exclude: list[int] = Field([], description="The indexes of calls to refuse.")
     repeat: list[int] = Field([], description="The indexes of repeats to make again.")
     happened: list[int] = Field(

@@ -62,6 +62,7 @@ def decide(request: Any, approval_id: str) -> HttpResponse:
     if _approves(posted):
         decision = Decision(
             approve=True,
+            recheck=True,
             digest=posted.get("digest", ""),
             code=_edited_code(approval, posted),
             allow_next=whole_number(posted, "allow_next", 0),

@@ -73,7 +73,7 @@ document.addEventListener("part:leaving", (event) => {
 function markStale(form) {
   form.dataset.stale = "";
   const verdict = form.closest(".approval")?.querySelector(".verdict [data-verdict]");
-  if (verdict) form.querySelector("[data-stale-cause]").textContent = verdict.textContent.replace(/\s+/g, " ").trim();
+  if (verdict) form.querySelector("[data-stale-cause]").textContent = verdict.textContent.replace(/\s+/g, " ").trim().replace(/\.$/, "");
   form.querySelector("[data-stale-notice]").hidden = false;
   for (const button of form.querySelectorAll(".controls .actions button")) button.disabled = true;
 }

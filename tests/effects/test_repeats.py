@@ -214,6 +214,19 @@ async def test_an_identical_effect_of_another_run_is_pointed_out(desk, half_done
     ]
 
 
+@pytest.mark.parametrize("script", [FOUR, batch(10)])
+async def test_a_request_is_issued_again_if_another_run_makes_its_calls_while_it_waits(desk, bank, script):
+    waiting = await desk.run(script)
+    (stale,) = pending(waiting)
+    other = await desk.approve(await desk.run(script))
+    with pytest.raises(Conflict, match="Another script has made some of the same calls"):
+        await desk.decide(stale, recheck=True)
+    assert outcomes(waiting) == []
+    (fresh,) = pending(waiting)
+    assert {call.elsewhere for call in fresh.subject.calls} == {other.pk}
+    assert outcomes(await desk.approve(waiting, recheck=True)) == outcomes(other)
+
+
 async def test_nothing_but_a_person_passes_a_repeat(desk, bank):
     bank.tool.approval_mode = "never_require"
     bank.tool.save()

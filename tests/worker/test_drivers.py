@@ -12,8 +12,8 @@ from tests.support.desk import data_of, pending
 
 @pytest.fixture
 def supply(desk):
-    async def start(code, **fields):
-        supplied = Supplied(driver="client", name="editor", code=code, **fields)
+    async def start(code):
+        supplied = Supplied(driver="client", name="editor", code=code)
         run = await db(runs.start_run, desk.operator, desk.agent.name, "A script", supplied=supplied)
         return await desk.settle(run)
 
@@ -22,8 +22,8 @@ def supply(desk):
 
 async def test_it_needs_no_connection_and_is_approved_like_any_other(desk, supply):
     desk.configure(connection=None)
-    run = await supply("print(await lookup(key='a'))", execution="chosen")
-    assert (pending(run)[0].execution_id, desk.calls) == ("chosen", [])
+    run = await supply("print(await lookup(key='a'))")
+    assert (pending(run)[0].kind, desk.calls) == ("code", [])
     await desk.approve(run)
     assert (run.status, run.answer.strip(), data_of(run, "message.completed")) == ("completed", "A", [])
     with pytest.raises(Conflict, match="no model"):

@@ -84,6 +84,20 @@ def test_after_the_api_fails_midway_the_same_script_pays_each_customer_once(offi
     assert office.shop.payments == owed(120)
 
 
+@pytest.mark.parametrize("in_inbox", [False, True])
+def test_a_plan_that_another_run_overtook_comes_back_with_a_warning(office, browse, visit, in_inbox):
+    browse.allow("status of 409")
+    run = office.pause(refunds(3), agent="support")
+    other = office.pause(refunds(3), agent="support")
+    page = visit(f"/inbox/?open={office.api.next_approval(run)['id']}" if in_inbox else f"/runs/{run}/")
+    office.api.decide(office.api.next_approval(other)).raise_for_status()
+    office.api.ended(other)
+    press(page, "Approve 3 calls")
+    expect(page.get_by_text("Another script has made some of the same calls").first).to_be_visible()
+    expect(page.get_by_text("Another script lately made 3 of the ticked calls.").last).to_be_visible()
+    assert office.shop.payments == owed(3)
+
+
 def test_after_kill_9_a_person_settles_the_unknown_and_each_customer_is_paid_once(office, browse, plan_page):
     browse.allow("WebSocket connection|net::ERR_")
     office.shop.hangs_at = 41
