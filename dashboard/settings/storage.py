@@ -68,7 +68,7 @@ else:
                 "timeout": 30,
                 # FULL: a power cut must not undo the record that an effect has started.
                 # Each thread has its own cache (in KiB), of pages that the system caches as well.
-                "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL; PRAGMA cache_size=-512",
+                "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL; PRAGMA cache_size=-2000",
             },
         }
     }
