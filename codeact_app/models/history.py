@@ -42,6 +42,12 @@ class Tally(models.Model):
     agent_id = models.BigIntegerField()
     value = models.BigIntegerField()
 
+    class Meta:
+        # The cost by person reads across people, whom the key keeps apart.
+        indexes = (
+            models.Index(fields=["span", "day"], name="tally_costs", condition=models.Q(measure="cost")),
+        )
+
 
 class EffectWords(models.Model):
     """What an effect is found by: its words, and a token for each filter. The full-text index covers them."""
