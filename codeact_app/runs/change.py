@@ -113,6 +113,7 @@ class Change:
         return [each for each in self.approvals(execution) if each.status == Approval.Status.PENDING]
 
     def save(self) -> None:
+        """Nothing may follow it in its `atomic` block, as the dispatcher may claim the run there."""
         run = self.run
         batch = events.Batch(run.pk, run.last_seq + 1, self.drafts)
         run.last_seq += len(self.drafts)
@@ -130,9 +131,9 @@ class Change:
 
 
 @contextmanager
-def changing(run_id: str, epoch: int | None = None) -> Iterator[Change]:
+def changing(run_id: str, epoch: int | None = None, *, savepoint: bool = True) -> Iterator[Change]:
     """Lock a run. With an epoch, only while the worker that claimed it under that epoch still has it."""
-    with transaction.atomic():
+    with transaction.atomic(savepoint=savepoint):
         found = _locked_run(run_id)
         if epoch is not None and not (found and found[0].epoch == epoch):
             raise Superseded

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextvars
+import threading
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
@@ -27,6 +28,11 @@ async def db(function: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
 async def slow_db(function: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
     """For work whose time grows with its input: lists, searches, uploads."""
     return await _submit(_slow, partial(function, *args, **kwargs))
+
+
+def in_db_thread() -> bool:
+    """Whether this code was called through `db`."""
+    return threading.current_thread().name.startswith("db_")
 
 
 def ping() -> None:

@@ -40,7 +40,7 @@ class Dispatcher(ABC):
 
     @abstractmethod
     async def stop(self) -> None:
-        """Take no more runs from other processes."""
+        """Take no more runs."""
 
 
 @cache

@@ -11,7 +11,7 @@ from datetime import timedelta
 
 import procrastinate
 from django.conf import settings
-from django.db import Error, connection
+from django.db import Error, connection, transaction
 from django.db.models import QuerySet
 from django.db.models.fields.json import KT
 from django.db.models.functions import Now
@@ -44,7 +44,7 @@ class ClusterDispatcher(Dispatcher):
 
     def interrupt(self, run_id: str, epoch: int) -> None:
         """Other processes notice by polling, in `_stop_superseded`."""
-        runner.stop_segments_on_commit(run_id, epoch)
+        transaction.on_commit(lambda: context.on_loop(runner.stop_segments, run_id, epoch))
 
     def start_lease(self, run_id: str) -> None:
         # By the database's clock, which all machines share.

@@ -7,11 +7,12 @@ from django.conf import settings
 from django.db import transaction
 
 from codeact_app.runtime import context
-from codeact_app.worker.segment import Segment
+from codeact_app.worker.segment import Claimed, Segment
 
 segments: dict[Segment, asyncio.Task[None]] = {}
 accepting = False
 _backlog: deque[str] = deque()  # Runs given to `drive_soon` while every place was taken.
+_arriving: set[Segment] = set()  # Claimed in the database thread, and on their way to the loop.
 
 
 def is_idle() -> bool:
@@ -22,30 +23,49 @@ def known_runs() -> set[str]:
     return {segment.run_id for segment in segments} | set(_backlog)
 
 
+def _has_room() -> bool:
+    return len(_arriving) + len(segments) < settings.CODEACT_MAX_ACTIVE_RUNS
+
+
 def drive_soon(run_id: str) -> None:
     if not accepting:
         return
-    if len(segments) < settings.CODEACT_MAX_ACTIVE_RUNS:
-        _start(run_id)
+    if _has_room():
+        _start(Segment(run_id))
     else:
         _backlog.append(run_id)
 
 
+def claim_now(run_id: str) -> bool:
+    """Claim a run in the transaction that queues it, which saves a commit. False if it has to wait."""
+    if not accepting or _backlog or not _has_room():
+        return False
+    segment = Segment(run_id)
+    claimed = segment.claim()
+
+    def hand_over() -> None:
+        _arriving.add(segment)
+        context.on_loop(_start, segment, claimed)
+
+    transaction.on_commit(hand_over)
+    return True
+
+
 async def drive(run_id: str) -> None:
     """Drive a queued run until it waits or ends. Returns at once if it is not queued."""
-    await asyncio.wait([_start(run_id)])
+    await asyncio.wait([_start(Segment(run_id))])
 
 
-def _start(run_id: str) -> asyncio.Task[None]:
-    segment = Segment(run_id)
-    task = segments[segment] = context.spawn(_drive(segment))
+def _start(segment: Segment, claimed: Claimed | None = None) -> asyncio.Task[None]:
+    task = segments[segment] = context.spawn(_drive(segment, claimed))
+    _arriving.discard(segment)
     task.add_done_callback(lambda _: _finished(segment))
     return task
 
 
-async def _drive(segment: Segment) -> None:
+async def _drive(segment: Segment, claimed: Claimed | None) -> None:
     context.current_run.set(segment.run_id)
-    await segment.drive()
+    await segment.drive(claimed)
 
 
 def _finished(segment: Segment) -> None:
@@ -59,11 +79,6 @@ def stop_segments(run_id: str, epoch: int) -> None:
     for segment, task in segments.items():
         if segment.run_id == run_id and (segment.epoch or epoch) < epoch:
             _interrupt(segment, task)
-
-
-def stop_segments_on_commit(run_id: str, epoch: int) -> None:
-    """For database threads: stop them once the current transaction has committed."""
-    transaction.on_commit(lambda: context.on_loop(stop_segments, run_id, epoch))
 
 
 def _interrupt(segment: Segment, task: asyncio.Task[None]) -> None:

@@ -23,6 +23,8 @@ from codeact_app.worker.steps import RunScript, Salvage, Step
 
 SALVAGE_GRACE_SECONDS = 5
 
+Claimed = tuple[int, Step | None]  # The epoch, and the first step.
+
 
 class Segment:
     def __init__(self, run_id: str) -> None:
@@ -31,8 +33,8 @@ class Segment:
         self.draining = False  # The process is stopping: queue the run again after this step.
         self.asking_model = False  # While true, a cancel loses nothing: the model can be asked again.
 
-    async def drive(self) -> None:
-        claimed = await db(self._claim)
+    async def drive(self, claimed: Claimed | None = None) -> None:
+        claimed = claimed or await db(self.claim)
         if claimed is None:
             return
         epoch, step = claimed
@@ -50,8 +52,8 @@ class Segment:
         self.epoch = None
         await salvage_run(self.run_id)
 
-    def _claim(self) -> tuple[int, Step | None] | None:
-        with suppress(NotFound), changing(self.run_id) as change:
+    def claim(self) -> Claimed | None:
+        with suppress(NotFound), changing(self.run_id, savepoint=False) as change:
             if progress.claim(change):
                 self.epoch = change.run.epoch
                 return change.run.epoch, steps.first_step(change)

@@ -15,6 +15,7 @@ from codeact_app.actions import previews, runs
 from codeact_app.approvals import upkeep
 from codeact_app.errors import Conflict
 from codeact_app.models import Tool
+from codeact_app.runtime import dispatch
 from codeact_app.runtime.database import db
 from codeact_app.storage import folders
 from codeact_app.worker import runner
@@ -119,7 +120,7 @@ async def test_a_run_that_cannot_be_set_up_fails_instead_of_staying_queued(desk)
 
 async def test_a_cancel_just_after_the_claim_stops_the_script(desk, operator, monkeypatch):
     run = await desk.propose("while True: pass")
-    claim, cancelled = Segment._claim, threading.Event()
+    claim, cancelled = Segment.claim, threading.Event()
 
     def claim_then_cancel(segment):
         claimed = claim(segment)
@@ -127,10 +128,21 @@ async def test_a_cancel_just_after_the_claim_stops_the_script(desk, operator, mo
         cancelled.set()
         return claimed
 
-    monkeypatch.setattr(Segment, "_claim", claim_then_cancel)
+    monkeypatch.setattr(Segment, "claim", claim_then_cancel)
     await desk.decide(pending(run)[0])
     await until(cancelled.is_set)
     await until(runner.is_idle, seconds=5)
+
+
+async def test_a_decision_and_its_runs_claim_are_one_commit_unless_every_place_is_taken(desk, settings):
+    settings.CODEACT_MAX_ACTIVE_RUNS = 1
+    first, second = await desk.propose("await asyncio.sleep(0.5)"), await desk.propose("print(2)")
+    for run in (first, second):
+        await desk.decide(pending(run)[0])
+        run.refresh_from_db()
+    if not dispatch.current().separate_workers:
+        assert (first.status, second.status) == ("running", "queued")
+    assert [(await desk.settle(run)).status for run in (first, second)] == ["completed"] * 2
 
 
 async def test_a_huge_gather_is_one_decision(desk):
