@@ -19,6 +19,7 @@ from django.utils import timezone
 from procrastinate.contrib.django import app as deferring_app
 from procrastinate.contrib.django.models import ProcrastinateJob, ProcrastinateWorker
 from procrastinate.exceptions import ConnectorException
+from procrastinate.jobs import Status
 
 from codeact_app.models import Run
 from codeact_app.runtime import context
@@ -117,12 +118,15 @@ async def _work_while_connected() -> None:
 
 
 async def _rescue_jobs(app: procrastinate.App) -> None:
-    """Offer again the jobs that a dead worker held, and replace those that were lost."""
+    """Drop the jobs that a dead worker held, and add one for each queued run that has none.
+
+    Retrying them would race: a second worker's retry could take a job from the one that now runs it.
+    """
     while True:
-        # Safe to ignore: another worker retried the job first, or an outage that `_take_jobs` logs.
+        # Safe to ignore: another worker dropped the job first, or an outage that `_take_jobs` logs.
         with suppress(ConnectorException, Error):
             for job in await app.job_manager.get_stalled_jobs(seconds_since_heartbeat=STALLED_SECONDS):
-                await app.job_manager.retry_job(job)
+                await app.job_manager.finish_job(job, Status.FAILED, delete_job=True)
             await slow_db(_add_missing_jobs)
         await asyncio.sleep(HEARTBEAT_SECONDS)
 
