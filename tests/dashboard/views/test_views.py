@@ -1,7 +1,6 @@
 """The pages' HTML, for what a browser test would be too slow or too polite to try."""
 
 import re
-from asyncio import to_thread
 
 import pytest
 from django.db import connection
@@ -14,6 +13,7 @@ from codeact_app.models.fields import new_id
 from codeact_app.runs.change import changing
 from codeact_app.runs.events import Draft
 from codeact_app.runtime import dispatch
+from tests.dashboard.admin.helpers import in_thread
 from tests.support.desk import pending, printed
 
 
@@ -28,7 +28,7 @@ def browser(operator):
 def post(browser):
     async def post(approval, **fields):
         fields = {"decision": "approve", "digest": approval.digest, **fields}
-        return await to_thread(browser.post, f"/approvals/{approval.pk}/decide/", fields)
+        return await in_thread(browser.post, f"/approvals/{approval.pk}/decide/", fields)
 
     return post
 
@@ -157,7 +157,7 @@ async def test_a_preview_gives_sizes_and_folds_the_source_of_a_picture(desk, bro
     run = await desk.propose(
         'open("/output/a.svg", "w").write("<svg/>")\nopen("/output/b.txt", "w").write("b")'
     )
-    page = (await to_thread(browser.post, f"/approvals/{pending(run)[0].pk}/preview/")).text
+    page = (await in_thread(browser.post, f"/approvals/{pending(run)[0].pk}/preview/")).text
     folds = re.findall(r'(?s)<details class="fold"( open)?>.*?<code>(.*?)</code>.*?>(\d+)\sbyte', page)
     assert folds == [("", "/output/a.svg", "6"), (" open", "/output/b.txt", "1")]
 
