@@ -30,6 +30,7 @@ _SYSTEM_FILES = (
     *("/lib", "/lib64", "/usr/lib", "/usr/lib64", "/usr/local/lib", "/nix/store", "/etc/ld.so.cache"),
     *("/usr/share/zoneinfo", "/etc/zoneinfo", "/etc/localtime"),
 )
+_MEMFD_CREATE, _CLOSE_ON_EXEC = (319, 279), 1
 _SHELL = "/bin/sh"
 _LAUNCHER = os.path.join(os.path.dirname(__file__), "launcher.py")
 
@@ -104,13 +105,22 @@ def _monty_launcher() -> str:
     return launcher_for(os.path.abspath(find_monty_binary()))
 
 
+def _file_in_memory() -> int:
+    """By the system call itself: conda's builds of Python have no `os.memfd_create`."""
+    number = _MEMFD_CREATE[seccomp.ARCHITECTURES[os.uname().machine][0]]
+    descriptor = ctypes.CDLL(None, use_errno=True).syscall(number, b"monty-jail", _CLOSE_ON_EXEC)
+    if descriptor < 0:
+        raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
+    return int(descriptor)
+
+
 def launcher_for(program: str) -> str:
     """The path of a script that runs `program` in a worker's jail. Monty can be given only a path.
 
     The script is in memory, so it needs no folder that is both writable and executable, and leaves nothing.
     """
     exports = "".join(f"export {name}={shlex.quote(value)}\n" for name, value in environment().items())
-    with open(os.memfd_create("monty-jail"), "wb") as script:
+    with open(_file_in_memory(), "wb") as script:
         script.write(os.fsencode(f'#!{_SHELL}\n{exports}exec {shlex.join(command([program]))} "$@"\n'))
         script.flush()
         # A file that is open for writing cannot be run.
