@@ -59,14 +59,15 @@ def totals(calls: Sequence[PlannedCall], setup: AgentSetup) -> dict[str, Any]:
             for name, value in amounts.exact(call.arguments, setup.functions[call.tool].parameters()).items():
                 if value is not None:
                     columns[call.tool, name][amounts.currency_of(call.arguments)].append(value)
+    names_a_currency = any(map(any, columns.values()))
     whole: Totals = defaultdict(dict)
     apart: dict[str, Totals] = defaultdict(lambda: defaultdict(dict))
     for (tool, name), by_currency in columns.items():
         if (total := amounts.total([*chain(*by_currency.values())])) is not None:
             whole[tool][name] = f"{total:f}"
-            for currency, values in by_currency.items():
+            for currency, values in by_currency.items() if names_a_currency else ():
                 # Alone, a currency's amounts such as "500" would be taken for codes.
                 numbers = [each if type(each) is int else amounts.number(each) for each in values]
                 apart[currency][tool][name] = f"{amounts.total(numbers):f}"
-    by_currencies = {currency: dict(each) for currency, each in apart.items() if any(apart)}
-    return {"totals": dict(whole), "totals_by_currency": by_currencies or None}
+    by_currencies = {currency: dict(each) for currency, each in apart.items()} if any(apart) else None
+    return {"totals": dict(whole), "totals_by_currency": by_currencies}

@@ -30,7 +30,8 @@ _SYSTEM_FILES = (
     *("/lib", "/lib64", "/usr/lib", "/usr/lib64", "/usr/local/lib", "/nix/store", "/etc/ld.so.cache"),
     *("/usr/share/zoneinfo", "/etc/zoneinfo", "/etc/localtime"),
 )
-_MEMFD_CREATE, _CLOSE_ON_EXEC = (319, 279), 1
+_MEMFD_CREATE = (319, 279)  # Its number on x86_64 and on aarch64.
+_CLOSE_ON_EXEC = 1
 _SHELL = "/bin/sh"
 _LAUNCHER = os.path.join(os.path.dirname(__file__), "launcher.py")
 
