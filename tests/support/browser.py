@@ -23,6 +23,7 @@ import pytest
 from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect, sync_playwright
 
+from tests.support.rest import wait_for
 from tests.support.services import skip_if_quick
 
 PATIENCE_MS = 30_000
@@ -107,6 +108,15 @@ def browse(chromium):
     visitors = Visitors(chromium)
     yield visitors
     visitors.close()
+
+
+def intercept(page, address, handle, **options):
+    """`page.route` returns before an open page has heard of it, so the next key's request can slip past."""
+    page.route(address, handle, **options)
+    if page.url == "about:blank":
+        return
+    page.route("**/healthz?probe", lambda route: route.fulfill(status=204))
+    wait_for(lambda: page.evaluate("fetch('/healthz?probe').then(r => r.status)") == 204, "the route")
 
 
 def check_accessibility(page):

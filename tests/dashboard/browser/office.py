@@ -5,7 +5,7 @@ from contextlib import contextmanager
 
 from playwright.sync_api import expect
 
-from tests.support.browser import sessions
+from tests.support.browser import intercept, sessions
 from tests.support.model_server import ModelServer
 from tests.support.shop import Shop
 from tests.support.site import Site
@@ -51,7 +51,7 @@ def status_is(page, status):
 def hold(page, address):
     """Holds back the page's requests to an address, until the function that it returns is called."""
     held = []
-    page.route(address, lambda route: held.append(route))
+    intercept(page, address, lambda route: held.append(route))
 
     def release():
         while held:

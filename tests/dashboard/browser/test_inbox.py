@@ -3,7 +3,7 @@ import re
 from playwright.sync_api import expect
 
 from tests.dashboard.browser.office import fenced, press
-from tests.support.browser import PHONE, check_accessibility
+from tests.support.browser import PHONE, check_accessibility, intercept
 
 
 def waiting(office, *names, **options):
@@ -179,7 +179,7 @@ def test_the_open_request_stays_when_the_next_cannot_be_fetched(office, browse, 
     browse.allow("net::ERR_FAILED")
     waiting(office, "First", "Second")
     page = visit("/inbox/")
-    page.route("**/approvals/**", lambda route: route.abort())
+    intercept(page, "**/approvals/**", lambda route: route.abort())
     page.keyboard.press("j")
     expect(page.get_by_text("cannot be reached")).to_be_visible()
     is_open(page, "First")

@@ -8,7 +8,7 @@ from playwright.sync_api import expect
 
 from tests.dashboard.browser.office import fenced, hold, press, status_is
 from tests.dashboard.browser.test_inbox import is_open, waiting
-from tests.support.browser import DESKTOP, PHONE
+from tests.support.browser import DESKTOP, PHONE, intercept
 
 REASON = "this is just a bad idea, ja\n"
 
@@ -18,7 +18,7 @@ def lose_one_reply(page, address):
         route.fetch()
         route.abort()
 
-    page.route(address, deliver_and_drop, times=1)
+    intercept(page, address, deliver_and_drop, times=1)
 
 
 def runs_titled(office, title):

@@ -5,6 +5,8 @@ import random
 import pytest
 from playwright.sync_api import expect
 
+from tests.support.browser import intercept
+
 # Full of the inbox's keys, and of the spaces and line ends that press a button.
 REASONS = ["this is just a bad idea", "ja\nja ja", "a\na pea\nok", "ask jake a\n", "k a \np\n"]
 REQUESTS = 24
@@ -25,7 +27,7 @@ class Operator:
     def __init__(self, page, chance):
         self.page, self.chance, self.held = page, chance, []
         page.evaluate(WATCH)
-        page.route("**/{approvals,inbox}/**", lambda route: self.held.append(route))
+        intercept(page, "**/{approvals,inbox}/**", lambda route: self.held.append(route))
         self.keys = self.work()
 
     def shown(self):
