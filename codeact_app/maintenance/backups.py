@@ -11,10 +11,10 @@ from typing import Any
 
 from django.conf import settings
 from django.db import connection
-from filelock import FileLock
 
 from codeact_app.effects.chain import HEAD_FILE
 from codeact_app.errors import SetupError
+from codeact_app.storage.folders import files_in_use
 
 ORIGIN_FILE = "restored-from"  # Marks a backup, and names the folder that it was made of.
 _DUMP_FILE = "database.dump"
@@ -45,11 +45,6 @@ def back_up(target: Path) -> None:
         (draft / ORIGIN_FILE).write_text(str(source))
         os.sync()
         draft.replace(target)
-
-
-def files_in_use() -> FileLock:
-    """Held by a backup, and by whatever removes files or keys that its copy of the rows may need."""
-    return FileLock(settings.CODEACT_DATA_DIR / "backup.lock")
 
 
 def _copy_sqlite(target: Path) -> None:

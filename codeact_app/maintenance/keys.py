@@ -12,8 +12,7 @@ from django.utils import timezone
 
 from codeact_app.actions import audit
 from codeact_app.errors import Conflict, SetupError
-from codeact_app.maintenance import backups
-from codeact_app.storage import vault
+from codeact_app.storage import folders, vault
 
 
 def rotate_keys() -> int:
@@ -21,7 +20,7 @@ def rotate_keys() -> int:
     path = settings.CODEACT_ENCRYPTION_KEYS_FILE
     if path is None:
         return _reseal()
-    with backups.files_in_use():
+    with folders.files_in_use():
         old, new = vault.keys(), Fernet.generate_key().decode()
         # The old keys go only after the commit, so a crash at any point loses nothing.
         _write(path, [new, *old])

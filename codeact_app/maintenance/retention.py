@@ -17,7 +17,6 @@ from codeact_app.effects import chain
 from codeact_app.effects.verification import verify
 from codeact_app.errors import Conflict
 from codeact_app.history import effect_index, index
-from codeact_app.maintenance import backups
 from codeact_app.models import Artifact, Run, Tally
 from codeact_app.storage import folders
 
@@ -44,7 +43,7 @@ def prune(cutoff: datetime, *, dry_run: bool = False) -> Pruned:
     if dry_run:
         kept = Artifact.objects.filter(~Exists(expired.filter(id=OuterRef("run_id"))))
         return Pruned(expired.count(), [size for _, size in _unneeded_blobs(kept, settled)], faulty)
-    with backups.files_in_use():
+    with folders.files_in_use():
         runs = _remove_runs(expired, cutoff)
         _remove_leftovers(settled)
         unneeded = _unneeded_blobs(Artifact.objects.all(), settled)

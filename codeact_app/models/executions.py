@@ -38,7 +38,7 @@ class Execution(models.Model):
     capabilities = RecordField(Capabilities, null=True)
     # Set where a rule or grant approved it: what it may touch without asking.
     scope = RecordField(Scope, null=True)
-    pause = models.BinaryField(null=True)  # Signed; see codeact_app.runs.dump_signing.
+    pause = models.BinaryField(null=True)  # See codeact_app.runs.dumps.
     held = JsonText(default=list)  # The keys of the requests that it paused on.
     allowance_used = JsonText(default=dict)
     marks_used = JsonText(default=list)  # The approved rows and earlier effects that its calls have matched.

@@ -146,7 +146,7 @@ class KeptVariables(models.Model):
     run = models.OneToOneField(Run, on_delete=models.CASCADE, related_name="variables")
     inventory = JsonText()
     details = JsonText()
-    dump = models.BinaryField()  # Signed.
+    dump = models.BinaryField()  # See codeact_app.runs.dumps.
     saved_at = models.DateTimeField()
 
 

@@ -7,7 +7,7 @@ from django.utils import timezone
 from codeact_app.errors import RunFailure, SetupError
 from codeact_app.models import Approval, Execution, Run
 from codeact_app.monty.supervision import ScriptError
-from codeact_app.runs import event_types, reports, states, wire
+from codeact_app.runs import dumps, event_types, reports, states, wire
 from codeact_app.runs.change import Change
 from codeact_app.storage import disk
 
@@ -37,7 +37,9 @@ def end_execution(
     _withdraw_approvals(change, execution, "The script ended first.")
     states.move(execution, status)
     execution.result = result
-    execution.pause = None
+    if execution.pause is not None:
+        dumps.discard(execution.run_id, execution.pk)
+        execution.pause = None
     execution.ended_at = timezone.now()
     change.emit(
         event_types.ExecutionFinished(

@@ -11,7 +11,7 @@ from codeact_app.models.routines import TYPES
 from codeact_app.monty import UnreadablePause, Variables
 from codeact_app.monty.analysis import effects
 from codeact_app.monty.source.inventory import Inventory
-from codeact_app.runs import dump_signing
+from codeact_app.runs import dumps
 from codeact_app.runs.change import Change
 
 _OVERTAKEN = "Another script ended while this one was paused. The variables are now as this one left them."
@@ -39,7 +39,7 @@ def load(run: Run) -> Variables:
         return _parameters(run)
     variables = Variables(Inventory.from_dict(found[0].inventory), details=found[0].details)
     try:
-        return replace(variables, dump=dump_signing.verify(_purpose(run), bytes(found[0].dump)))
+        return replace(variables, dump=dumps.load(run.pk, _owner(run), bytes(found[0].dump)))
     except UnreadablePause:  # The script will be told that they are gone.
         return variables
 
@@ -52,19 +52,24 @@ def _parameters(run: Run) -> Variables:
     )
 
 
-def save(change: Change, execution: Execution, setup: AgentSetup, variables: Variables) -> str:
-    """Store what a script has left. Returns anything that the model must be told."""
+async def store_dump(run: Run, variables: Variables) -> bytes:
+    return await dumps.store(run.pk, _owner(run), variables.dump)
+
+
+def save(change: Change, execution: Execution, setup: AgentSetup, variables: Variables, dump: bytes) -> str:
+    """Keep what a script has left. `dump` is from `store_dump`. Returns what the model must be told."""
     row = KeptVariables(
         run_id=change.run.pk,
         inventory=variables.inventory.to_dict(),
         details=variables.details,
-        dump=dump_signing.sign(_purpose(change.run), variables.dump),
+        dump=dump,
         saved_at=timezone.now(),
     )
     found = _described(change.run.pk) if change.run.execution_count > 1 else []
     if found:
         row.pk = found[0][1]
         rows.update(row, ("inventory", "details", "dump", "saved_at"))
+        dumps.discard(change.run.pk, _owner(change.run), keeping=dump)
     else:
         rows.insert(row)
     # Scripts that were proposed with this one may now take something else than their summaries say.
@@ -80,5 +85,5 @@ def summarise_again(execution: Execution, setup: AgentSetup, variables: Variable
     execution.summary = summary.to_dict()
 
 
-def _purpose(run: Run) -> str:
+def _owner(run: Run) -> str:
     return f"variables.{run.pk}"

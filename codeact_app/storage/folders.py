@@ -1,8 +1,9 @@
-"""The two folders that each run has to itself."""
+"""The folders that each run has to itself."""
 
 from pathlib import Path
 
 from django.conf import settings
+from filelock import FileLock
 
 INPUT = "/input"
 OUTPUT = "/output"
@@ -20,3 +21,8 @@ def own_folders(run_id: str) -> dict[str, Path]:
         if not folder.is_dir():
             folder.mkdir(parents=True, exist_ok=True)
     return folders
+
+
+def files_in_use() -> FileLock:
+    """Held by a backup, and by whatever removes files or keys that its copy of the rows may need."""
+    return FileLock(settings.CODEACT_DATA_DIR / "backup.lock")

@@ -39,6 +39,8 @@ from codeact_app.worker.skipping import earlier_result
 from codeact_app.worker.steps import RunScript
 
 MAX_OUTPUT_CHARS = 1024 * 1024
+MAX_EFFECT_CHARS = 10_000_000  # Of its arguments as JSON. Every run waits while the ledger stores them.
+_TOO_LONG = f"its arguments have over {MAX_EFFECT_CHARS:,} characters. Send less at a time, or a file's path."
 _MAX_UNWRITTEN_EVENTS = 1000
 _ROW_BYTES = 100  # What an event or an effect takes, besides its values.
 
@@ -81,6 +83,8 @@ class Gate(Supervisor):
         changes = not self._step.setup.capabilities.tools[call.tool].read_only
         stored = await self._encoded(call) if changes else None
         size = len(stored.text) if stored else 0
+        if size > MAX_EFFECT_CHARS:
+            return Refuse(f"{call.tool} was not called: {_TOO_LONG}", ValueError)
         if obstacle := self.space.obstacle(size + _ROW_BYTES):
             return Refuse(f"{call.tool} was not called: {obstacle}.", OSError)
         ruled = await decide(call, self._authority)

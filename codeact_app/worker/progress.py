@@ -8,7 +8,7 @@ from codeact_app.approvals.authority import Used
 from codeact_app.approvals.requests import Request
 from codeact_app.models import Execution, Run
 from codeact_app.monty.supervision import Outcome
-from codeact_app.runs import artifacts, dump_signing, endings, event_types, reports, states, variables
+from codeact_app.runs import artifacts, dumps, endings, event_types, reports, states, variables
 from codeact_app.runs.artifacts import Version
 from codeact_app.runs.change import Change
 from codeact_app.runtime import dispatch
@@ -25,6 +25,7 @@ class ScriptProgress:
     requests: list[Request] = field(default_factory=list)  # To put before people.
     waiting_on: dict[str, None] = field(default_factory=dict)  # The keys of those that are there already.
     versions: list[Version] = field(default_factory=list)
+    dump: bytes = b""  # Of its pause, or else of its variables, as a row holds it.
     seconds: float = 0
 
 
@@ -61,13 +62,16 @@ def save_script(
     execution.output_chars = progress.output_chars
     stored = [artifacts.record(change, version, execution_id) for version in progress.versions]
     if outcome.pause:
-        execution.pause = dump_signing.sign(execution_id, outcome.pause.state)
+        execution.pause = progress.dump
+        dumps.discard(change.run.pk, execution_id, keeping=progress.dump)
         _pause(change, execution, setup, progress)
         return
     if execution.pause is not None:
         stored = [*execution.artifacts.order_by("id"), *stored]
     result = outcome.text
-    if outcome.variables and (note := variables.save(change, execution, setup, outcome.variables)):
+    if outcome.variables and (
+        note := variables.save(change, execution, setup, outcome.variables, progress.dump)
+    ):
         result += f"\n{note}"
     if files := reports.file_list(stored):
         result += f"\n\nFiles changed:\n{files}"

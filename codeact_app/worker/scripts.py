@@ -12,7 +12,7 @@ from codeact_app.effects.caps import Caps
 from codeact_app.errors import RunFailure
 from codeact_app.monty import Outcome, ScriptError, UnreadablePause
 from codeact_app.monty.prompt.results import describe_error
-from codeact_app.runs import dump_signing
+from codeact_app.runs import dumps, variables
 from codeact_app.worker import harvest, look_ahead
 from codeact_app.worker.gate import Gate
 from codeact_app.worker.lease import Lease
@@ -35,7 +35,8 @@ async def run_script(step: RunScript, lease: Lease) -> tuple[ScriptProgress, Out
         if execution.pause is None:
             running = tool.execute(execution.code, gate)
         else:
-            running = tool.resume(dump_signing.verify(execution.pk, bytes(execution.pause)), gate)
+            state = await asyncio.to_thread(dumps.load, step.run.pk, execution.pk, bytes(execution.pause))
+            running = tool.resume(state, gate)
         outcome = await _stopping_between_calls(running, gate)
     except UnreadablePause as error:
         raise RunFailure(f"its saved pause cannot be loaded ({error}).") from None
@@ -49,7 +50,12 @@ async def run_script(step: RunScript, lease: Lease) -> tuple[ScriptProgress, Out
     if outcome.variables and (obstacle := gate.space.obstacle(len(outcome.variables.dump))):
         text = f"{outcome.text}\nThe variables that this script set were not kept: {obstacle}."
         outcome = replace(outcome, variables=None, text=text)
-    return progress, _within_budget(outcome, progress, gate.space) if outcome.pause else outcome
+    outcome = _within_budget(outcome, progress, gate.space) if outcome.pause else outcome
+    if outcome.pause:
+        progress.dump = await dumps.store(step.run.pk, execution.pk, outcome.pause.state)
+    elif outcome.variables:
+        progress.dump = await variables.store_dump(step.run, outcome.variables)
+    return progress, outcome
 
 
 def _within_budget(paused: Outcome, progress: ScriptProgress, space: RunSpace) -> Outcome:

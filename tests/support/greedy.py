@@ -92,6 +92,7 @@ def cases(workbook):
     floats = "[n * 0.5 for n in range(900_000)]"
     rows = "[{'id': n, 'name': str(n), 'sum': Decimal(n) / 4} for n in range(100_000)]"
     gather = "text = 'x' * 900_000\nawait asyncio.gather(*[ask(value=text) for _ in range({})])"
+    noise = "import os\nkept = [os.urandom(50_000) for _ in range({} * 20)]\n{}"
     references = "'[a]: https://example.com/' + 'x' * 30_000 + '\\n\\n' + '[a] ' * 3000"
     return [
         Case(
@@ -141,8 +142,29 @@ def cases(workbook):
         ),
         Case("A pause of 200 MB", "kept = 'x' * 200_000_000\nawait ask()", "holds too much to be saved"),
         Case(
-            "A pause of 60 MB, three at once", "kept = 'x' * 60_000_000\nawait ask(count=7)", "^7$", at_once=3
+            "A pause of 49 MB, three at once", "kept = 'x' * 49_000_000\nawait ask(count=7)", "^7$", at_once=3
         ),
+        Case(
+            "A pause of 16 MB of noise, three at once",
+            noise.format(16, "await ask(count=7)"),
+            "^7$",
+            at_once=3,
+        ),
+        Case(
+            "A pause of 49 MB of noise, three at once",
+            noise.format(49, "await ask()"),
+            "too much to be saved",
+            at_once=3,
+        ),
+        Case("Variables of 16 MB of noise, three at once", noise.format(16, "len(kept)"), "^320$", at_once=3),
+        Case(
+            "A text of 45 MB in an effect",
+            "await change(value='x' * 45_000_000, count=7)",
+            "10,000,000 characters",
+        ),
+        Case("A text of 9 MB in an effect", "await change(value='x' * 9_000_000, count=7)", "^7$"),
+        Case("3,000,000 floats", "await look(value=[n * 0.5 for n in range(3_000_000)])", "1,000,000 values"),
+        Case("One list 12,000,000 times", "await look(value=[[0]] * 12_000_000)", "1,000,000 values"),
         Case(
             "Busy scripts, four at once",
             "total = 0\nfor n in range(15_000_000):\n    total += 1\ntotal",

@@ -20,10 +20,13 @@ from codeact_app.monty.isolation.seccomp import MAX_WRITE_BYTES
 
 FORMAT = 1
 WORTH_COMPRESSING = 256 * 1024
+MAX_STORED_BYTES = 16 * 1024 * 1024  # Each script that pauses or resumes holds this much, outside its turn.
+_PIECE_BYTES = 1024 * 1024
 _TOO_LARGE = (
     "RuntimeError: the script must wait here for approval, but holds too much to be saved meanwhile "
-    f"(at most {MAX_WRITE_BYTES >> 20} MB, and a third of its memory limit). "
-    "What needs approval was not done. Delete large variables before this line, or write them to a file."
+    f"(at most {MAX_WRITE_BYTES >> 20} MB, {MAX_STORED_BYTES >> 20} MB when compressed, and a third of its "
+    "memory limit). What needs approval was not done. Delete large variables before this line, or write "
+    "them to a file."
 )
 
 Receive = Callable[[Awaitable[bytes]], Awaitable[bytes]]
@@ -50,8 +53,13 @@ async def pack(dump: bytes, carried: dict[str, Any], clock: pool.Clock) -> bytes
 
 
 def _compressed(*dumps: bytes) -> list[bytes]:
-    packer = zlib.compressobj(level=1)
-    return [*map(packer.compress, dumps), packer.flush()]
+    packer, packed = zlib.compressobj(level=1), []
+    for dump in dumps:
+        for start in range(0, len(dump), _PIECE_BYTES):
+            packed.append(packer.compress(dump[start : start + _PIECE_BYTES]))
+            if sum(map(len, packed)) > MAX_STORED_BYTES:
+                raise LimitExceeded(_TOO_LARGE)
+    return [*packed, packer.flush()]
 
 
 async def unpack(

@@ -13,6 +13,7 @@ from typing import Any, TypeVar
 from weakref import WeakKeyDictionary
 
 from codeact_app.monty.execution import large_replies
+from codeact_app.monty.execution.unread_reply import UnreadReply
 from codeact_app.monty.isolation import memory, monitor
 from codeact_app.monty.isolation.seccomp import MAX_WRITE_BYTES
 from codeact_app.monty.schema import sizes
@@ -39,12 +40,13 @@ class Transfers:
         self._expiry: asyncio.TimerHandle | None = None  # Set while this script has the turn.
         self._silence: asyncio.TimerHandle | None = None
         self._printed = False
+        self._had_a_turn = False
 
     async def receive(self, reply: Awaitable[T], worker_pid: int) -> T:
         """Await a request to the worker. The turn outlasts a reply that is a large call or dump."""
         self._end_turn_if_unused()
         steps, asked = reply.__await__(), time.monotonic()
-        stepped, is_very_large = asked, False
+        stepped, is_very_large, unread = asked, False, None
         try:
             done, found = large_replies.step(steps)
             while not done:
@@ -56,8 +58,11 @@ class Transfers:
                     is_very_large |= size is not None and not 0 < size <= MAX_WRITE_BYTES
                     if is_very_large and now - stepped > _TOO_SOON_TO_BE_OVERSIZED_SECS:
                         await large_replies.refuse_if_oversized(worker_pid)
-                    if size and size > monitor.SMALL_BYTES and not self._expiry:
-                        await self.take_turn()
+                    if size and size > monitor.SMALL_BYTES:
+                        if not self._expiry:
+                            await self.take_turn()
+                        unread = unread or UnreadReply(worker_pid)
+                        await unread.refuse_if_too_many()
                 done, found = (
                     await large_replies.step_in_a_thread(steps)
                     if is_very_large
@@ -117,6 +122,9 @@ class Transfers:
             finally:
                 self._on_wait(False)
         self._expiry = self._loop.call_later(LONGEST_TURN_SECS, self.end_turn)
+        if not self._had_a_turn:  # Or this script's copies would come on top of what earlier ones left.
+            self._had_a_turn = True
+            memory.return_free_pages()
 
 
 @types.coroutine

@@ -39,10 +39,20 @@ def return_large_blocks() -> None:
     Left to itself, glibc comes to keep blocks of up to 32 MB, for each thread apart. The passing copies of
     one large value then add up.
     """
-    if platform.libc_ver()[0] == "glibc":
-        mallopt = ctypes.CDLL(None).mallopt
-        mallopt(_M_MMAP_THRESHOLD, 1024 * 1024)
-        mallopt(_M_TRIM_THRESHOLD, 4 * 1024 * 1024)
+    if glibc := _glibc():
+        glibc.mallopt(_M_MMAP_THRESHOLD, 1024 * 1024)
+        glibc.mallopt(_M_TRIM_THRESHOLD, 4 * 1024 * 1024)
+
+
+def return_free_pages() -> None:
+    """glibc keeps the many small blocks of a freed table, though it never builds a large one from them."""
+    if glibc := _glibc():
+        glibc.malloc_trim(0)
+
+
+@cache
+def _glibc() -> ctypes.CDLL | None:
+    return ctypes.CDLL(None) if platform.libc_ver()[0] == "glibc" else None
 
 
 @cache

@@ -24,8 +24,9 @@ _IOCTL_REQUESTS = (0x5421, 0x5451)  # FIONBIO, FIOCLEX.
 _PRCTL_OPTIONS = (15, 16)  # Setting and getting a thread's name.
 
 # Monty's client reads and decodes whatever a worker sends, on the host's event loop, before the host can
-# measure it. So a worker cannot send this much at once. It must be a power of two.
-MAX_WRITE_BYTES = 64 * 1024 * 1024
+# measure it, and makes three copies. So a worker cannot send this much at once.
+MAX_WRITE_BYTES = 48 * 1024 * 1024
+_WRITE_STEP = 16 * 1024 * 1024  # A check matches bits, so each allows a range as wide as a power of two.
 
 # The launcher puts its process id in place of this one, which no process can have.
 OWN_PID = 0x7F1D7F1D
@@ -53,7 +54,8 @@ def build(allowed: Numbers, exec_key: int) -> bytes:
 
 def _conditions(exec_key: int) -> Iterable[tuple[str, list[Check]]]:
     yield "execve", _pointer(3, exec_key)  # execve takes three arguments, but the filter sees six.
-    yield "write", [_integer(2, 0, mask=_ALL_BITS & -MAX_WRITE_BYTES)]
+    for least in range(0, MAX_WRITE_BYTES, _WRITE_STEP):
+        yield "write", [_integer(2, least, mask=_ALL_BITS & -_WRITE_STEP)]
     yield "clone", [_integer(0, _CLONE_THREAD, mask=_CLONE_THREAD)]
     yield "prlimit64", [_integer(0, 0), *_pointer(2, 0)]  # Reading its own limits.
     for name in ("kill", "tgkill"):

@@ -1,6 +1,7 @@
 """Any value as JSON."""
 
 import base64
+import codecs
 import json
 import math
 import sys
@@ -12,12 +13,13 @@ from typing import Any
 from pydantic import BaseModel
 from pydantic_core import to_jsonable_python
 
-from codeact_app.monty.pacing import paced
+from codeact_app.monty.pacing import give_way, paced
 from codeact_app.monty.schema.conversion import MAX_DEPTH, simplify
 
 BASE64_KEY = "$base64"  # Bytes that are not UTF-8 text are shown as {"$base64": "..."}.
 TRUNCATED = "... [truncated]"
 _MAX_INT_BITS = 14_000  # Python refuses to write longer integers in decimal.
+_PIECE_BYTES = 1024 * 1024
 _encode = json.JSONEncoder(ensure_ascii=False).encode
 
 
@@ -40,6 +42,15 @@ def _view(value: Any, *ancestors: Any) -> Any:
     if (kind is str and value.isascii()) or (kind is int and value.bit_length() <= _MAX_INT_BITS):
         return value
     return str(value) if kind is Decimal else _View(sys.maxsize, ancestors).of(value)
+
+
+def _decoded(data: bytes) -> str:
+    """A piece at a time, since `bytes.decode` keeps the interpreter until it has filled the whole text."""
+    text, decode = "", codecs.getincrementaldecoder("utf-8")().decode
+    for start in range(0, len(data), _PIECE_BYTES):
+        give_way()
+        text += decode(data[start : start + _PIECE_BYTES])  # It grows in place, where a join would copy all.
+    return text + decode(b"", final=True)
 
 
 class _View:
@@ -106,7 +117,7 @@ class _View:
     def stand_in(self, value: Any) -> Any:
         if isinstance(value, bytes):
             try:
-                return value.decode()
+                return _decoded(value)
             except UnicodeDecodeError:
                 return {BASE64_KEY: base64.b64encode(value[: self.room]).decode()}
         if isinstance(value, date | time):

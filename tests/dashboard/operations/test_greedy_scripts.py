@@ -30,7 +30,7 @@ def test_no_greedy_script_takes_the_server_down_or_blocks_its_stop(tmp_path):
         waited = False
         for case in sorted(CASES, key=lambda case: "hangs" in case.title):
             for run in [operator.ask(case.agent, case.prompt) for _ in range(min(case.at_once, 3))]:
-                if "pause of 60 MB" in case.title:
+                if "pause" in case.title and case.expected == "^7$":
                     operator.decide(operator.next_approval(run)).raise_for_status()
                 assert operator.ended(run, timeout=240)["status"] == "completed", case.title
                 events = operator.events(run)

@@ -299,3 +299,9 @@ trace.set_tracer_provider(TracerProvider())
 print(asyncio.run(invoke(tool(lambda: trace.get_current_span().name, name="traced"), {})))
 """
     assert subprocess.check_output([sys.executable, "-c", program], text=True) == "execute_tool traced\n"
+
+
+def test_long_bytes_are_shown_whole_wherever_their_pieces_end():
+    text = "x" + "語" * 1_000_000
+    assert to_json(text.encode()) == text
+    assert list(to_json(text.encode()[:-1])) == ["$base64"]

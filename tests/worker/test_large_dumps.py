@@ -1,0 +1,63 @@
+from codeact_app.models import KeptVariables
+from codeact_app.storage import folders
+from tests.support.desk import printed, told
+
+NOISE = "import os\nnoise = [os.urandom(50_000) for _ in range(10)]"
+TWO_PAUSES = f"{NOISE}\nfirst = await send(to='a')\nawait send(to=str(os.urandom(4)))\nprint(len(noise))"
+
+
+def dumps_of(run):
+    return sorted(folders.run_folder(run.pk).glob("dumps/*/*"))
+
+
+async def test_a_large_pause_is_one_file_until_its_script_ends(desk):
+    run = await desk.run(TWO_PAUSES)
+    (first,) = dumps_of(run)
+    assert len(run.executions.get().pause) < 100
+    await desk.approve(run)
+    (second,) = dumps_of(run)
+    assert second != first
+    assert printed(await desk.approve(run)) == "10\n"
+    assert [file.parent.name for file in dumps_of(run)] == [f"variables.{run.pk}"]
+
+
+async def test_large_variables_are_one_file_until_they_are_small_again(desk):
+    run = await desk.run(NOISE)
+    assert len(KeptVariables.objects.get(run=run).dump) < 100
+    await desk.approve(await desk.follow_up(run, "noise.pop()\nprint(len(noise))"))
+    assert (printed(run), len(dumps_of(run))) == ("9\n", 1)
+    await desk.approve(await desk.follow_up(run, "noise = None"))
+    assert dumps_of(run) == []
+
+
+async def test_a_file_stays_while_a_backup_may_need_it(desk):
+    run = await desk.run(TWO_PAUSES)
+    (first,) = dumps_of(run)
+    with folders.files_in_use():
+        await desk.approve(run)
+    assert first.exists()
+    await desk.approve(run)
+    assert not first.exists()
+
+
+async def test_an_altered_pause_is_never_loaded(desk):
+    run = await desk.run(TWO_PAUSES)
+    (file,) = dumps_of(run)
+    file.write_bytes(file.read_bytes() + b"!")
+    await desk.approve(run)
+    assert (run.status, desk.calls) == ("failed", [])
+    assert "signature does not match" in run.error
+
+
+async def test_a_missing_file_is_named_as_the_cause(desk):
+    run = await desk.run(TWO_PAUSES)
+    dumps_of(run)[0].unlink()
+    await desk.approve(run)
+    assert (run.status, desk.calls) == ("failed", [])
+    assert "missing from the run's folder" in run.error
+
+
+async def test_a_pause_that_does_not_compress_is_refused_past_its_limit(desk):
+    run = await desk.run("import os\nnoise = [os.urandom(50_000) for _ in range(400)]\nawait send(to='a')")
+    assert "16 MB when compressed" in told(run)[0]
+    assert (dumps_of(run), desk.calls) == ([], [])
