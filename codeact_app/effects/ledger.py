@@ -41,6 +41,16 @@ def encoded(value: Any) -> Encoded:
     return Encoded("".join(json_text.pieces(value, COMPACT)))
 
 
+def encoded_within(limit: int, value: Any) -> Encoded | None:
+    """None if it takes more characters than that, which is found without writing it all."""
+    pieces = []
+    for piece in json_text.pieces(value, COMPACT):
+        if (limit := limit - len(piece)) < 0:
+            return None
+        pieces.append(piece)
+    return Encoded("".join(pieces))
+
+
 def keep_result(effect: Effect, value: Any) -> int:
     """Returns how many bytes that adds to the ledger."""
     if value is None:

@@ -82,9 +82,9 @@ class Gate(Supervisor):
             return Hold()
         changes = not self._step.setup.capabilities.tools[call.tool].read_only
         stored = await self._encoded(call) if changes else None
-        size = len(stored.text) if stored else 0
-        if size > MAX_EFFECT_CHARS:
+        if changes and stored is None:
             return Refuse(f"{call.tool} was not called: {_TOO_LONG}", ValueError)
+        size = len(stored.text) if stored else 0
         if obstacle := self.space.obstacle(size + _ROW_BYTES):
             return Refuse(f"{call.tool} was not called: {obstacle}.", OSError)
         ruled = await decide(call, self._authority)
@@ -114,7 +114,7 @@ class Gate(Supervisor):
     async def call_started(self, call: HostCall) -> None:
         permit, effect = self._permitted[call.index]
         if effect and permit.arguments is not None:
-            effect.arguments = await self._encoded(call)
+            effect.arguments = await off_the_loop_if_large(call.arguments, ledger.encoded, call.arguments)
         self._record(event_types.CallStarted, call, **self._shown(call))
         if effect:
             self._journal.add_effect(effect)
@@ -228,5 +228,7 @@ class Gate(Supervisor):
     def _shown(self, call: HostCall) -> dict[str, Any]:
         return {"arguments": shortened(call.arguments, self.space.value_chars), "line": call.line}
 
-    async def _encoded(self, call: HostCall) -> Encoded:
-        return await off_the_loop_if_large(call.arguments, ledger.encoded, call.arguments)
+    async def _encoded(self, call: HostCall) -> Encoded | None:
+        return await off_the_loop_if_large(
+            call.arguments, ledger.encoded_within, MAX_EFFECT_CHARS, call.arguments
+        )
