@@ -16,6 +16,7 @@ from codeact_app.configuration.toolsets import users_of
 from codeact_app.configuration.values import one_named, refuse
 from codeact_app.errors import Conflict
 from codeact_app.models import AgentTool, AuditEntry, Credential, Tool, Toolset
+from codeact_app.storage import vault
 
 _TOOLS = SECTIONS["tools"]
 _REFERENCES = ("credential", "toolset")  # To rows that the import itself may be about to make.
@@ -35,7 +36,7 @@ class _Unsaved(NamedTuple):
 def import_operations(actor: Actor, chosen: Import) -> tuple[list[str], int, int]:
     """All or nothing. Returns the names of the new tools, and how many were changed and deleted."""
     audit.require_admin(actor)
-    entries, unsaved = chosen.entries(), []
+    keys, entries, unsaved = vault.keys(), chosen.entries(), []
     faults: list[str] = []
     for entry in (entry for entry in entries if entry.section is _TOOLS):
         with configuration.collecting(faults, entry):
@@ -43,6 +44,8 @@ def import_operations(actor: Actor, chosen: Import) -> tuple[list[str], int, int
                 unsaved.append(one)
     configuration.refuse_if_any(faults)
     with audit.administering(actor):
+        if vault.keys() != keys:  # The checked tools' secrets may be under a key that is gone.
+            raise Conflict("Nothing was changed: the encryption keys have just been rotated. Try again.")
         if unwanted := chosen.tools_to_delete():
             configuration.delete_rows(actor, unwanted, users_of(unwanted))
         configuration.apply(actor, [entry for entry in entries if entry.section is not _TOOLS])

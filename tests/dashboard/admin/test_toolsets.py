@@ -3,6 +3,7 @@ import tomllib
 
 import pytest
 from asgiref.sync import async_to_sync
+from cryptography.fernet import Fernet
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.db import connection
 
@@ -11,6 +12,7 @@ from codeact_app.agents.setup import load_setup
 from codeact_app.configuration import files
 from codeact_app.errors import Invalid
 from codeact_app.models import Agent, AuditEntry, Credential, Tool, Toolset
+from codeact_app.storage import vault
 from tests.dashboard.admin.helpers import apply, controls, page_of, submit
 from tests.tools.test_openapi_habits import FILE
 from tests.tools.web_server import WebServer
@@ -112,6 +114,19 @@ def test_an_update_does_not_undo_what_an_admin_saved_while_it_was_checked(panel,
     monkeypatch.setattr(audit, "administering", entering_late)
     assert "someone has just changed s_add" in panel.post("/admin/tools/import/", form).text
     assert Tool.objects.get(name="s_add").repeatable
+
+
+def test_an_import_stores_nothing_if_the_keys_were_rotated_while_it_was_checked(panel, web, monkeypatch):
+    def entering_late(actor):
+        monkeypatch.undo()
+        rotated = [Fernet.generate_key().decode(), *vault.keys()]
+        monkeypatch.setattr(vault, "keys", lambda: rotated)
+        return audit.administering(actor)
+
+    form = listing(panel, web, ["add"]) | {"operation": ["0"]}
+    monkeypatch.setattr(audit, "administering", entering_late)
+    assert "keys have just been rotated" in panel.post("/admin/tools/import/", form).text
+    assert not Toolset.objects.exists()
 
 
 def test_an_update_that_takes_an_argument_from_a_policy_is_refused(panel, web):
