@@ -58,8 +58,15 @@ def shortened(arguments: dict[str, Any], limit: int = MAX_VALUE_CHARS) -> dict[s
 def _shortened(value: Any, limit: int = MAX_VALUE_CHARS) -> Any:
     if value is None or type(value) in (bool, float) or (type(value) is int and value.bit_length() <= 64):
         return value
-    is_bytes = isinstance(value, dict) and len(value) == 1 and isinstance(value.get(BASE64_KEY), str)
-    if not (isinstance(value, str) or is_bytes) and size_if_small([value]) is None:
+    if isinstance(value, str):
+        text, length = value, len(value)
+    elif size_if_small([value]) is not None:
+        length = len(text := json.dumps(value, ensure_ascii=False))
+    elif isinstance(value, dict) and len(value) == 1 and isinstance(encoded := value.get(BASE64_KEY), str):
+        text, length = (
+            json.dumps({BASE64_KEY: encoded[:limit]}),
+            len(json.dumps({BASE64_KEY: ""})) + len(encoded),
+        )
+    else:
         return render(value, limit)  # Writing it all out, only to count it, would hold up other runs.
-    text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
-    return value if len(text) <= limit else f"{text[:limit]}… [{len(text):,} characters]"
+    return value if length <= limit else f"{text[:limit]}… [{length:,} characters]"

@@ -1,5 +1,6 @@
 """What safety rests on is typed, and cannot change unnoticed."""
 
+import json
 import re
 from pathlib import Path
 
@@ -9,7 +10,8 @@ from pydantic import BaseModel
 import codeact_app
 from codeact_app.approvals import requests
 from codeact_app.models import Approval, Execution, Run
-from codeact_app.runs import event_types, events, states
+from codeact_app.monty.schema.rendering import to_json
+from codeact_app.runs import calls, event_types, events, states
 from codeact_app.runs.change import changing
 from tests.support.bank import batch
 from tests.support.desk import pending
@@ -83,3 +85,10 @@ def test_only_the_table_of_moves_assigns_a_status():
     sources = (ROOT / "codeact_app").rglob("*.py")
     assigning = [path.name for path in sources if re.search(r"(?<!self)\.status = ", path.read_text())]
     assert assigning == ["states.py"]
+
+
+@pytest.mark.parametrize("size", [5_000, 500_000])
+def test_an_event_keeps_the_start_of_long_bytes_and_their_length(size):
+    shown = to_json(b"\xff" * size)
+    whole = json.dumps(shown)
+    assert calls.shortened({"data": shown}, 100) == {"data": f"{whole[:100]}… [{len(whole):,} characters]"}

@@ -163,6 +163,12 @@ def cases(workbook):
             "10,000,000 characters",
         ),
         Case("A text of 9 MB in an effect", "await change(value='x' * 9_000_000, count=7)", "^7$"),
+        Case(
+            "900,000 decimals", "await look(value=[Decimal(n) for n in range(900_000)])", "decimals or dates"
+        ),
+        Case("A text of 45 MB with one emoji", "await look(value='x' * 45_000_000 + '😀')", "emoji"),
+        Case("45 MB that are not text", "await look(value=b'\\xff' * 45_000_000, count=7)", "^7$"),
+        Case("An error of 20 MB", "raise ValueError('x' * 20_000_000)", "cannot leave the sandbox"),
         Case("3,000,000 floats", "await look(value=[n * 0.5 for n in range(3_000_000)])", "1,000,000 values"),
         Case("One list 12,000,000 times", "await look(value=[[0]] * 12_000_000)", "1,000,000 values"),
         Case(

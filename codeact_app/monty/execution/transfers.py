@@ -62,7 +62,7 @@ class Transfers:
                         if not self._expiry:
                             await self.take_turn()
                         unread = unread or UnreadReply(worker_pid)
-                        await unread.refuse_if_too_many()
+                        await unread.refuse_if_too_much()
                 done, found = (
                     await large_replies.step_in_a_thread(steps)
                     if is_very_large

@@ -5,26 +5,34 @@ setting to limit that. So the reply is first read from the worker's memory, as p
 """
 
 import os
+import sys
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
 from codeact_app.monty.execution.limits import LimitExceeded
+from codeact_app.monty.isolation.seccomp import MAX_WRITE_BYTES
 from codeact_app.monty.pacing import give_way, off_the_loop
 
 MAX_VALUES = 1_000_000
+MAX_OBJECTS = 250_000  # Of those: decimals, dates and the like, which take ten times as long to build.
 # A container spends 1 to 10 bytes on each member. One that holds a single list many times has few values.
 _MAX_CONTAINER_BYTES = 6_000_000
-_LONGEST_SCALAR_BYTES = 40
-_TOO_MANY = (
-    f"MemoryError: more than {MAX_VALUES:,} values, keys included, cannot leave the sandbox at once. "
-    "Pass on fewer at a time, or write them to a file."
+_EMPTY_CONTAINER_BYTES = 10  # What it counts as, for Python's cost of making one.
+_MAX_ERROR_BYTES = 4_000_000
+_HARMLESS_BYTES = 1_000_000
+_TOO_MUCH = (
+    f"MemoryError: this cannot leave the sandbox at once. The most is {MAX_VALUES:,} values with their keys, "
+    f"{MAX_OBJECTS:,} decimals or dates, and {MAX_WRITE_BYTES >> 20} MB of text, or a quarter of that "
+    "if it has emoji. Pass on less at a time, or write a file in pieces."
 )
 
-# Monty's format. For a call, a call of the system and a script's end: the field that holds the values.
-_VALUES_FIELD = {2: 7, 3: 50, 6: 2}
-_COUNT_FIELD = 1
-_TEXT_FIELDS = (8, 9)
+# The numbers of fields in Monty's format. First the kinds of reply, each with the field that has its values.
+_VALUES_FIELD = {2: 7, 3: 50, 6: 2}  # A call, a call of the system, and a script's end.
+_ERROR_REPLY = 7
+_TEXT_WRITES = (14, 15)  # In a call of the system.
+_COUNT, _VALUE = 1, 2  # Among the values.
+_SIMPLE, _TEXT, _CONTAINERS = (2, 4, 5, 6, 7, 9), 8, (11, 12, 14, 15, 16)  # The kinds of value.
 _FIXED_BYTES = {1: 8, 5: 4}  # By wire type.
 _STANDARD_OUTPUT = 1
 
@@ -36,44 +44,66 @@ class UnreadReply:
         self._process = Path(f"/proc/{worker_pid}")
         self._measured = False
 
-    async def refuse_if_too_many(self) -> None:
+    async def refuse_if_too_much(self) -> None:
         """Call before each read, since the worker can be seen to write only while the pipe is full."""
         # The worker may have ended midway, and some systems let no process look into another.
         with suppress(OSError, LookupError):
             if not self._measured and (place := self._large_write()):
                 self._measured = True
-                if await off_the_loop(self._holds_too_many, *place):
-                    raise LimitExceeded(_TOO_MANY)
+                if await off_the_loop(self._is_too_much, *place):
+                    raise LimitExceeded(_TOO_MUCH)
 
     def _large_write(self) -> tuple[int, int] | None:
         """Its address and length."""
         for thread in (self._process / "task").iterdir():
             match [int(word, 16) for word in (thread / "syscall").read_text().split()[1:4]]:
-                case [descriptor, address, length] if descriptor == _STANDARD_OUTPUT and length > MAX_VALUES:
+                case [output, address, length] if output == _STANDARD_OUTPUT and length > _HARMLESS_BYTES:
                     return address, length
         return None
 
-    def _holds_too_many(self, address: int, length: int) -> bool:
+    def _is_too_much(self, address: int, length: int) -> bool:
         with open(self._process / "mem", "rb", buffering=0) as memory:
-            if not (wanted := _VALUES_FIELD.get(os.pread(memory.fileno(), 1, address)[0] >> 3)):
-                return False
+            if (kind := os.pread(memory.fileno(), 1, address)[0] >> 3) not in _VALUES_FIELD:
+                return kind == _ERROR_REPLY and length > _MAX_ERROR_BYTES
             reply = memoryview(os.pread(memory.fileno(), length, address))
         size, start = _integer(reply, 1)
-        return any(_are_too_many(body) for field, body in _fields(reply[start:][:size]) if field == wanted)
+        return any(
+            _are_too_many(body)
+            if field == _VALUES_FIELD[kind]
+            else field in _TEXT_WRITES and _size_as_text(body) > MAX_WRITE_BYTES
+            for field, body in _fields(reply[start:][:size])
+        )
 
 
 def _are_too_many(values: memoryview) -> bool:
-    room = _MAX_CONTAINER_BYTES
+    text = containers = objects = 0
     for field, body in _fields(values):
-        if field == _COUNT_FIELD:
-            if _integer(body, 0)[0] > MAX_VALUES:
-                return True
-        elif len(values) <= _MAX_CONTAINER_BYTES or room < 0:
-            break
-        elif len(body) > _LONGEST_SCALAR_BYTES and body[0] >> 3 not in _TEXT_FIELDS:
-            room -= len(body)
         give_way()
-    return room < 0
+        if field == _COUNT and _integer(body, 0)[0] > MAX_VALUES:
+            return True
+        if field != _VALUE or (kind := body[0] >> 3) in _SIMPLE:
+            continue
+        if kind == _TEXT:
+            text += _size_as_text(body)
+        elif kind in _CONTAINERS:
+            containers += len(body) + _EMPTY_CONTAINER_BYTES
+        else:
+            objects, containers = objects + 1, containers + len(body) // 4  # An instance has members too.
+        if text > MAX_WRITE_BYTES or containers > _MAX_CONTAINER_BYTES or objects > MAX_OBJECTS:
+            return True
+    return False
+
+
+def _size_as_text(data: memoryview) -> int:
+    """Python spends as much on each character of a text as on its widest one, which can be four bytes."""
+    characters, width = 0, 1
+    for start in range(0, len(data), _HARMLESS_BYTES):
+        give_way()
+        piece = str(data[start : start + _HARMLESS_BYTES], "utf-8", "ignore")
+        characters += len(piece)
+        if not piece.isascii():
+            width = max(width, sys.getsizeof(piece + " ") - sys.getsizeof(piece))
+    return characters * width
 
 
 def _fields(message: memoryview) -> Iterator[tuple[int, memoryview]]:

@@ -8,7 +8,7 @@ import sys
 from collections.abc import Collection, Iterable, Iterator
 from datetime import date, time, timedelta
 from decimal import Decimal
-from typing import Any
+from typing import Any, AnyStr
 
 from pydantic import BaseModel
 from pydantic_core import to_jsonable_python
@@ -19,7 +19,7 @@ from codeact_app.monty.schema.conversion import MAX_DEPTH, simplify
 BASE64_KEY = "$base64"  # Bytes that are not UTF-8 text are shown as {"$base64": "..."}.
 TRUNCATED = "... [truncated]"
 _MAX_INT_BITS = 14_000  # Python refuses to write longer integers in decimal.
-_PIECE_BYTES = 1024 * 1024
+_PIECE_LENGTH = 3 * 2**16  # Base 64 takes three bytes at a time.
 _encode = json.JSONEncoder(ensure_ascii=False).encode
 
 
@@ -44,13 +44,24 @@ def _view(value: Any, *ancestors: Any) -> Any:
     return str(value) if kind is Decimal else _View(sys.maxsize, ancestors).of(value)
 
 
-def _decoded(data: bytes) -> str:
-    """A piece at a time, since `bytes.decode` keeps the interpreter until it has filled the whole text."""
-    text, decode = "", codecs.getincrementaldecoder("utf-8")().decode
-    for start in range(0, len(data), _PIECE_BYTES):
+def _pieces(whole: AnyStr) -> Iterator[AnyStr]:
+    """Converting a long text in one go would keep the interpreter until it was done."""
+    for start in range(0, len(whole), _PIECE_LENGTH):
         give_way()
-        text += decode(data[start : start + _PIECE_BYTES])  # It grows in place, where a join would copy all.
-    return text + decode(b"", final=True)
+        yield whole[start : start + _PIECE_LENGTH]
+
+
+def _joined(pieces: Iterable[str]) -> str:
+    text = ""
+    for piece in pieces:
+        text += piece  # It grows in place, where `join` would copy all in one go.
+    return text
+
+
+def _without_surrogates(text: str) -> str:
+    if all(piece.encode(errors="replace").decode() == piece for piece in _pieces(text)):
+        return text
+    return text.encode(errors="replace").decode()
 
 
 class _View:
@@ -85,7 +96,7 @@ class _View:
     def text(self, value: str) -> str:
         value = value[: max(self.room, 0)]
         self.room -= len(value) + 1
-        return value if value.isascii() else value.encode(errors="replace").decode()
+        return value if value.isascii() else _without_surrogates(value)
 
     def while_room(self, items: Collection[Any]) -> Iterator[Any]:
         for item in paced(items):
@@ -117,9 +128,10 @@ class _View:
     def stand_in(self, value: Any) -> Any:
         if isinstance(value, bytes):
             try:
-                return _decoded(value)
+                return _joined(codecs.iterdecode(_pieces(value), "utf-8"))
             except UnicodeDecodeError:
-                return {BASE64_KEY: base64.b64encode(value[: self.room]).decode()}
+                pieces = map(base64.b64encode, _pieces(value[: self.room]))
+                return {BASE64_KEY: _joined(map(bytes.decode, pieces))}
         if isinstance(value, date | time):
             return value.isoformat()
         if isinstance(value, timedelta):

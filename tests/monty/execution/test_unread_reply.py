@@ -23,18 +23,27 @@ async def count(value: list) -> int:
         "row = [0]\nawait count(value=[[row] * 100 for _ in range(70_000)])",
         "import os\nos.getenv('A', [None] * 1_100_000)",
         "[None] * 1_100_000",
+        "[{} for _ in range(900_000)]",
+        "from decimal import Decimal\nawait count(value=[Decimal(n) for n in range(300_000)])",
+        "await count(value=['x' * 13_000_000 + '😀'])",
+        "await count(value=['x' * 26_000_000 + '語'])",
+        "await count(value=[str(n).rjust(1000) + '😀' for n in range(20_000)])",
+        "from pathlib import Path\nPath('/a').write_text('x' * 13_000_000 + '😀')",
+        "from pathlib import Path\nPath('/a').append_text('x' * 13_000_000 + '😀')",
+        "raise ValueError('x' * 20_000_000)",
     ],
 )
-async def test_too_many_values_are_refused_before_they_are_decoded(code):
+async def test_what_would_cost_the_host_too_much_is_refused_before_it_is_decoded(code):
     tool = MontyExecuteCodeTool(tools=count)
-    assert "more than 1,000,000 values" in (await tool.execute(code)).error.message
+    assert "The most is 1,000,000 values" in (await tool.execute(code)).error.message
     assert (await tool.execute("await count(value=[1])")).value == "1"
 
 
 @pytest.mark.parametrize(
     ("value", "length"),
     [
-        ("[0.5] * 900_000", 900_000),
+        ("[0.5, 1, None, True, 'a', (), {}] * 130_000", 910_000),
+        ("['語' * 15_000_000]", 1),
         ("['x' * 20_000_000, b'x' * 20_000_000]", 2),
         ("[{'id': n, 'note': str(n) * 20} for n in range(100_000)]", 100_000),
     ],

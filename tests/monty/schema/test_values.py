@@ -1,4 +1,5 @@
 import asyncio
+import base64
 import contextvars
 import json
 import subprocess
@@ -304,4 +305,5 @@ print(asyncio.run(invoke(tool(lambda: trace.get_current_span().name, name="trace
 def test_long_bytes_are_shown_whole_wherever_their_pieces_end():
     text = "x" + "語" * 1_000_000
     assert to_json(text.encode()) == text
-    assert list(to_json(text.encode()[:-1])) == ["$base64"]
+    assert base64.b64decode(to_json(text.encode()[:-1])["$base64"]) == text.encode()[:-1]
+    assert to_json(text + "\ud800") == text + "?"
