@@ -21,6 +21,7 @@ _MAX_CONTAINER_BYTES = 6_000_000
 _EMPTY_CONTAINER_BYTES = 10  # What it counts as, for Python's cost of making one.
 _MAX_ERROR_BYTES = 4_000_000
 _HARMLESS_BYTES = 1_000_000
+_SHORT_BYTES = 16  # Not worth decoding. Most of a table's texts are keys.
 _TOO_MUCH = (
     f"MemoryError: this cannot leave the sandbox at once. The most is {MAX_VALUES:,} values with their keys, "
     f"{MAX_OBJECTS:,} decimals or dates, and {MAX_WRITE_BYTES >> 20} MB of text, or a quarter of that "
@@ -70,7 +71,7 @@ class UnreadReply:
         return any(
             _are_too_many(body)
             if field == _VALUES_FIELD[kind]
-            else field in _TEXT_WRITES and _size_as_text(body) > MAX_WRITE_BYTES
+            else field in _TEXT_WRITES and _size_of_texts(body) > MAX_WRITE_BYTES
             for field, body in _fields(reply[start:][:size])
         )
 
@@ -84,7 +85,7 @@ def _are_too_many(values: memoryview) -> bool:
         if field != _VALUE or (kind := body[0] >> 3) in _SIMPLE:
             continue
         if kind == _TEXT:
-            text += _size_as_text(body)
+            text += _size_of_texts(body)
         elif kind in _CONTAINERS:
             containers += len(body) + _EMPTY_CONTAINER_BYTES
         else:
@@ -92,6 +93,12 @@ def _are_too_many(values: memoryview) -> bool:
         if text > MAX_WRITE_BYTES or containers > _MAX_CONTAINER_BYTES or objects > MAX_OBJECTS:
             return True
     return False
+
+
+def _size_of_texts(message: memoryview) -> int:
+    if len(message) < _SHORT_BYTES:
+        return len(message)
+    return sum(_size_as_text(text) for _, text in _fields(message))
 
 
 def _size_as_text(data: memoryview) -> int:

@@ -44,6 +44,7 @@ async def test_what_would_cost_the_host_too_much_is_refused_before_it_is_decoded
     [
         ("[0.5, 1, None, True, 'a', (), {}] * 130_000", 910_000),
         ("['語' * 15_000_000]", 1),
+        ("['x' * 45_000_000]", 1),  # The bytes of its length would read as a wide character.
         ("['x' * 20_000_000, b'x' * 20_000_000]", 2),
         ("[{'id': n, 'note': str(n) * 20} for n in range(100_000)]", 100_000),
     ],
