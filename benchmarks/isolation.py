@@ -19,12 +19,15 @@ LEAST_SECONDS = 5  # A quick case is repeated for this long.
 
 class Probes:
     def __init__(self):
-        self.runs, self.health, self.sizes = [], [], []
+        self.runs, self.health, self.ready, self.sizes = [], [], [], []
 
 
 @asynccontextmanager
 async def probing(http, server):
-    """Ordinary runs one after another, /healthz every 20 ms, and the server's own memory every 5 ms."""
+    """Ordinary runs in a row, /healthz every 20 ms, and the server's own memory every 5 ms.
+
+    /readyz stands for the pages, since it passes their middleware and asks the database.
+    """
     probes, going = Probes(), True
 
     async def repeat(measure, results, pause):
@@ -38,6 +41,7 @@ async def probing(http, server):
     loops = asyncio.gather(
         repeat(lambda: stage.timed(stage.report_run(http)), probes.runs, 0.02),
         repeat(lambda: stage.timed(stage.get(http, "/healthz")), probes.health, 0.02),
+        repeat(lambda: stage.timed(stage.get(http, "/readyz")), probes.ready, 0.02),
         repeat(size, probes.sizes, 0.005),
     )
     await asyncio.sleep(0)
@@ -71,7 +75,8 @@ async def measure(site, cases):
         def row(title, probes):
             slowest, growth = p99(probes.runs), max(probes.sizes) - probes.sizes[0]
             ratio = f"{slowest / p99(idle.runs):.1f}x"
-            return [title, len(probes.runs), ms(slowest), ratio, ms(max(probes.health)), f"{growth:,.0f} MB"]
+            waits = ms(max(probes.health)), ms(max(probes.ready))
+            return [title, len(probes.runs), ms(slowest), ratio, *waits, f"{growth:,.0f} MB"]
 
         rows, everything = [row("Nothing", idle)], Probes()
         for case in cases:
@@ -96,5 +101,6 @@ if __name__ == "__main__":
         staged.apply(greedy.CONFIGURATION)
         measured = asyncio.run(measure(staged, chosen))
     stage.table(
-        ["Beside", "Ordinary runs", "Their p99", "Of idle", "Longest /healthz", "Server grew"], measured
+        ["Beside", "Ordinary runs", "Their p99", "Of idle", "Longest /healthz", "/readyz", "Server grew"],
+        measured,
     )

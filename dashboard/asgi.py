@@ -46,7 +46,7 @@ async def application(scope: Any, receive: Any, send: Any) -> None:
         await _refuse_host(scope, send)
     elif scope["type"] == "websocket":
         await sockets.application(scope, receive, send)
-    elif scope["path"].startswith("/api/") and scope["path"] not in API_PAGES:
+    elif scope["path"].startswith(("/api/", "/healthz")) and scope["path"] not in API_PAGES:
         await api.application(scope, receive, _with_hsts(scope, send))
     elif scope["path"].startswith("/mcp/"):
         await endpoint.application(scope, receive, _with_hsts(scope, send))

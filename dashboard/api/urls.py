@@ -10,6 +10,7 @@ from django.core.exceptions import RequestDataTooBig, SuspiciousOperation, TooMa
 from django.http import HttpRequest, HttpResponse
 from django.http.multipartparser import MultiPartParserError
 from django.urls import path
+from django.views.decorators.http import require_safe
 from ninja import NinjaAPI
 from ninja.errors import AuthenticationError, HttpError, ValidationError
 from ninja.security import HttpBearer
@@ -86,4 +87,10 @@ def handler404(request: HttpRequest, exception: Exception) -> HttpResponse:
     return answer({"detail": "There is no such endpoint. See /api/v1/docs."}, 404)
 
 
-urlpatterns = [path("api/v1/", api.urls)]
+@require_safe
+async def healthz(request: HttpRequest) -> HttpResponse:
+    """Not among the pages: their middleware would make a busy server's probe wait for many threads."""
+    return HttpResponse("ok\n", content_type="text/plain")
+
+
+urlpatterns = [path("api/v1/", api.urls), path("healthz", healthz)]

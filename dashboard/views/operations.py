@@ -18,12 +18,6 @@ def _text(message: str, status: int = 200, **headers: str) -> HttpResponse:
 
 @login_not_required
 @require_safe
-async def healthz(request: HttpRequest) -> HttpResponse:
-    return _text("ok")
-
-
-@login_not_required
-@require_safe
 def readyz(request: HttpRequest) -> HttpResponse:
     """Redis is left out: without it the site still does everything, only later."""
     try:

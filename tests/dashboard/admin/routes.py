@@ -81,7 +81,6 @@ PAGES = {
     "artifacts/<artifact_id>/restore/": post(DECIDERS),
     "api/v1/docs": get(MEMBERS),
     "api/v1/openapi.json": get(MEMBERS),
-    "healthz": get(ANYONE),
     "readyz": get(ANYONE),
     "metrics": get(NO_ONE),  # It takes a token of its own.
     "accounts/login/": get(ANYONE),

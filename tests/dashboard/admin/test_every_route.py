@@ -157,8 +157,8 @@ def test_every_route_has_a_stated_expectation():
         for path, methods in operations.items()
         for method in methods
     } == {(route, ask.method) for route, asks in ENDPOINTS.items() for ask in asks}
-    # The bare prefix is django-ninja's own, and always answers 404.
-    assert set(routes(get_resolver("dashboard.api.urls").url_patterns)) == {*ENDPOINTS, "api/v1/"}
+    # The bare prefix is django-ninja's own, and always answers 404. The probe is open to anyone.
+    assert set(routes(get_resolver("dashboard.api.urls").url_patterns)) == {*ENDPOINTS, "api/v1/", "healthz"}
 
 
 @pytest.mark.parametrize("route", PAGES | ENDPOINTS)

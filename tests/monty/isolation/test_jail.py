@@ -1,5 +1,6 @@
 import json
 import os
+import shutil
 import socket
 import subprocess
 import sys
@@ -76,6 +77,11 @@ async def main():
 asyncio.run(main())
 """
     assert run_program(program).splitlines() == ['[{"a": 1}]', "['monty', 'pytho']", "{1}"]
+
+
+def test_a_worker_starts_on_a_python_that_has_no_memfd_create(monkeypatch):
+    monkeypatch.delattr(os, "memfd_create", raising=False)  # As in conda's builds.
+    assert subprocess.run([jail.launcher_for(shutil.which("true"))]).returncode == 0
 
 
 def test_without_a_jail_scripts_and_helpers_still_run():
