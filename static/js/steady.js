@@ -1,4 +1,6 @@
 // Live updates must not change what a reviewer is about to press, or lose what they typed.
+import { showProblem } from "./requests.js";
+
 const GUARD_MS = 700;
 const hasMouse = matchMedia("(hover: hover)");
 const waiting = new Map(); // A card's form, to the update that was put off.
@@ -74,6 +76,7 @@ function markStale(form) {
   form.dataset.stale = "";
   const verdict = form.closest(".approval")?.querySelector(".verdict [data-verdict]");
   if (verdict) form.querySelector("[data-stale-cause]").textContent = verdict.textContent.replace(/\s+/g, " ").trim().replace(/\.$/, "");
+  if (verdict) showProblem(form); // A refusal would only say the same again.
   form.querySelector("[data-stale-notice]").hidden = false;
   for (const button of form.querySelectorAll(".controls .actions button")) button.disabled = true;
 }

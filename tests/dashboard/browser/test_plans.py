@@ -95,6 +95,7 @@ def test_a_plan_that_another_run_overtook_comes_back_with_a_warning(office, brow
     press(page, "Approve 3 calls")
     expect(page.get_by_text("Another script has made some of the same calls").first).to_be_visible()
     expect(page.get_by_text("Another script lately made 3 of the ticked calls.").last).to_be_visible()
+    expect(page.get_by_role("alert").filter(has_text="the same calls").nth(1)).to_have_count(0)
     assert office.shop.payments == owed(3)
 
 

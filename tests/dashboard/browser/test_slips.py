@@ -41,7 +41,7 @@ def test_an_empty_reason_stays_when_someone_else_decides_and_says_who(office, vi
     page.keyboard.type(REASON, delay=30)
 
     expect(page.get_by_label("Reason")).to_have_value(REASON)
-    expect(page.locator("[data-stale-notice]")).to_contain_text("Approved by teammate, so")
+    expect(page.locator("[data-stale-notice]")).to_contain_text("Approved by teammate. These")
     assert posts == []
 
 
