@@ -17,6 +17,7 @@ from codeact_app.storage import folders
 MOST = 40
 _LONGEST = 200
 _TYPES: dict[type, ParameterType] = {str: "string", int: "integer", float: "number", bool: "boolean"}
+_SETTINGS = {"encoding", "newline", "indent", "ensure_ascii", "reverse", "parents", "exist_ok"}
 _LINE_BREAK = re.compile(r"\r\n?|\n")
 
 _Parents = dict[ast.AST, ast.AST | None]
@@ -124,6 +125,10 @@ def _is_free(node: Any, parents: _Parents) -> bool:
         case ast.Expr() | ast.UnaryOp(ast.USub() | ast.UAdd()) | ast.Slice():
             return False
         case ast.Subscript(slice=key) if key is node:
+            return False
+        case ast.Call(ast.Name("open" | "round" | "enumerate"), [_, *settings]) if node in settings:
+            return False
+        case ast.keyword(name) if name in _SETTINGS:
             return False
         case ast.Call(ast.Name("date") | ast.Attribute(_, "date"), arguments) if all(
             isinstance(each, ast.Constant) for each in arguments

@@ -29,6 +29,15 @@ def test_literals_become_names_and_the_script_does_the_same(capsys):
     assert before == after
 
 
+def test_the_settings_of_pythons_own_functions_are_not_offered():
+    code = """
+with open("/output/a.json", "w", encoding="utf-8") as file:
+    for n, row in enumerate(sorted(await rows(days=7), reverse=True), 1):
+        file.write(json.dumps(round(row["amount"] + 50, 2), indent=4))
+"""
+    assert [each.value for each in literals.find(code)] == ["/output/a.json", 7, 50]
+
+
 @pytest.mark.parametrize(
     ("earlier", "last", "left_out"),
     [
