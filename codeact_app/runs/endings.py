@@ -78,7 +78,7 @@ def fail_run(change: Change, error: str) -> None:
         if execution.status == Execution.Status.EXECUTING:
             abandon(change, execution, Execution.Status.INTERRUPTED, error)
             account = f"{execution.result}\n{reports.count_effects(execution)}"
-            error = f"Execution {execution.number} was interrupted. {account}"
+            error = f"Script {execution.number} was interrupted. {account}"
     change.run.error = error
     change.run.epoch += 1
     change.set_status(Run.Status.FAILED, error=error)
