@@ -4,6 +4,7 @@ import signal
 import time
 
 import psutil
+import psycopg
 import pytest
 
 from tests.chaos.installation import installed
@@ -99,4 +100,7 @@ def test_a_dead_worker_s_runs_are_picked_up_within_30_seconds(site, job):
     assert operator.ended(paused)["status"] == "completed"
     assert time.monotonic() - killed_at < 30
     assert site.steps(job) == ["a", "stalled", "b"]
+    with psycopg.connect(site.env["DATABASE_URL"], autocommit=True) as database:
+        jobs = "SELECT 1 FROM procrastinate_jobs"
+        wait_for(lambda: not database.execute(jobs).fetchall(), "the dead workers' jobs to be dropped")
     site.workers[1].start()
