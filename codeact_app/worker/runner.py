@@ -15,10 +15,6 @@ _backlog: deque[str] = deque()  # Runs given to `drive_soon` while every place w
 _arriving: set[Segment] = set()  # Claimed in the database thread, and on their way to the loop.
 
 
-def is_idle() -> bool:
-    return not segments and not _backlog
-
-
 def known_runs() -> set[str]:
     return {segment.run_id for segment in segments} | set(_backlog)
 

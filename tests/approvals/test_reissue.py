@@ -4,7 +4,7 @@ from codeact_app.approvals.upkeep import reissue_stale_approvals
 from codeact_app.errors import Conflict
 from codeact_app.runtime.database import db
 from codeact_app.worker import runner
-from tests.support.desk import pending, until
+from tests.support.desk import is_idle, pending, until
 
 
 async def test_a_card_is_issued_again_saying_what_changed(desk):
@@ -36,7 +36,7 @@ async def test_a_change_between_approval_and_execution_asks_again(desk, paused, 
     run = await desk.propose("await send(to='a')" if paused else "await note(text='a')")
     if paused:
         await desk.approve(run)
-    await until(runner.is_idle)
+    await until(is_idle)
     with monkeypatch.context() as patch:
         patch.setattr(runner, "accepting", False)
         await desk.decide(pending(run)[0])

@@ -12,7 +12,7 @@ from codeact_app.models import Run
 from codeact_app.runs.receipts import run_receipt
 from codeact_app.runtime.database import db
 from codeact_app.worker import housekeeping, runner
-from tests.support.desk import pending, printed, told, until
+from tests.support.desk import is_idle, pending, printed, told, until
 
 pytestmark = pytest.mark.slow
 
@@ -42,14 +42,14 @@ async def test_cancel_stops_a_spinning_script(desk, operator):
     await desk.decide(pending(run)[0])
     await until(lambda: printed(run))
     await db(runs.cancel_run, operator, run.pk)
-    await until(runner.is_idle, seconds=5)
+    await until(is_idle, seconds=5)
     assert run.executions.get().status == "cancelled"
 
 
 async def test_a_cancelled_script_keeps_its_files_and_its_account(desk, operator):
     run = await start_hanging(desk)
     await db(runs.cancel_run, operator, run.pk)
-    await until(runner.is_idle)
+    await until(is_idle)
     (receipt,) = run_receipt(run)["executions"]
     assert [(file["path"], file["size"]) for file in receipt["files"]] == [("/output/part.txt", 4)]
     assert [(call["tool"], call["status"]) for call in receipt["calls"]] == [

@@ -7,6 +7,7 @@ from codeact_app.actions.decisions import Decision, decide_approval
 from codeact_app.models import Mount, Tool
 from codeact_app.runs import events
 from codeact_app.runtime.database import db
+from codeact_app.worker import runner
 from tests.support import desk_tools
 
 
@@ -19,6 +20,10 @@ async def until(condition, seconds=30):
         while not (found := condition()):
             await asyncio.sleep(0.01)
     return found
+
+
+def is_idle():
+    return not runner.known_runs()
 
 
 def pending(run):

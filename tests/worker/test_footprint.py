@@ -4,8 +4,8 @@ import gc
 import pytest
 from agent_framework import observability
 
-from codeact_app.worker import runner
 from dashboard.operations import tracing
+from tests.support.desk import is_idle
 
 
 @pytest.mark.slow
@@ -22,5 +22,5 @@ async def test_waiting_runs_hold_no_task_and_no_memory(desk, monkeypatch):
 
     objects, tasks = await footprint_after(100)  # Enough to fill the bounded caches.
     later_objects, later_tasks = await footprint_after(300)
-    assert runner.is_idle() and later_tasks <= tasks + 2
+    assert is_idle() and later_tasks <= tasks + 2
     assert later_objects - objects < 300 * 2

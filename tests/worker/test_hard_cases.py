@@ -20,7 +20,7 @@ from codeact_app.runtime.database import db
 from codeact_app.storage import folders
 from codeact_app.worker import runner
 from codeact_app.worker.segment import Segment
-from tests.support.desk import data_of, fenced, pending, printed, told, until
+from tests.support.desk import data_of, fenced, is_idle, pending, printed, told, until
 
 pytestmark = pytest.mark.slow
 
@@ -66,7 +66,7 @@ async def test_a_folder_that_became_a_file_is_still_stored_after_a_cancel(desk, 
     await desk.decide(pending(run)[0])
     await until(lambda: desk.calls)
     await db(runs.cancel_run, operator, run.pk)
-    await until(runner.is_idle)
+    await until(is_idle)
     assert [each.path for each in run.artifacts.filter(kind="written")] == ["/output/d"]
 
 
@@ -131,18 +131,20 @@ async def test_a_cancel_just_after_the_claim_stops_the_script(desk, operator, mo
     monkeypatch.setattr(Segment, "claim", claim_then_cancel)
     await desk.decide(pending(run)[0])
     await until(cancelled.is_set)
-    await until(runner.is_idle, seconds=5)
+    await until(is_idle, seconds=5)
 
 
 async def test_a_decision_and_its_runs_claim_are_one_commit_unless_every_place_is_taken(desk, settings):
     settings.CODEACT_MAX_ACTIVE_RUNS = 1
-    first, second = await desk.propose("await asyncio.sleep(0.5)"), await desk.propose("print(2)")
+    first, second = await desk.propose("await asyncio.sleep(50)"), await desk.propose("print(2)")
+    await until(is_idle)  # A run is seen to wait just before it gives up its place.
     for run in (first, second):
         await desk.decide(pending(run)[0])
         run.refresh_from_db()
     if not dispatch.current().separate_workers:
         assert (first.status, second.status) == ("running", "queued")
-    assert [(await desk.settle(run)).status for run in (first, second)] == ["completed"] * 2
+    await db(runs.cancel_run, desk.operator, first.pk)
+    assert (await desk.settle(second)).status == "completed"
 
 
 async def test_a_huge_gather_is_one_decision(desk):

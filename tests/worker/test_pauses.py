@@ -5,8 +5,7 @@ from hypothesis import strategies as st
 from codeact_app.actions import runs
 from codeact_app.errors import Invalid
 from codeact_app.runtime.database import db
-from codeact_app.worker import runner
-from tests.support.desk import pending, printed, told, until
+from tests.support.desk import is_idle, pending, printed, told, until
 
 pytestmark = pytest.mark.slow
 
@@ -17,7 +16,7 @@ async def test_a_call_pauses_with_its_real_arguments_and_earlier_calls_are_not_r
     run = await desk.run("await note(text='before')\nprint(await send(to=await lookup(key='ops')))")
     (call,) = pending(run)
     assert (call.kind, call.subject.tool, call.subject.arguments["to"]) == ("call", "send", "OPS")
-    await until(runner.is_idle)
+    await until(is_idle)
 
     await desk.approve(run)
     assert desk.calls == [("note", "before"), ("lookup", "ops"), ("send", "OPS")]

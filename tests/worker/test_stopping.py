@@ -9,7 +9,7 @@ import pytest
 from codeact_app.runtime import broadcast, context
 from codeact_app.worker import lifecycle, model_turn, runner
 from dashboard.sockets.watcher import Watcher
-from tests.support.desk import pending, until
+from tests.support.desk import is_idle, pending, until
 
 pytestmark = pytest.mark.slow
 
@@ -42,7 +42,7 @@ async def test_a_stop_at_any_moment_leaves_no_task_and_loses_no_run(desk):
         runs.append(await desk.start("print(1)"))
         await asyncio.sleep(moments.random() * 0.003)
         await finishes(lifecycle.stop())
-        assert runner.is_idle()
+        assert is_idle()
         await until(lambda: asyncio.all_tasks() <= before, 10)
 
     await lifecycle.start(run_agents=True)
