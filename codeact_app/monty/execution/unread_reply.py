@@ -64,10 +64,14 @@ class UnreadReply:
 
     def _is_too_much(self, address: int, length: int) -> bool:
         with open(self._process / "mem", "rb", buffering=0) as memory:
-            if (kind := os.pread(memory.fileno(), 1, address)[0] >> 3) not in _VALUES_FIELD:
+            head = memoryview(os.pread(memory.fileno(), _SHORT_BYTES, address))
+            size, start = _integer(head, 1)
+            # A stop, or a reply's last newline, splits its write. The rest is no message of its own.
+            if head[0] & 7 != 2 or not length // 2 < size < length + MAX_WRITE_BYTES:
+                return False
+            if (kind := head[0] >> 3) not in _VALUES_FIELD:
                 return kind == _ERROR_REPLY and length > _MAX_ERROR_BYTES
             reply = memoryview(os.pread(memory.fileno(), length, address))
-        size, start = _integer(reply, 1)
         return any(
             _are_too_many(body)
             if field == _VALUES_FIELD[kind]

@@ -1,10 +1,15 @@
 """These also hold what we know of Monty's format against the installed version."""
 
+import asyncio
+import os
+import signal
 import sys
 
 import pytest
 
 from codeact_app.monty import MontyExecuteCodeTool
+from codeact_app.monty.execution.unread_reply import UnreadReply
+from tests.support.desk import until
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="It looks into a process through /proc.")
 
@@ -57,3 +62,26 @@ async def test_large_values_within_the_limit_pass(value, length):
 async def test_a_call_that_the_worker_has_no_room_to_write_fails_its_script():
     outcome = await MontyExecuteCodeTool(tools=count).execute("await count(value=[None] * 6_000_000)")
     assert "MemoryError" in outcome.error.message
+
+
+async def test_what_follows_the_last_newline_is_not_taken_for_an_error():
+    outcome = await MontyExecuteCodeTool().execute("'a\\n' + '9' * 20_000_000")
+    assert outcome.error is None
+
+
+async def test_a_write_that_was_stopped_midway_is_not_taken_for_an_error(monkeypatch):
+    """The monitor stops workers for want of memory. The rest of a reply is then a write of its own."""
+    measure, stopped = UnreadReply.refuse_if_too_much, []
+
+    async def after_a_stop(self):
+        if not stopped and (whole := self._large_write()):
+            stopped.append(pid := int(self._process.name))
+            os.kill(pid, signal.SIGSTOP)
+            await asyncio.sleep(0.1)
+            os.kill(pid, signal.SIGCONT)
+            await until(lambda: self._large_write() not in (None, whole))
+        await measure(self)
+
+    monkeypatch.setattr(UnreadReply, "refuse_if_too_much", after_a_stop)
+    outcome = await MontyExecuteCodeTool(tools=count).execute("await count(value=['9;' * 10_000_000])")
+    assert (len(stopped), outcome.error, outcome.value) == (1, None, "1")
