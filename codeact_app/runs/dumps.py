@@ -9,7 +9,6 @@ import asyncio
 import hmac
 import os
 from contextlib import suppress
-from functools import partial
 from pathlib import Path
 from tempfile import NamedTemporaryFile
 
@@ -49,7 +48,7 @@ def discard(run_id: str, owner: str, keeping: bytes = b"") -> None:
     """Call under the run's lock. The owner's files go once that transaction has committed."""
     kept = _file(run_id, owner, keeping[:_SIGNATURE_BYTES])
     if files := [file for file in kept.parent.glob("*") if file != kept]:
-        transaction.on_commit(partial(_remove, files), robust=True)
+        transaction.on_commit(lambda: _remove(files), robust=True)  # Django cannot log a `partial`'s error.
 
 
 def _store_as_file(run_id: str, owner: str, state: bytes) -> bytes:

@@ -1,3 +1,5 @@
+from unittest.mock import Mock
+
 from codeact_app.models import KeptVariables
 from codeact_app.storage import folders
 from tests.support.desk import printed, told
@@ -61,3 +63,10 @@ async def test_a_pause_that_does_not_compress_is_refused_past_its_limit(desk):
     run = await desk.run("import os\nnoise = [os.urandom(50_000) for _ in range(400)]\nawait send(to='a')")
     assert "16 MB when compressed" in told(run)[0]
     assert (dumps_of(run), desk.calls) == ([], [])
+
+
+async def test_a_file_that_cannot_be_removed_does_not_fail_its_run(desk, monkeypatch):
+    run = await desk.run(TWO_PAUSES)
+    monkeypatch.setattr(folders, "files_in_use", Mock(side_effect=PermissionError))  # As after root's backup.
+    assert (await desk.approve(run)).status == "waiting"
+    assert (await desk.approve(run)).status == "completed"
