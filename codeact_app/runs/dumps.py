@@ -56,10 +56,14 @@ def _store_as_file(run_id: str, owner: str, state: bytes) -> bytes:
     file = _file(run_id, owner, signature)
     file.parent.mkdir(parents=True, exist_ok=True)
     with NamedTemporaryFile(dir=file.parent, delete=False) as draft:
-        draft.write(state)
-        draft.flush()
-        os.fsync(draft.fileno())
-    os.replace(draft.name, file)
+        try:
+            draft.write(state)
+            draft.flush()
+            os.fsync(draft.fileno())
+            draft.close()
+            os.replace(draft.name, file)
+        finally:
+            Path(draft.name).unlink(missing_ok=True)
     return signature
 
 

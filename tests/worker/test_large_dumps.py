@@ -1,6 +1,10 @@
+import errno
 from unittest.mock import Mock
 
+import pytest
+
 from codeact_app.models import KeptVariables
+from codeact_app.runs import dumps
 from codeact_app.storage import folders
 from tests.support.desk import printed, told
 
@@ -70,3 +74,14 @@ async def test_a_file_that_cannot_be_removed_does_not_fail_its_run(desk, monkeyp
     monkeypatch.setattr(folders, "files_in_use", Mock(side_effect=PermissionError))  # As after root's backup.
     assert (await desk.approve(run)).status == "waiting"
     assert (await desk.approve(run)).status == "completed"
+
+
+@pytest.fixture
+def full_disk(monkeypatch):
+    monkeypatch.setattr(dumps, "os", Mock(fsync=Mock(side_effect=OSError(errno.ENOSPC, "No space left"))))
+
+
+async def test_a_dump_that_finds_the_disk_full_leaves_no_part_of_itself(desk, full_disk):
+    run = await desk.run(TWO_PAUSES)
+    assert "disk is full" in run.error
+    assert dumps_of(run) == []
