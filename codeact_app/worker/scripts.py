@@ -48,14 +48,21 @@ async def run_script(step: RunScript, lease: Lease) -> tuple[ScriptProgress, Out
     if outcome.pause and gate.held:
         progress.requests += await look_ahead.plan(step, lease.journal, authority, gate.held, outcome.pause)
     if outcome.variables and (obstacle := gate.space.obstacle(len(outcome.variables.dump))):
-        text = f"{outcome.text}\nThe variables that this script set were not kept: {obstacle}."
-        outcome = replace(outcome, variables=None, text=text)
+        outcome = _without_variables(outcome, obstacle)
     outcome = _within_budget(outcome, progress, gate.space) if outcome.pause else outcome
     if outcome.pause:
         progress.dump = await dumps.store(step.run.pk, execution.pk, outcome.pause.state)
     elif outcome.variables:
-        progress.dump = await variables.store_dump(step.run, outcome.variables)
+        try:
+            progress.dump = await variables.store_dump(step.run, outcome.variables)
+        except OSError as error:  # The script's work is done, and must be reported.
+            outcome = _without_variables(outcome, f"their file could not be written ({error.strerror})")
     return progress, outcome
+
+
+def _without_variables(outcome: Outcome, why: str) -> Outcome:
+    text = f"{outcome.text}\nThe variables that this script set were not kept: {why}."
+    return replace(outcome, variables=None, text=text)
 
 
 def _within_budget(paused: Outcome, progress: ScriptProgress, space: RunSpace) -> Outcome:

@@ -85,3 +85,9 @@ async def test_a_dump_that_finds_the_disk_full_leaves_no_part_of_itself(desk, fu
     run = await desk.run(TWO_PAUSES)
     assert "disk is full" in run.error
     assert dumps_of(run) == []
+
+
+async def test_a_script_has_succeeded_although_its_variables_cannot_be_written(desk, full_disk):
+    run = await desk.run(f"{NOISE}\nawait note(text='a')")
+    assert (run.status, run.executions.get().status) == ("completed", "succeeded")
+    assert "were not kept: their file could not be written (No space left)" in told(run)[0]
