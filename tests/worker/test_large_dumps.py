@@ -91,3 +91,11 @@ async def test_a_script_has_succeeded_although_its_variables_cannot_be_written(d
     run = await desk.run(f"{NOISE}\nawait note(text='a')")
     assert (run.status, run.executions.get().status) == ("completed", "succeeded")
     assert "were not kept: their file could not be written (No space left)" in told(run)[0]
+
+
+async def test_earlier_variables_outlast_a_last_value_that_is_too_much(desk):
+    run = await desk.run("earlier = 1")
+    await desk.approve(await desk.follow_up(run, "rows = [None] * 1_100_000\nawait note(text='a')\nrows"))
+    assert "cannot be shown" in told(run)[1] and "were not kept" in told(run)[1]
+    assert printed(await desk.approve(await desk.follow_up(run, "print(earlier)"))) == "1\n"
+    assert {each.status for each in run.executions.all()} == {"succeeded"}

@@ -14,6 +14,8 @@ from codeact_app.monty.supervision import ScriptError
 
 logger = logging.getLogger(__package__)
 
+TOO_LARGE_TO_SHOW = "[The last value cannot be shown: it is too large. End with a part of it.]"
+
 
 def last_value(end: MontyComplete) -> str | None:
     try:

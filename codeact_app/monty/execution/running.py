@@ -31,6 +31,7 @@ from codeact_app.monty.execution.middleware import Invoker, Middleware
 from codeact_app.monty.execution.program import Program, Refused, VariablesLost
 from codeact_app.monty.execution.sleeps import Sleeps
 from codeact_app.monty.execution.transfers import Transfers
+from codeact_app.monty.execution.unread_reply import LastValueTooLarge
 from codeact_app.monty.fs.files import Files, MountUnavailable
 from codeact_app.monty.fs.mounts import FileMount
 from codeact_app.monty.isolation import helpers
@@ -150,11 +151,14 @@ class ScriptRunner:
         try:
             try:
                 async with self._deadline, self._waits:
-                    end = await self._run_in_worker()
+                    try:
+                        end = await self._run_in_worker()
+                    except LastValueTooLarge:
+                        end, value = None, endings.TOO_LARGE_TO_SHOW
                     await self._calls.finish()
                     if isinstance(end, _Held):
                         pause = await self._pause(end, time.monotonic() - started - self._waits.seconds)
-                    else:
+                    elif end is not None:
                         value = endings.last_value(end)
             except (MontyError, LimitExceeded, MountUnavailable, NoWorker) as raised:
                 error = endings.explain(raised, self._program, self._line)

@@ -30,7 +30,7 @@ _TOO_MUCH = (
 
 # The numbers of fields in Monty's format. First the kinds of reply, each with the field that has its values.
 _VALUES_FIELD = {2: 7, 3: 50, 6: 2}  # A call, a call of the system, and a script's end.
-_ERROR_REPLY = 7
+_END_REPLY, _ERROR_REPLY = 6, 7
 _TEXT_WRITES = (14, 15)  # In a call of the system.
 _COUNT, _VALUE = 1, 2  # Among the values.
 _SIMPLE, _TEXT, _CONTAINERS = (2, 4, 5, 6, 7, 9), 8, (11, 12, 14, 15, 16)  # The kinds of value.
@@ -38,12 +38,16 @@ _FIXED_BYTES = {1: 8, 5: 4}  # By wire type.
 _STANDARD_OUTPUT = 1
 
 
+class LastValueTooLarge(LimitExceeded):
+    """The script has run to its end."""
+
+
 class UnreadReply:
     """The answer to one request."""
 
     def __init__(self, worker_pid: int) -> None:
         self._process = Path(f"/proc/{worker_pid}")
-        self._measured = False
+        self._measured = self._is_the_end = False
 
     async def refuse_if_too_much(self) -> None:
         """Call before each read, since the worker can be seen to write only while the pipe is full."""
@@ -52,7 +56,7 @@ class UnreadReply:
             if not self._measured and (place := self._large_write()):
                 self._measured = True
                 if await off_the_loop(self._is_too_much, *place):
-                    raise LimitExceeded(_TOO_MUCH)
+                    raise (LastValueTooLarge if self._is_the_end else LimitExceeded)(_TOO_MUCH)
 
     def _large_write(self) -> tuple[int, int] | None:
         """Its address and length."""
@@ -72,6 +76,7 @@ class UnreadReply:
             if (kind := head[0] >> 3) not in _VALUES_FIELD:
                 return kind == _ERROR_REPLY and length > _MAX_ERROR_BYTES
             reply = memoryview(os.pread(memory.fileno(), length, address))
+        self._is_the_end = kind == _END_REPLY
         return any(
             _are_too_many(body)
             if field == _VALUES_FIELD[kind]

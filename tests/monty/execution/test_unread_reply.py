@@ -27,8 +27,6 @@ async def count(value: list) -> int:
         "await count(value=[[0]] * 7_000_000)",
         "row = [0]\nawait count(value=[[row] * 100 for _ in range(70_000)])",
         "import os\nos.getenv('A', [None] * 1_100_000)",
-        "[None] * 1_100_000",
-        "[{} for _ in range(900_000)]",
         "from decimal import Decimal\nawait count(value=[Decimal(n) for n in range(300_000)])",
         "await count(value=['x' * 13_000_000 + '😀'])",
         "await count(value=['x' * 26_000_000 + '語'])",
@@ -85,3 +83,12 @@ async def test_a_write_that_was_stopped_midway_is_not_taken_for_an_error(monkeyp
     monkeypatch.setattr(UnreadReply, "refuse_if_too_much", after_a_stop)
     outcome = await MontyExecuteCodeTool(tools=count).execute("await count(value=['9;' * 10_000_000])")
     assert (len(stopped), outcome.error, outcome.value) == (1, None, "1")
+
+
+@pytest.mark.parametrize("value", ["[None] * 1_100_000", "[{} for _ in range(900_000)]"])
+async def test_a_script_has_succeeded_although_its_last_value_is_too_much(value):
+    tool = MontyExecuteCodeTool(tools=count)
+    outcome = await tool.execute(f"print(await count(value=[1]))\n{value}")
+    assert outcome.error is None
+    assert outcome.text.startswith("1\n[The last value cannot be shown")
+    assert (await tool.execute("await count(value=[1])")).value == "1"
