@@ -40,7 +40,10 @@ from codeact_app.worker.steps import RunScript
 
 MAX_OUTPUT_CHARS = 1024 * 1024
 MAX_EFFECT_CHARS = 10_000_000  # Of its arguments as JSON. Every run waits while the ledger stores them.
-_TOO_LONG = f"its arguments have over {MAX_EFFECT_CHARS:,} characters. Send less at a time, or a file's path."
+_TOO_LONG = (
+    f"its arguments have over {MAX_EFFECT_CHARS:,} characters as JSON, which takes at least 6 for each that "
+    "is not ASCII. Send less at a time, or a file's path."
+)
 _MAX_UNWRITTEN_EVENTS = 1000
 _ROW_BYTES = 100  # What an event or an effect takes, besides its values.
 

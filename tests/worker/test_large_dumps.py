@@ -99,3 +99,8 @@ async def test_earlier_variables_outlast_a_last_value_that_is_too_much(desk):
     assert "cannot be shown" in told(run)[1] and "were not kept" in told(run)[1]
     assert printed(await desk.approve(await desk.follow_up(run, "print(earlier)"))) == "1\n"
     assert {each.status for each in run.executions.all()} == {"succeeded"}
+
+
+async def test_the_limit_on_an_effect_says_how_it_counts_text_that_is_not_ascii(desk):
+    run = await desk.run("await note(text='語' * 2_000_000)")
+    assert "6 for each that is not ASCII" in told(run)[0]
