@@ -169,6 +169,9 @@ def cases(workbook):
         Case("A text of 45 MB with one emoji", "await look(value='x' * 45_000_000 + '😀')", "emoji"),
         Case("45 MB that are not text", "await look(value=b'\\xff' * 45_000_000, count=7)", "^7$"),
         Case("An error of 20 MB", "raise ValueError('x' * 20_000_000)", "cannot leave the sandbox"),
+        Case("A path of 40 MB with one emoji", "open('😀' + 'x' * 40_000_000)", "cannot leave the sandbox"),
+        Case("A path of a million names", "open('a/' * 1_000_000)", "File name too long"),
+        Case("A last value of 40 MB with one emoji", "'😀\\n' + 'x' * 40_000_000", "cannot be shown"),
         Case("3,000,000 floats", "await look(value=[n * 0.5 for n in range(3_000_000)])", "1,000,000 values"),
         Case("One list 12,000,000 times", "await look(value=[[0]] * 12_000_000)", "1,000,000 values"),
         Case(

@@ -5,6 +5,7 @@ setting to limit that. So the reply is first read from the worker's memory, as p
 """
 
 import os
+import re
 import sys
 from collections.abc import Iterator
 from contextlib import suppress
@@ -19,8 +20,9 @@ MAX_OBJECTS = 250_000  # Of those: decimals, dates and the like, which take ten 
 # A container spends 1 to 10 bytes on each member. One that holds a single list many times has few values.
 _MAX_CONTAINER_BYTES = 6_000_000
 _EMPTY_CONTAINER_BYTES = 10  # What it counts as, for Python's cost of making one.
-_MAX_ERROR_BYTES = 4_000_000
+_MAX_NAME_BYTES = 4_000_000  # Also of a path or an error.
 _HARMLESS_BYTES = 1_000_000
+_UNSEEN_BYTES = 2 * _HARMLESS_BYTES
 _SHORT_BYTES = 16  # Not worth decoding. Most of a table's texts are keys.
 _TOO_MUCH = (
     f"MemoryError: this cannot leave the sandbox at once. The most is {MAX_VALUES:,} values with their keys, "
@@ -30,11 +32,15 @@ _TOO_MUCH = (
 
 # The numbers of fields in Monty's format. First the kinds of reply, each with the field that has its values.
 _VALUES_FIELD = {2: 7, 3: 50, 6: 2}  # A call, a call of the system, and a script's end.
-_END_REPLY, _ERROR_REPLY = 6, 7
-_TEXT_WRITES = (14, 15)  # In a call of the system.
+_NAME_REPLY, _END_REPLY, _ERROR_REPLY = 4, 6, 7
+_TEXT_WRITES, _BYTES_WRITES = (14, 15), (16, 17, 36)  # In a call of the system.
 _COUNT, _VALUE = 1, 2  # Among the values.
 _SIMPLE, _TEXT, _CONTAINERS = (2, 4, 5, 6, 7, 9), 8, (11, 12, 14, 15, 16)  # The kinds of value.
 _FIXED_BYTES = {1: 8, 5: 4}  # By wire type.
+_LARGE_HEADER = re.compile(
+    rb"[\x12\x1a\x22\x32\x3a][\x80-\xff]{2,3}[\x01-\x7f]"
+)  # Such a kind, and its length.
+_TRAILER_BYTES = 128  # More than the place in the script and the few numbers with which a reply ends.
 _STANDARD_OUTPUT = 1
 
 
@@ -68,21 +74,44 @@ class UnreadReply:
 
     def _is_too_much(self, address: int, length: int) -> bool:
         with open(self._process / "mem", "rb", buffering=0) as memory:
+            address = self._earlier_start(memory.fileno(), address, address + length) or address
             head = memoryview(os.pread(memory.fileno(), _SHORT_BYTES, address))
             size, start = _integer(head, 1)
-            # A stop, or a reply's last newline, splits its write. The rest is no message of its own.
-            if head[0] & 7 != 2 or not length // 2 < size < length + MAX_WRITE_BYTES:
-                return False
+            if head[0] & 7 != 2 or not length // 2 < size < 2 * MAX_WRITE_BYTES:
+                return False  # The middle of a reply whose start is out of reach.
             if (kind := head[0] >> 3) not in _VALUES_FIELD:
-                return kind == _ERROR_REPLY and length > _MAX_ERROR_BYTES
-            reply = memoryview(os.pread(memory.fileno(), length, address))
-        self._is_the_end = kind == _END_REPLY
+                return kind in (_NAME_REPLY, _ERROR_REPLY) and size > _MAX_NAME_BYTES
+            self._is_the_end = kind == _END_REPLY
+            if size > MAX_WRITE_BYTES:  # The jail bounds only each write.
+                return True
+            reply = memoryview(os.pread(memory.fileno(), start + size, address))
         return any(
-            _are_too_many(body)
-            if field == _VALUES_FIELD[kind]
-            else field in _TEXT_WRITES and _size_of_texts(body) > MAX_WRITE_BYTES
-            for field, body in _fields(reply[start:][:size])
+            _are_too_many(body) if field == _VALUES_FIELD[kind] else _is_too_long(field, body)
+            for field, body in _fields(reply[start:])
         )
+
+    def _earlier_start(self, memory: int, address: int, end: int) -> int | None:
+        """A reply's last newline splits its write, as does a stop. The first part may have passed unseen."""
+        lines = (self._process / "maps").read_text().splitlines()
+        mapped = max(low for line in lines if (low := int(line.partition("-")[0], 16)) <= address)
+        first = max(mapped, address - _UNSEEN_BYTES)
+        before = os.pread(memory, address - first, first)
+        for header in _LARGE_HEADER.finditer(before):
+            give_way()
+            size, start = _integer(memoryview(before), header.start() + 1)
+            if abs(first + start + size - end) < _TRAILER_BYTES:
+                return first + header.start()
+        return None
+
+
+def _is_too_long(field: int, body: memoryview) -> bool:
+    """Besides values, only what is written to a file may be large: no name, and no path."""
+    if len(body) <= _MAX_NAME_BYTES:
+        return False
+    if field not in _TEXT_WRITES + _BYTES_WRITES:
+        return True
+    _, path = next(_fields(body))
+    return len(path) > _MAX_NAME_BYTES or (field in _TEXT_WRITES and _size_of_texts(body) > MAX_WRITE_BYTES)
 
 
 def _are_too_many(values: memoryview) -> bool:

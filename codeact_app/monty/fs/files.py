@@ -35,6 +35,7 @@ _MUTATIONS: dict[str, Any] = {
     "Path.rmdir": "rmdir",
 }
 _MAX_PATH_BYTES, _MAX_NAME_BYTES, _MAX_DEPTH = 4096, 255, 64
+_NO_PATH_CHARS = 100_000  # A text this long was passed by mistake. It is neither resolved nor repeated.
 _SMALL_BYTES = 64 * 1024  # Below this, handing work to a thread costs more than doing it.
 
 
@@ -113,6 +114,8 @@ class Files:
         self, name: str, args: tuple[Any, ...], kwargs: dict[str, Any], line: int | None
     ) -> ExternalSettledResult | list[FileAccess] | None:
         """A result, or the accesses that are held, or None to leave the operation to Monty."""
+        if any(len(str(path)) > _NO_PATH_CHARS for path in _paths_in(name, args)):
+            return file_failure(os_error(errno.ENAMETOOLONG, ""), f"{str(args[0])[:100]}...")
         operation = _operation(name, args)
         places: list[Place] = []
         try:
@@ -176,9 +179,7 @@ class Files:
             stems = [join(folder, args[0].rpartition(".")[2]) for folder in args[1]]
             paths = [PurePosixPath(stem + ending) for stem in stems for ending in ("/__init__.py", ".py")]
             return [place for place in map(self._place, paths) if place and self.exists(place)]
-        if name != "open" and not name.startswith("Path."):
-            return []
-        targets = args[: 2 if name == "Path.rename" else 1]
+        targets = _paths_in(name, args)
         places = [place for place in map(self._place, targets) if place]
         if places and len(places) < len(targets):
             raise os_error(errno.EACCES, args[0])
@@ -278,6 +279,10 @@ class Files:
             return decode_text(data, self.legacy_encoding)
         except ValueError as error:
             raise ValueError(f"{place.path} is {error}. Name its encoding, or read it as bytes.") from None
+
+
+def _paths_in(name: str, args: tuple[Any, ...]) -> tuple[Any, ...]:
+    return args[: 2 if name == "Path.rename" else 1] if name == "open" or name.startswith("Path.") else ()
 
 
 def _operation(name: str, args: tuple[Any, ...]) -> Any:

@@ -30,6 +30,11 @@ async def count(value: list) -> int:
         "from decimal import Decimal\nawait count(value=[Decimal(n) for n in range(300_000)])",
         "await count(value=['x' * 13_000_000 + '😀'])",
         "await count(value=['x' * 26_000_000 + '語'])",
+        "try:\n    open('x' * 20_000_000)\nexcept OSError:\n    pass",
+        "import pathlib\ntry:\n    pathlib.Path('x' * 9**8).write_text('a')\nexcept OSError:\n    pass",
+        "import os\nos.getenv('x' * 20_000_000)",
+        "try:\n    eval('x' * 20_000_000)\nexcept NameError:\n    pass",
+        "try:\n    eval('x' * 20_000_000 + '()')\nexcept NameError:\n    pass",
         "await count(value=[str(n).rjust(1000) + '😀' for n in range(20_000)])",
         "from pathlib import Path\nPath('/a').write_text('x' * 13_000_000 + '😀')",
         "from pathlib import Path\nPath('/a').append_text('x' * 13_000_000 + '😀')",
@@ -85,7 +90,39 @@ async def test_a_write_that_was_stopped_midway_is_not_taken_for_an_error(monkeyp
     assert (len(stopped), outcome.error, outcome.value) == (1, None, "1")
 
 
-@pytest.mark.parametrize("value", ["[None] * 1_100_000", "[{} for _ in range(900_000)]"])
+@pytest.mark.parametrize(
+    "write",
+    [
+        "Path('a').write_text(text)",
+        "Path('a').write_bytes(text.encode())",
+        "open('a', 'a').write(text)",
+        "open('a', 'ab').write(text.encode())",
+        "open('a', 'xb').write(text.encode())",
+        "open('a', 'w+b').write(text.encode())",
+    ],
+)
+async def test_each_way_to_write_takes_a_large_file(tmp_path, write):
+    code = f"from pathlib import Path\ntext = 'x' * 20_000_000\n{write}"
+    assert (await MontyExecuteCodeTool(workspace_root=tmp_path).execute(code)).error is None
+    assert (tmp_path / "a").stat().st_size == 20_000_000
+
+
+async def test_a_text_that_is_taken_for_a_path_is_not_repeated(tmp_path):
+    code = "try:\n    open('a/' * 500_000)\nexcept OSError as error:\n    print(len(str(error)), error)"
+    length, _, error = (await MontyExecuteCodeTool(workspace_root=tmp_path).execute(code)).text.partition(" ")
+    assert int(length) < 200 and "File name too long" in error
+
+
+@pytest.mark.parametrize(
+    "value",
+    [
+        "[None] * 1_100_000",
+        "[{} for _ in range(900_000)]",
+        "'😀\\n' + 'x' * 20_000_000",
+        "'x' * 2_000_000 + '\\n' + 'x' * 20_000_000 + '😀'",
+        "b'x' * 30_000_000 + b'\\n' + b'x' * 30_000_000",
+    ],
+)
 async def test_a_script_has_succeeded_although_its_last_value_is_too_much(value):
     tool = MontyExecuteCodeTool(tools=count)
     outcome = await tool.execute(f"print(await count(value=[1]))\n{value}")
