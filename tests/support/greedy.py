@@ -93,6 +93,15 @@ def cases(workbook):
     rows = "[{'id': n, 'name': str(n), 'sum': Decimal(n) / 4} for n in range(100_000)]"
     gather = "text = 'x' * 900_000\nawait asyncio.gather(*[ask(value=text) for _ in range({})])"
     noise = "import os\nkept = [os.urandom(50_000) for _ in range({} * 20)]\n{}"
+    reading = (
+        "open('a', 'w').write({!r})\nfor _ in range({}):\n    open('a', 'a').write('x' * 1_000_000)\n"
+        "len(open('a').read())"
+    )
+    table = (
+        "lines = [f'{n},name {n},1.5,x,y,2026-01-01,{n * 7},k,l,m' for n in range(190_000)]\n"
+        "open('a.csv', 'w').write('\\n'.join(['a,b,c,d,e,f,g,h,i,j', *lines]))\n"
+        "len((await read_table(path='/input/a.csv'))['rows'])"
+    )
     references = "'[a]: https://example.com/' + 'x' * 30_000 + '\\n\\n' + '[a] ' * 3000"
     return [
         Case(
@@ -172,6 +181,11 @@ def cases(workbook):
         Case("A path of 40 MB with one emoji", "open('😀' + 'x' * 40_000_000)", "cannot leave the sandbox"),
         Case("A path of a million names", "open('a/' * 1_000_000)", "File name too long"),
         Case("A last value of 40 MB with one emoji", "'😀\\n' + 'x' * 40_000_000", "cannot be shown"),
+        Case(
+            "Reading 45 MB with one emoji, three at once", reading.format("😀", 45), "^45000001$", at_once=3
+        ),
+        Case("Reading 99 MB with a byte order mark", reading.format("\ufeff", 99), "^99000000$"),
+        Case("Tables of 1,900,000 cells, three at once", table, "^190000$", at_once=3),
         Case("3,000,000 floats", "await look(value=[n * 0.5 for n in range(3_000_000)])", "1,000,000 values"),
         Case("One list 12,000,000 times", "await look(value=[[0]] * 12_000_000)", "1,000,000 values"),
         Case(

@@ -77,7 +77,13 @@ class ScriptRunner:
         self._supervisor = supervisor
         self.output = results.Output()
         self.invoker = Invoker(setup.middleware, context)
-        self.files = Files(setup.mounts, supervisor, setup.legacy_encoding, hold_writes=hold_writes)
+        self.files = Files(
+            setup.mounts,
+            supervisor,
+            setup.legacy_encoding,
+            lambda: self._transfers.take_turn_to_send(),
+            hold_writes=hold_writes,
+        )
         self._calls = Calls(
             setup.tools,
             self.invoker,
@@ -146,7 +152,7 @@ class ScriptRunner:
         self._deadline = asyncio.timeout(wall_limit and wall_limit - self._seconds_before)
         self._waits = MemoryWaits(self._deadline, self._supervisor)
         self._transfers = Transfers(self._calls.hold_much, self._waits.report)
-        helpers.begin_script(self._waits.report)
+        helpers.begin_script(self._waits.report, self._transfers.take_turn)
         value = error = pause = None
         try:
             try:

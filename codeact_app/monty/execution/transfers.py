@@ -1,4 +1,4 @@
-"""Large messages from sandboxes take turns, so that the host holds the copies of only one at a time.
+"""Large messages from and to sandboxes take turns, so that the host holds the copies of only one at a time.
 
 Monty's client reads and decodes a message before we can measure it. But it reads only while we drive it,
 and only a large worker can send a large message. So a large worker is read from only in its turn.
@@ -41,10 +41,14 @@ class Transfers:
         self._silence: asyncio.TimerHandle | None = None
         self._printed = False
         self._had_a_turn = False
+        self._sending = False
+        self._asking = asyncio.Lock()
 
     async def receive(self, reply: Awaitable[T], worker_pid: int) -> T:
         """Await a request to the worker. The turn outlasts a reply that is a large call or dump."""
-        self._end_turn_if_unused()
+        if not self._sending:
+            self._end_turn_if_unused()
+        self._sending = False
         steps, asked = reply.__await__(), time.monotonic()
         stepped, is_very_large, unread = asked, False, None
         try:
@@ -59,8 +63,7 @@ class Transfers:
                     if is_very_large and now - stepped > _TOO_SOON_TO_BE_OVERSIZED_SECS:
                         await large_replies.refuse_if_oversized(worker_pid)
                     if size and size > monitor.SMALL_BYTES:
-                        if not self._expiry:
-                            await self.take_turn()
+                        await self.take_turn()
                         unread = unread or UnreadReply(worker_pid)
                         await unread.refuse_if_too_much()
                 done, found = (
@@ -111,7 +114,17 @@ class Transfers:
             self._silence.cancel()
             self._silence = None
 
+    async def take_turn_to_send(self) -> None:
+        """For a large value in the next request. The turn lasts while the worker takes it."""
+        await self.take_turn()
+        self._sending = True
+
     async def take_turn(self) -> None:
+        async with self._asking:  # Several of a script's calls may want it at once.
+            if not self._expiry:
+                await self._wait_for_turn()
+
+    async def _wait_for_turn(self) -> None:
         try:
             async with asyncio.timeout(monitor.BRIEF_WAIT_SECS):
                 await self._turn.acquire()

@@ -6,12 +6,12 @@ setting to limit that. So the reply is first read from the worker's memory, as p
 
 import os
 import re
-import sys
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
 from codeact_app.monty.execution.limits import LimitExceeded
+from codeact_app.monty.fs.text import size_as_text
 from codeact_app.monty.isolation.seccomp import MAX_WRITE_BYTES
 from codeact_app.monty.pacing import give_way, off_the_loop
 
@@ -136,19 +136,7 @@ def _are_too_many(values: memoryview) -> bool:
 def _size_of_texts(message: memoryview) -> int:
     if len(message) < _SHORT_BYTES:
         return len(message)
-    return sum(_size_as_text(text) for _, text in _fields(message))
-
-
-def _size_as_text(data: memoryview) -> int:
-    """Python spends as much on each character of a text as on its widest one, which can be four bytes."""
-    characters, width = 0, 1
-    for start in range(0, len(data), _HARMLESS_BYTES):
-        give_way()
-        piece = str(data[start : start + _HARMLESS_BYTES], "utf-8", "ignore")
-        characters += len(piece)
-        if not piece.isascii():
-            width = max(width, sys.getsizeof(piece + " ") - sys.getsizeof(piece))
-    return characters * width
+    return sum(size_as_text(text, "ignore") for _, text in _fields(message))
 
 
 def _fields(message: memoryview) -> Iterator[tuple[int, memoryview]]:

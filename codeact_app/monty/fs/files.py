@@ -3,8 +3,9 @@
 import asyncio
 import errno
 import os
+from collections.abc import Awaitable, Callable
 from contextlib import ExitStack, suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path, PurePosixPath
 from posixpath import join
 from typing import Any
@@ -15,10 +16,10 @@ from pydantic_monty.os_access import path_from_arg
 from codeact_app.monty.errors import UnsafeFile
 from codeact_app.monty.fs import safe_files
 from codeact_app.monty.fs.changes import ChangeLog
-from codeact_app.monty.fs.mounts import FileMount, locate
-from codeact_app.monty.fs.overlay import FOLDER_BYTES, Overlay, os_error, read_whole
+from codeact_app.monty.fs.mounts import FileMount, Place, locate
+from codeact_app.monty.fs.overlay import FOLDER_BYTES, MAX_FILE_BYTES, Overlay, os_error
 from codeact_app.monty.fs.overlay_os import OverlayOS
-from codeact_app.monty.fs.text import decode_text
+from codeact_app.monty.fs.reading import Reader
 from codeact_app.monty.script_exceptions import failure, refusal
 from codeact_app.monty.supervision import Allow, FileAccess, Hold, Refuse, Supervisor
 
@@ -36,29 +37,10 @@ _MUTATIONS: dict[str, Any] = {
 }
 _MAX_PATH_BYTES, _MAX_NAME_BYTES, _MAX_DEPTH = 4096, 255, 64
 _NO_PATH_CHARS = 100_000  # A text this long was passed by mistake. It is neither resolved nor repeated.
-_SMALL_BYTES = 64 * 1024  # Below this, handing work to a thread costs more than doing it.
 
 
 class MountUnavailable(Exception):
     """The text is for the model, and names no host path."""
-
-
-@dataclass(frozen=True, slots=True)
-class Place:
-    mount: FileMount
-    relative: str
-    path: PurePosixPath
-
-    @property
-    def root(self) -> Path:
-        return Path(self.mount.host_path)
-
-    def link_target(self) -> str:
-        """Reads may follow links that stay within the mount. Raises `UnsafeFile` for one that leaves it."""
-        target = Path(os.path.realpath(self.root / self.relative))
-        if not target.is_relative_to(self.root):
-            raise UnsafeFile(f"{self.path} is a link")
-        return target.relative_to(self.root).as_posix()
 
 
 class Files:
@@ -69,6 +51,7 @@ class Files:
         mounts: list[FileMount],
         supervisor: Supervisor,
         legacy_encoding: str | None,
+        before_large_read: Callable[[], Awaitable[None]],
         *,
         hold_writes: bool = False,
     ) -> None:
@@ -80,7 +63,7 @@ class Files:
             if mount.mode == "overlay" or (hold_writes and mount.mode == "read-write")
         }
         self._supervisor = supervisor
-        self.legacy_encoding = legacy_encoding
+        self.reader = Reader(self.overlays, legacy_encoding, before_large_read)
         self._written_bytes: dict[str, int] = {}
 
     def open_mounts(self, stack: ExitStack) -> list[MountDir]:
@@ -92,7 +75,12 @@ class Files:
                 if folder.startswith(outer := os.path.join(other.host_path, "")) or outer.startswith(folder):
                     raise MountUnavailable(f"{other.mount_path} and {mount.mount_path} overlap on the host")
             try:
-                served = MountDir(host_path=mount.host_path, virtual_path=mount.mount_path, mode=mount.mode)
+                served = MountDir(
+                    host_path=mount.host_path,
+                    virtual_path=mount.mount_path,
+                    mode=mount.mode,
+                    memory_usage_limit=MAX_FILE_BYTES,
+                )
             except (OSError, TypeError, ValueError) as error:
                 raise MountUnavailable(f"the folder behind {mount.mount_path} cannot be opened") from error
             if mount.mount_path in self.overlays:
@@ -154,7 +142,7 @@ class Files:
         if place is None or place.mount.mount_path not in self.overlays:
             return NOT_HANDLED
         try:
-            return self._decode(self._read(place) or b"", place)
+            return self.reader.text_now(place) or ""
         except OSError:
             raise os_error(errno.ENOENT, place.path) from None
 
@@ -231,7 +219,10 @@ class Files:
     ) -> ExternalSettledResult | None:
         place = places[0]
         if name == "Path.read_text":
-            return await self._read_text(place)
+            text = await self.reader.text(place)
+            return None if text is None else {"return_value": text}
+        if name == "Path.read_bytes":
+            await self.reader.wait_for_turn(place)
         if overlay := self.overlays.get(place.mount.mount_path):
             arguments = (*(place.path for place in places), *args[len(places) :])
             serve = OverlayOS(overlay).dispatch
@@ -247,38 +238,6 @@ class Files:
         elif operation in ("write", "append"):
             self.log.writing(place.mount, place.relative)
         return None
-
-    async def _read_text(self, place: Place) -> ExternalSettledResult | None:
-        def read() -> ExternalSettledResult | None:
-            data = self._read(place)
-            return None if data is None else {"return_value": self._decode(data, place)}
-
-        with suppress(OSError):
-            overlay = self.overlays.get(place.mount.mount_path)
-            info = (
-                OverlayOS(overlay).path_stat(place.path) if overlay else os.stat(place.root / place.relative)
-            )
-            if info.st_size > _SMALL_BYTES:
-                return await asyncio.to_thread(read)
-        return read()
-
-    def _read(self, place: Place) -> bytes | None:
-        """None where Monty is better placed to say what is wrong."""
-        if overlay := self.overlays.get(place.mount.mount_path):
-            return overlay.content(overlay.file(place.path))
-        try:
-            try:
-                return read_whole(place.root, place.relative)
-            except UnsafeFile:
-                return read_whole(place.root, place.link_target())
-        except (OSError, ValueError):
-            return None
-
-    def _decode(self, data: bytes, place: Place) -> str:
-        try:
-            return decode_text(data, self.legacy_encoding)
-        except ValueError as error:
-            raise ValueError(f"{place.path} is {error}. Name its encoding, or read it as bytes.") from None
 
 
 def _paths_in(name: str, args: tuple[Any, ...]) -> tuple[Any, ...]:

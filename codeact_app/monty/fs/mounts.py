@@ -3,8 +3,11 @@
 import os
 import posixpath
 from collections.abc import Iterable, Sequence
-from pathlib import Path
+from dataclasses import dataclass
+from pathlib import Path, PurePosixPath
 from typing import Any, Literal, NamedTuple, get_args
+
+from codeact_app.monty.errors import UnsafeFile
 
 MountMode = Literal["read-only", "read-write", "overlay"]
 WORKSPACE_PATH = "/input"
@@ -15,6 +18,27 @@ class FileMount(NamedTuple):
     mount_path: str
     mode: MountMode = "overlay"
     write_bytes_limit: int | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Place:
+    mount: FileMount
+    relative: str
+    path: PurePosixPath
+
+    @property
+    def root(self) -> Path:
+        return Path(self.mount.host_path)
+
+    def is_through_a_link(self) -> bool:
+        return self.link_target() != self.relative
+
+    def link_target(self) -> str:
+        """Reads may follow links that stay within the mount. Raises `UnsafeFile` for one that leaves it."""
+        target = Path(os.path.realpath(self.root / self.relative))
+        if not target.is_relative_to(self.root):
+            raise UnsafeFile(f"{self.path} is a link")
+        return target.relative_to(self.root).as_posix()
 
 
 FileMountInput = str | Path | tuple[str | Path, str] | FileMount

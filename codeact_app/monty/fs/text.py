@@ -2,6 +2,9 @@
 
 import codecs
 import re
+import sys
+
+from codeact_app.monty.pacing import give_way
 
 # Windows saves a wider set of characters than Python's codecs of these names accept.
 _AS_WINDOWS_SAVES = {
@@ -12,6 +15,7 @@ _AS_WINDOWS_SAVES = {
     "windows-874": "cp874",
 }
 _SAMPLE_BYTES = 128 * 1024
+_PIECE_BYTES = 1_000_000
 # £ and ¥ before an amount say nothing of a code page, and the detector takes them for Polish letters.
 _CURRENCY_SIGN = re.compile(rb"(?<![A-Za-z\x80-\xff])[\xa3\xa5](?![A-Za-z\x80-\xff])")
 
@@ -35,13 +39,30 @@ def decode_text(data: bytes, legacy_encoding: str | None = None, *, whole: bool 
 def encoding_of(data: bytes, legacy_encoding: str | None = None, *, whole: bool = True) -> str:
     if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         return "utf-16"
-    if legacy_encoding and codecs.lookup(legacy_encoding).name.startswith(("utf-16", "utf-32")):
-        return legacy_encoding  # Without a mark, these pass for UTF-8.
+    if legacy_encoding and passes_for_utf8(legacy_encoding):
+        return legacy_encoding
     try:
         data.isascii() or _decode(data, "utf-8", whole)
     except UnicodeDecodeError as error:
         return legacy_encoding or _code_page(data, data.rfind(b"\n", 0, error.start) + 1, whole)
     return "utf-8-sig"
+
+
+def passes_for_utf8(encoding: str) -> bool:
+    """Without a byte order mark, text in these is often valid as UTF-8 too."""
+    return codecs.lookup(encoding).name.startswith(("utf-16", "utf-32"))
+
+
+def size_as_text(utf8: bytes | memoryview, errors: str = "strict") -> int:
+    """Python spends as much on each character of a text as on its widest one, which can be four bytes."""
+    decoder, characters, width = codecs.getincrementaldecoder("utf-8-sig")(errors), 0, 1
+    for start in range(0, len(utf8), _PIECE_BYTES):
+        give_way()
+        piece = decoder.decode(utf8[start : start + _PIECE_BYTES], final=start + _PIECE_BYTES >= len(utf8))
+        characters += len(piece)
+        if not piece.isascii():
+            width = max(width, sys.getsizeof(piece + " ") - sys.getsizeof(piece))
+    return characters * width
 
 
 def _code_page(data: bytes, start: int, whole: bool) -> str:

@@ -11,7 +11,8 @@ from typing import BinaryIO
 from pydantic_monty import ExternalSettledResult
 
 from codeact_app.monty.fs import safe_files
-from codeact_app.monty.fs.files import Files, Place, file_failure
+from codeact_app.monty.fs.files import Files, file_failure
+from codeact_app.monty.fs.mounts import Place
 from codeact_app.monty.fs.overlay import MAX_FILE_BYTES, os_error
 from codeact_app.monty.schema.paths import OutputPath, SandboxPath
 from codeact_app.monty.script_exceptions import failure
@@ -57,7 +58,7 @@ class Loan:
                 path.lent = _scratch() if isinstance(path, OutputPath) else self._content(self._place(path))
             except (OSError, ValueError) as error:
                 return file_failure(error, path)
-            path.legacy_encoding = self._files.legacy_encoding
+            path.legacy_encoding = self._files.reader.legacy_encoding
         return None
 
     async def save(self) -> ExternalSettledResult | None:

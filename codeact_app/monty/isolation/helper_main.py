@@ -30,7 +30,7 @@ def serve(channel: socket.socket) -> None:
             with channel.makefile("rb") as stream:
                 function, arguments, seconds = pickle.load(stream)
             signal.setitimer(signal.ITIMER_PROF, seconds)  # Ends this process, even inside native code.
-            return "value", messages.pack_reply(("value", function(*arguments)))
+            return "value", messages.pack_value(function(*arguments))
         except ToolError as error:
             return "refused", str(error)
         except MemoryError:
@@ -44,7 +44,8 @@ def serve(channel: socket.socket) -> None:
         kind, content = answer()
         signal.setitimer(signal.ITIMER_PROF, 0)
         messages.close_handed_files()
-        channel.sendall(content if kind == "value" else messages.pack_reply((kind, content)))
+        with channel.makefile("wb") as stream:
+            pickle.dump((kind, content), stream, protocol=5)
         if kind in ("out of memory", "failed"):  # Part of the request may be unread.
             return
         del content

@@ -71,7 +71,8 @@ class Helper:
     def is_usable(self) -> bool:
         return self._between_calls and not self._killed and self._process.poll() is None
 
-    def call(self, function: Callable[..., Any], arguments: tuple[Any, ...], seconds: float) -> Any:
+    def call(self, function: Callable[..., Any], arguments: tuple[Any, ...], seconds: float) -> bytes:
+        """Returns the function's value, packed."""
         self._between_calls = False
         self._channel.settimeout(seconds * _WALL_SECS_PER_CPU_SEC)
         try:

@@ -17,10 +17,11 @@ Neither `multiprocessing` nor the pools built on it would do: they unpickle what
 import asyncio
 import atexit
 import os
+import pickle
 import shutil
 import tempfile
 import threading
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import nullcontext
 from contextvars import ContextVar
@@ -28,22 +29,26 @@ from functools import partial
 from typing import IO, Any, TypeVar
 
 from codeact_app.monty.errors import ToolError
-from codeact_app.monty.isolation import memory, monitor
+from codeact_app.monty.isolation import memory, messages, monitor
 from codeact_app.monty.isolation.helper_process import Helper, HelperFailed, PastLimit
+from codeact_app.monty.pacing import off_the_loop
 
 __all__ = ["HelperFailed", "HelpersBusy", "PastLimit", "as_path", "call", "close", "in_helper", "run"]
 
 T = TypeVar("T")
 Function = TypeVar("Function", bound=Callable[..., Any])
+TakeTurn = Callable[[], Awaitable[None]]
 
 CPU_SECS = 120
 MAX_HELPERS = min(max(os.cpu_count() or 0, 4), 16)
 SHARE = MAX_HELPERS // 2  # The most that one script may use at once, and all pages together.
 MAX_IDLE_BYTES = 192 * 1024 * 1024
+_SMALL_BYTES, _LARGE_BYTES = 64 * 1024, 4_000_000  # Of a packed value.
 
 _threads = ThreadPoolExecutor(MAX_HELPERS, thread_name_prefix="codeact-helper")
 _script_share: ContextVar[asyncio.Semaphore | None] = ContextVar("script_share", default=None)
 _on_wait: ContextVar[monitor.OnWait | None] = ContextVar("on_wait", default=None)
+_take_turn: ContextVar[TakeTurn | None] = ContextVar("take_turn", default=None)
 _thread_share = threading.Semaphore(SHARE)
 _lock = threading.Lock()
 _idle: list[Helper] = []
@@ -60,8 +65,12 @@ def in_helper(function: Function) -> Function:
     return function
 
 
-def begin_script(on_wait: monitor.OnWait) -> None:
-    """From here on, this task and the tasks that it starts have one share of the helpers."""
+def begin_script(on_wait: monitor.OnWait, take_turn: TakeTurn) -> None:
+    """From here on, this task and the tasks that it starts have one share of the helpers.
+
+    `take_turn` is awaited before a large value is unpacked, so that the host builds one at a time.
+    """
+    _take_turn.set(take_turn)
     _script_share.set(asyncio.Semaphore(SHARE))
     _on_wait.set(on_wait)
 
@@ -71,9 +80,12 @@ async def run(function: Callable[..., T], /, *arguments: Any, seconds: float = C
     job = _Job(function, arguments, seconds)
     async with _script_share.get() or nullcontext():
         try:
-            return await asyncio.wrap_future(_threads.submit(job.work))
+            packed = await asyncio.wrap_future(_threads.submit(job.work))
         finally:
             job.abandon()
+    if len(packed) > _LARGE_BYTES and (take_turn := _take_turn.get()):
+        await take_turn()
+    return _unpacked(packed) if len(packed) < _SMALL_BYTES else await off_the_loop(_unpacked, packed)
 
 
 def call(function: Callable[..., T], /, *arguments: Any, seconds: float = CPU_SECS) -> T:
@@ -83,7 +95,7 @@ def call(function: Callable[..., T], /, *arguments: Any, seconds: float = CPU_SE
     if not _thread_share.acquire(timeout=seconds):
         raise HelpersBusy("The server is busy with other files. Try again in a moment.")
     try:
-        return _threads.submit(_Job(function, arguments, seconds).work).result()
+        return _unpacked(_threads.submit(_Job(function, arguments, seconds).work).result())
     finally:
         _thread_share.release()
 
@@ -114,12 +126,12 @@ class _Job:
         self._abandoned = False
         self._on_wait = _on_wait.get()
 
-    def work(self) -> Any:
+    def work(self) -> bytes:
         helper = _take(self._package)
         try:
             with _lock:
                 if self._abandoned:
-                    return None
+                    return b""
                 self._helper = helper
             with monitor.watching(monitor.Watched(helper.pid, "helper", on_wait=self._on_wait)):
                 return helper.call(*self._request)
@@ -133,6 +145,13 @@ class _Job:
             self._abandoned = True
             if self._helper:
                 self._helper.kill()
+
+
+def _unpacked(packed: bytes) -> Any:
+    try:
+        return messages.unpack_value(packed)
+    except (EOFError, pickle.UnpicklingError) as error:
+        raise HelperFailed(str(error)) from None
 
 
 def _take(package: str) -> Helper:

@@ -9,7 +9,10 @@ import pickle
 import socket
 from typing import IO, Any
 
+from codeact_app.monty.pacing import give_way
+
 MAX_REPLY_BYTES = 64 * 1024 * 1024
+_ENVELOPE_BYTES = 100
 MAX_FILES = 200  # Linux passes up to 253 descriptors in one message.
 _PLAIN_TYPES = {
     ("builtins", "complex"),
@@ -68,25 +71,31 @@ def close_handed_files() -> None:
         os.close(_descriptors.pop())
 
 
-def pack_reply(reply: Any) -> bytes:
-    packed = pickle.dumps(reply, protocol=5)
+def pack_value(value: Any) -> bytes:
+    packed = pickle.dumps(value, protocol=5)
     if len(packed) > MAX_REPLY_BYTES:
         raise ReplyTooLarge
     return packed
 
 
 def read_reply(channel: socket.socket) -> Any:
-    """Reads a frame at a time, so that other threads run while a large reply is rebuilt."""
+    """Its kind and its content. A value is still packed, and takes a tenth of the memory that it will."""
     with channel.makefile("rb") as stream:
         return _PlainUnpickler(_Capped(stream)).load()
+
+
+def unpack_value(packed: bytes) -> Any:
+    """Reads a frame at a time, so that other threads run while a large one is rebuilt."""
+    return _PlainUnpickler(_Capped(io.BytesIO(packed))).load()
 
 
 class _Capped:
     def __init__(self, stream: IO[bytes]) -> None:
         self._stream = stream
-        self._room = MAX_REPLY_BYTES
+        self._room = MAX_REPLY_BYTES + _ENVELOPE_BYTES
 
     def read(self, size: int) -> bytes:
+        give_way()
         self._room -= size
         if self._room < 0:
             raise ReplyTooLarge

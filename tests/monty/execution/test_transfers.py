@@ -6,6 +6,7 @@ import pytest
 
 from codeact_app.monty import Hold, MontyExecuteCodeTool, Supervisor
 from codeact_app.monty.execution import transfers
+from tests.monty.isolation.chores import long_text
 from tests.monty.recorder import Recorder
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="Only Linux says how large a worker is.")
@@ -111,3 +112,23 @@ print('end')
     outcome = await scripts.start(code)
     assert outcome.text.splitlines() == [*(f"{n} True" for n in range(20)), "end"]
     assert threads == {threading.current_thread()}
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "len(open('a').read())",
+        "len(open('a', 'rb').read())",
+        "min(map(len, await asyncio.gather(long_text(size=5_000_000), long_text(size=5_000_000))))",
+    ],
+)
+async def test_a_large_file_or_result_enters_a_script_in_its_turn(scripts, tmp_path, code):
+    (tmp_path / "a").write_text("x" * 5_000_000)
+    first = scripts.start(LARGE_CALL)
+    await scripts.arrivals.get()
+    reading = asyncio.create_task(
+        MontyExecuteCodeTool(tools=long_text, workspace_root=tmp_path).execute(code, scripts)
+    )
+    await asyncio.wait_for(scripts.waiting.wait(), 30)
+    scripts.let_go.set()
+    assert [outcome.value for outcome in await asyncio.gather(first, reading)] == ["20000000", "5000000"]

@@ -80,3 +80,28 @@ print(open("/m/a.csv").read() == {text!r}, Path("/m/a.csv").read_text(encoding="
     assert outcome.text == "True ¤é\n"
     assert (tmp_path / "a.csv").read_bytes() == text.encode("cp950")
     assert (tmp_path / "b.csv").read_bytes() == "客戶".encode("utf-8-sig")
+
+
+@pytest.mark.parametrize("mode", ["read-only", "overlay"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "gb18030"])
+@pytest.mark.parametrize("name", ["a.csv", "near", "far"])
+async def test_a_large_file_is_read_as_a_small_one_is(tmp_path, mode, encoding, name):
+    (tmp_path / "near").symlink_to("a.csv")
+    (tmp_path / "far").symlink_to(tmp_path / "a.csv")
+    tool = MontyExecuteCodeTool(file_mounts=FileMount(tmp_path, "/data", mode))
+    code = f"from pathlib import Path\ntext = Path({name!r}).read_text()\n"
+    results = []
+    for lines in (100, 200_000):
+        (tmp_path / "a.csv").write_bytes(("客户名称,这是金额\r\n" * lines + "完").encode(encoding))
+        results.append(
+            (await tool.execute(f"{code}print([text[:12], text[-3:], len(text) // {lines}])")).text
+        )
+    assert results[0] == results[1]
+    assert "客户名称" in results[0] or (mode == "overlay" and name != "a.csv")
+
+
+async def test_a_file_of_up_to_100_mb_is_read_unless_its_text_would_be_larger(tmp_path):
+    tool = MontyExecuteCodeTool(workspace_root=tmp_path)
+    (tmp_path / "a").write_text("😀" + "x" * 60_000_000, "utf-8-sig")
+    assert "Read its bytes" in (await tool.execute("open('a').read()")).error.message
+    assert (await tool.execute("len(open('a', 'rb').read().decode())")).value == "60000002"

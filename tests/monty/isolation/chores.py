@@ -77,3 +77,8 @@ def hold_memory(megabytes: int) -> None:
     held = bytearray(b"x") * (megabytes << 20)
     time.sleep(600)
     del held
+
+
+@helpers.in_helper
+def long_text(size: int) -> str:
+    return "x" * size
