@@ -92,6 +92,9 @@ class UnreadReply:
 
     def _earlier_start(self, memory: int, address: int, end: int) -> int | None:
         """A reply's last newline splits its write, as does a stop. The first part may have passed unseen."""
+        around = os.pread(memory, _SHORT_BYTES, address - 1)
+        if around[:1] != b"\n" and _LARGE_HEADER.match(around, 1):
+            return None  # It starts here. What lies before it may be any text, and so read as a header.
         lines = (self._process / "maps").read_text().splitlines()
         mapped = max(low for line in lines if (low := int(line.partition("-")[0], 16)) <= address)
         first = max(mapped, address - _UNSEEN_BYTES)

@@ -129,3 +129,14 @@ async def test_a_script_has_succeeded_although_its_last_value_is_too_much(value)
     assert outcome.error is None
     assert outcome.text.startswith("1\n[The last value cannot be shown")
     assert (await tool.execute("await count(value=[1])")).value == "1"
+
+
+async def test_text_that_lies_before_a_reply_is_not_taken_for_its_start(tmp_path):
+    """The end of each line reads as the header of an error of 21.9 MB."""
+    code = """
+from pathlib import Path
+text = '性别:男\\n' * 1_900_000
+for _ in range(4):
+    Path('a').write_text(text)
+"""
+    assert (await MontyExecuteCodeTool(workspace_root=tmp_path).execute(code)).error is None
