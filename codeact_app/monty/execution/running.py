@@ -178,7 +178,7 @@ class ScriptRunner:
             await self._calls.wind_down(_GRACE_AFTER_FAILURE_SECS)
         finally:
             self._calls.close()
-            self._transfers.end_turn()
+            self._transfers.close()
         return self._outcome(value, error, pause)
 
     async def _run_in_worker(self) -> MontyComplete | _Held:

@@ -43,6 +43,7 @@ class Transfers:
         self._had_a_turn = False
         self._sending = False
         self._asking = asyncio.Lock()
+        self._closed = False
 
     async def receive(self, reply: Awaitable[T], worker_pid: int) -> T:
         """Await a request to the worker. The turn outlasts a reply that is a large call or dump."""
@@ -103,6 +104,11 @@ class Transfers:
             self._turn.release()
             self._stop_watching()
 
+    def close(self) -> None:
+        """The script has ended, but its task lives on, and still refers to this."""
+        self._closed = True
+        self.end_turn()
+
     def _watch_for_silence(self) -> None:
         if not (self._printed and self._silence):
             self._stop_watching()
@@ -121,8 +127,10 @@ class Transfers:
 
     async def take_turn(self) -> None:
         async with self._asking:  # Several of a script's calls may want it at once.
-            if not self._expiry:
+            if not (self._expiry or self._closed):
                 await self._wait_for_turn()
+        if self._closed:
+            self.end_turn()
 
     async def _wait_for_turn(self) -> None:
         try:

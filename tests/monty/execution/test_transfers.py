@@ -6,6 +6,7 @@ import pytest
 
 from codeact_app.monty import Hold, MontyExecuteCodeTool, Supervisor
 from codeact_app.monty.execution import transfers
+from codeact_app.monty.isolation import helpers
 from tests.monty.isolation.chores import long_text
 from tests.monty.recorder import Recorder
 
@@ -132,3 +133,10 @@ async def test_a_large_file_or_result_enters_a_script_in_its_turn(scripts, tmp_p
     await asyncio.wait_for(scripts.waiting.wait(), 30)
     scripts.let_go.set()
     assert [outcome.value for outcome in await asyncio.gather(first, reading)] == ["20000000", "5000000"]
+
+
+async def test_a_script_that_has_ended_is_given_no_turn(scripts):
+    await scripts.tool.execute("1")
+    await helpers.run(long_text, 5_000_000)  # In the task that ran the script.
+    scripts.let_go.set()
+    assert (await asyncio.wait_for(scripts.start(LARGE_CALL), 10)).value == "20000000"
