@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+import weakref
 from collections.abc import Mapping
 from contextlib import ExitStack
 from dataclasses import dataclass
@@ -77,11 +78,12 @@ class ScriptRunner:
         self._supervisor = supervisor
         self.output = results.Output()
         self.invoker = Invoker(setup.middleware, context)
+        runner = weakref.proxy(self)  # A cycle would keep all its values, however large.
         self.files = Files(
             setup.mounts,
             supervisor,
             setup.legacy_encoding,
-            lambda: self._transfers.take_turn_to_send(),
+            lambda: runner._transfers.take_turn_to_send(),
             hold_writes=hold_writes,
         )
         self._calls = Calls(

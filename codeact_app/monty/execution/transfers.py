@@ -107,6 +107,7 @@ class Transfers:
     def close(self) -> None:
         """The script has ended, but its task lives on, and still refers to this."""
         self._closed = True
+        self._in_use = lambda: False  # Or it would keep the script's calls and files, however large.
         self.end_turn()
 
     def _watch_for_silence(self) -> None:

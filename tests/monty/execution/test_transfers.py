@@ -1,11 +1,13 @@
 import asyncio
+import gc
 import sys
 import threading
 
 import pytest
 
-from codeact_app.monty import Hold, MontyExecuteCodeTool, Supervisor
+from codeact_app.monty import FileMount, Hold, MontyExecuteCodeTool, Supervisor
 from codeact_app.monty.execution import transfers
+from codeact_app.monty.fs.overlay import Overlay
 from codeact_app.monty.isolation import helpers
 from tests.monty.isolation.chores import long_text
 from tests.monty.recorder import Recorder
@@ -140,3 +142,13 @@ async def test_a_script_that_has_ended_is_given_no_turn(scripts):
     await helpers.run(long_text, 5_000_000)  # In the task that ran the script.
     scripts.let_go.set()
     assert (await asyncio.wait_for(scripts.start(LARGE_CALL), 10)).value == "20000000"
+
+
+async def test_an_ended_script_lets_go_of_its_files_without_a_garbage_collection(tmp_path):
+    tool = MontyExecuteCodeTool(file_mounts=FileMount(tmp_path, "/data", "overlay"))
+    gc.disable()
+    try:
+        assert (await tool.execute("open('a', 'w').write('x')")).error is None
+        assert not [each for each in gc.get_objects() if type(each) is Overlay and each.root == tmp_path]
+    finally:
+        gc.enable()
