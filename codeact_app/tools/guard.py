@@ -8,13 +8,13 @@ from weakref import WeakKeyDictionary
 from agent_framework import FunctionInvocationContext, FunctionTool
 
 from codeact_app.monty.errors import MAY_HAVE_HAPPENED, ToolError, UnusableResult, tool_error
-from codeact_app.monty.execution.current_call import current_call, report_outcome
+from codeact_app.monty.execution.current_call import current_call, deadline, report_outcome
 from codeact_app.monty.execution.invocation import invoke
 from codeact_app.monty.isolation.messages import MAX_REPLY_BYTES
 from codeact_app.monty.pacing import off_the_loop
 from codeact_app.monty.schema.conversion import to_sandbox
 from codeact_app.tools.kind import Spec
-from codeact_app.tools.limits import SMALL_BYTES, deadline, too_large, weigh
+from codeact_app.tools.limits import SMALL_BYTES, too_large, weigh
 from codeact_app.tools.scrubbing import over_logs
 
 MAX_ERROR_CHARS = 2000

@@ -1,14 +1,13 @@
 """How results are measured, and what a script is told when a call passes a limit."""
 
 import asyncio
-from contextvars import ContextVar
 from typing import Any
 
 from codeact_app.monty.errors import ToolError, UnusableResult
+from codeact_app.monty.execution.current_call import outside_timeout
 from codeact_app.monty.pacing import paced
 
 SMALL_BYTES = 32 * 1024  # A larger result is handled in a thread, so that other runs do not wait for it.
-deadline: ContextVar[asyncio.Timeout] = ContextVar("deadline")  # The current call's.
 
 
 def too_large(limit: int) -> ToolError:
@@ -18,9 +17,8 @@ def too_large(limit: int) -> ToolError:
 
 
 async def wait_outside_timeout(seconds: float) -> None:
-    if (timeout := deadline.get(None)) and (when := timeout.when()) and not timeout.expired():
-        timeout.reschedule(when + seconds)
-    await asyncio.sleep(seconds)
+    with outside_timeout():
+        await asyncio.sleep(seconds)
 
 
 def weigh(value: Any, limit: int) -> int:

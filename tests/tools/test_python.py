@@ -8,6 +8,8 @@ import pytest
 from codeact_app import tools
 from codeact_app.errors import SetupError
 from codeact_app.monty import ToolError
+from codeact_app.monty.execution.transfers import Transfers
+from tests.monty.isolation import chores
 from tests.tools import sample_tools
 from tests.tools.rows import call, faults, refusal, row, script
 
@@ -63,6 +65,15 @@ async def test_a_function_tool_keeps_asking_and_counting_across_rows():
 async def test_a_call_that_times_out_says_that_it_may_have_had_its_effect():
     told = await script("await it(seconds=60)", python("wait", timeout_seconds=0.05))
     assert "timed out after 0.05 s" in told and "may still have happened" in told
+
+
+async def test_a_large_results_wait_for_its_turn_does_not_count_against_the_timeout(settings):
+    settings.CODEACT_TOOL_MODULES = [chores.__name__]
+    tool = row("python", function=f"{chores.__name__}:long_text", timeout_seconds=3, max_result_bytes=10**7)
+    other = Transfers(lambda: True, lambda waiting: None)
+    await other.take_turn()
+    asyncio.get_running_loop().call_later(5, other.close)
+    assert await script("len(await it(size=5_000_000))", tool) == "5000000"
 
 
 async def test_a_tools_own_timeout_error_is_not_taken_for_ours():

@@ -1,5 +1,8 @@
 """What a host tool can ask and tell about the call that it is serving."""
 
+import asyncio
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from dataclasses import dataclass
 
@@ -13,6 +16,7 @@ class CurrentCall:
 
 
 serving: ContextVar[CurrentCall] = ContextVar("serving")
+deadline: ContextVar[asyncio.Timeout] = ContextVar("deadline")  # The current call's, if it has one.
 
 
 def current_call() -> CurrentCall:
@@ -33,3 +37,20 @@ def report_outcome(outcome: CallOutcome | None) -> None:
     With None, as at the start, a return means "done" and a stop means "unknown".
     """
     current_call().outcome = outcome
+
+
+@contextmanager
+def outside_timeout() -> Iterator[None]:
+    """The call's clock stands still meanwhile."""
+    if not (timeout := deadline.get(None)) or (when := timeout.when()) is None:
+        yield
+        return
+    loop = asyncio.get_running_loop()
+    left = when - loop.time()
+    with suppress(RuntimeError):  # It has expired, or the call has ended.
+        timeout.reschedule(None)
+    try:
+        yield
+    finally:
+        with suppress(RuntimeError):
+            timeout.reschedule(loop.time() + left)

@@ -13,6 +13,7 @@ from typing import Any, TypeVar
 from weakref import WeakKeyDictionary
 
 from codeact_app.monty.execution import large_replies
+from codeact_app.monty.execution.current_call import outside_timeout
 from codeact_app.monty.execution.unread_reply import UnreadReply
 from codeact_app.monty.isolation import memory, monitor
 from codeact_app.monty.isolation.seccomp import MAX_WRITE_BYTES
@@ -127,9 +128,10 @@ class Transfers:
         self._sending = True
 
     async def take_turn(self) -> None:
-        async with self._asking:  # Several of a script's calls may want it at once.
-            if not (self._expiry or self._closed):
-                await self._wait_for_turn()
+        with outside_timeout():
+            async with self._asking:  # Several of a script's calls may want it at once.
+                if not (self._expiry or self._closed):
+                    await self._wait_for_turn()
         if self._closed:
             self.end_turn()
 
