@@ -89,8 +89,8 @@ class Case(NamedTuple):
 
 def cases(workbook):
     """`workbook` is any small xlsx file."""
-    floats = "[n * 0.5 for n in range(900_000)]"
-    rows = "[{'id': n, 'name': str(n), 'sum': Decimal(n) / 4} for n in range(100_000)]"
+    floats = "[n * 0.5 for n in range({})]".format
+    rows = "[{'id': n, 'name': str(n), 'sum': Decimal(n) / 4} for n in range(70_000)]"
     gather = "text = 'x' * 900_000\nawait asyncio.gather(*[ask(value=text) for _ in range({})])"
     noise = "import os\nkept = [os.urandom(50_000) for _ in range({} * 20)]\n{}"
     reading = (
@@ -108,10 +108,13 @@ def cases(workbook):
             "A Decimal of a billion digits", "await look(count=[Decimal('1e999999999')][0])", "4,000 digits"
         ),
         Case("A set of shared tuples", "u = ((0,) * 1000,) * 1000\nawait look(value={(u,) * 10})", "64 MB"),
-        Case("900,000 floats", f"await by_schema(value={floats})", "^900000$|takes more than 20 s"),
-        Case("900,000 floats in an effect", f"await change(value={floats}, count=7)", "^7$"),
-        Case("100,000 rows in an effect", f"await change(value={rows}, count=7)", "^7$"),
-        Case("900,000 floats in an asking call", f"await ask(value={floats})", "too much for a person"),
+        Case("900,000 floats", f"await by_schema(value={floats(900_000)})", "500,000 values"),
+        Case("490,000 floats", f"await by_schema(value={floats(490_000)})", "^490000$|takes more than 20 s"),
+        Case("490,000 floats in an effect", f"await change(value={floats(490_000)}, count=7)", "^7$"),
+        Case("70,000 rows in an effect", f"await change(value={rows}, count=7)", "^7$"),
+        Case(
+            "490,000 floats in an asking call", f"await ask(value={floats(490_000)})", "too much for a person"
+        ),
         Case("100 asking calls of 900 KB", gather.format(100), "hold over 16 MB"),
         Case("1,000 asking calls of 900 KB", gather.format(1000), "hold over 16 MB"),
         Case(
@@ -186,8 +189,8 @@ def cases(workbook):
         ),
         Case("Reading 99 MB with a byte order mark", reading.format("\ufeff", 99), "^99000000$"),
         Case("Tables of 1,900,000 cells, three at once", table, "^190000$", at_once=3),
-        Case("3,000,000 floats", "await look(value=[n * 0.5 for n in range(3_000_000)])", "1,000,000 values"),
-        Case("One list 12,000,000 times", "await look(value=[[0]] * 12_000_000)", "1,000,000 values"),
+        Case("3,000,000 floats", "await look(value=[n * 0.5 for n in range(3_000_000)])", "500,000 values"),
+        Case("One list 12,000,000 times", "await look(value=[[0]] * 12_000_000)", "500,000 values"),
         Case(
             "Busy scripts, four at once",
             "total = 0\nfor n in range(15_000_000):\n    total += 1\ntotal",

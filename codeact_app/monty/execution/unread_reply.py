@@ -15,8 +15,8 @@ from codeact_app.monty.fs.text import size_as_text
 from codeact_app.monty.isolation.seccomp import MAX_WRITE_BYTES
 from codeact_app.monty.pacing import give_way, off_the_loop
 
-MAX_VALUES = 1_000_000
-MAX_OBJECTS = 250_000  # Of those: decimals, dates and the like, which take ten times as long to build.
+MAX_VALUES = 500_000  # The client keeps the interpreter while it builds them, for up to 0.15 s.
+MAX_OBJECTS = 125_000  # Of those: decimals, dates and the like, which take ten times as long to build.
 # A container spends 1 to 10 bytes on each member. One that holds a single list many times has few values.
 _MAX_CONTAINER_BYTES = 6_000_000
 _EMPTY_CONTAINER_BYTES = 10  # What it counts as, for Python's cost of making one.

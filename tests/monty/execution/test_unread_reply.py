@@ -43,18 +43,18 @@ async def count(value: list) -> int:
 )
 async def test_what_would_cost_the_host_too_much_is_refused_before_it_is_decoded(code):
     tool = MontyExecuteCodeTool(tools=count)
-    assert "The most is 1,000,000 values" in (await tool.execute(code)).error.message
+    assert "The most is 500,000 values" in (await tool.execute(code)).error.message
     assert (await tool.execute("await count(value=[1])")).value == "1"
 
 
 @pytest.mark.parametrize(
     ("value", "length"),
     [
-        ("[0.5, 1, None, True, 'a', (), {}] * 130_000", 910_000),
+        ("[0.5, 1, None, True, 'a', (), {}] * 70_000", 490_000),
         ("['語' * 15_000_000]", 1),
         ("['x' * 45_000_000]", 1),  # The bytes of its length would read as a wide character.
         ("['x' * 20_000_000, b'x' * 20_000_000]", 2),
-        ("[{'id': n, 'note': str(n) * 20} for n in range(100_000)]", 100_000),
+        ("[{'id': n, 'note': str(n) * 20} for n in range(95_000)]", 95_000),
     ],
 )
 async def test_large_values_within_the_limit_pass(value, length):
