@@ -11,7 +11,7 @@ from playwright.sync_api import expect
 
 from tests.dashboard.admin.helpers import PASSWORD, SECRET
 from tests.dashboard.admin.identity_provider import CLIENT_ID, CLIENT_SECRET, IdentityProvider
-from tests.support.browser import PHONE, check_accessibility, sessions
+from tests.support.browser import PHONE, check_accessibility, intercept, sessions
 from tests.support.site import Site
 from tests.tools.web_server import WebServer
 
@@ -236,7 +236,7 @@ def test_a_lost_reply_and_a_reload_make_one_token(page, browse):
     browse.allow("ERR_")
     page.goto("/accounts/profile/")
     page.get_by_label("What is it for?").fill("Only one")
-    page.route("**/tokens/", lambda route: (route.fetch(), route.abort()), times=1)
+    intercept(page, "**/tokens/", lambda route: (route.fetch(), route.abort()), times=1)
     page.get_by_role("button", name="Create token").click()
     page.wait_for_url("chrome-error://*/")
     page.reload()
