@@ -19,7 +19,7 @@ from codeact_app.monty.fs.changes import ChangeLog
 from codeact_app.monty.fs.mounts import FileMount, Place, locate
 from codeact_app.monty.fs.overlay import FOLDER_BYTES, MAX_FILE_BYTES, Overlay, os_error
 from codeact_app.monty.fs.overlay_os import OverlayOS
-from codeact_app.monty.fs.reading import Reader
+from codeact_app.monty.fs.reading import Reader, read_in_a_thread
 from codeact_app.monty.script_exceptions import failure, refusal
 from codeact_app.monty.supervision import Allow, FileAccess, Hold, Refuse, Supervisor
 
@@ -227,7 +227,7 @@ class Files:
             arguments = (*(place.path for place in places), *args[len(places) :])
             serve = OverlayOS(overlay).dispatch
             if name in ("Path.read_bytes", "Path.scan"):
-                return {"return_value": await asyncio.to_thread(serve, name, arguments, kwargs)}
+                return {"return_value": await read_in_a_thread(serve, name, arguments, kwargs)}
             return {"return_value": serve(name, arguments, kwargs)}
         if operation == "rename":
             await asyncio.to_thread(self.log.renaming, place.mount, place.relative, places[1].relative)

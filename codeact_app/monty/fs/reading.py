@@ -5,6 +5,7 @@ import os
 from codecs import BOM_UTF8
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
+from typing import Any, TypeVar
 
 from codeact_app.monty.errors import UnsafeFile
 from codeact_app.monty.fs.mounts import Place
@@ -12,8 +13,15 @@ from codeact_app.monty.fs.overlay import MAX_FILE_BYTES, Overlay, read_whole
 from codeact_app.monty.fs.overlay_os import OverlayOS
 from codeact_app.monty.fs.text import decode_text, passes_for_utf8, size_as_text
 
+T = TypeVar("T")
+
 _SMALL_BYTES = 64 * 1024  # Below this, handing work to a thread costs more than doing it.
 _LARGE_BYTES = 4_000_000
+
+
+async def read_in_a_thread(read: Callable[..., T], *arguments: Any) -> T:
+    """The thread's future would keep the content, as one more copy, while Monty sends it."""
+    return (await asyncio.to_thread(lambda: [read(*arguments)])).pop()
 
 
 class Reader:
@@ -41,7 +49,7 @@ class Reader:
 
     async def text(self, place: Place) -> str | None:
         is_small = await self.wait_for_turn(place) <= _SMALL_BYTES
-        return self.text_now(place) if is_small else await asyncio.to_thread(self.text_now, place)
+        return self.text_now(place) if is_small else await read_in_a_thread(self.text_now, place)
 
     def text_now(self, place: Place) -> str | None:
         """None where Monty is better placed to read it, or to say what is wrong."""

@@ -2,11 +2,12 @@ import asyncio
 import gc
 import sys
 import threading
+import tracemalloc
 
 import pytest
 
 from codeact_app.monty import FileMount, Hold, MontyExecuteCodeTool, Supervisor
-from codeact_app.monty.execution import transfers
+from codeact_app.monty.execution import large_replies, transfers
 from codeact_app.monty.fs.overlay import Overlay
 from codeact_app.monty.isolation import helpers
 from tests.monty.isolation.chores import long_text
@@ -135,6 +136,24 @@ async def test_a_large_file_or_result_enters_a_script_in_its_turn(scripts, tmp_p
     await asyncio.wait_for(scripts.waiting.wait(), 30)
     scripts.let_go.set()
     assert [outcome.value for outcome in await asyncio.gather(first, reading)] == ["20000000", "5000000"]
+
+
+@pytest.mark.parametrize(("mode", "opening"), [("read-only", "r"), ("overlay", "r"), ("overlay", "rb")])
+async def test_the_host_keeps_no_copy_of_a_file_while_monty_sends_it(tmp_path, monkeypatch, mode, opening):
+    (tmp_path / "a").write_text("x" * 20_000_000, "utf-8-sig")
+    tool = MontyExecuteCodeTool(file_mounts=FileMount(tmp_path, "/data", mode))
+    await tool.execute("1")
+    held, step = [], large_replies.step
+    monkeypatch.setattr(
+        large_replies, "step", lambda steps: held.append(tracemalloc.get_traced_memory()[0]) or step(steps)
+    )
+    tracemalloc.start()
+    try:
+        outcome = await tool.execute(f"len(open('a', {opening!r}).read()) >= 20_000_000")
+    finally:
+        tracemalloc.stop()
+    assert outcome.value.lower() == "true"
+    assert max(held) < 10_000_000
 
 
 async def test_a_script_that_has_ended_is_given_no_turn(scripts):
