@@ -6,6 +6,7 @@ import pytest
 
 from codeact_app.effects import amounts, ledger
 from codeact_app.monty import pacing
+from codeact_app.monty.execution import tables
 from codeact_app.monty.schema import sizes
 from codeact_app.monty.schema.conversion import to_sandbox
 from codeact_app.monty.schema.rendering import to_json
@@ -28,12 +29,24 @@ SHAPES = {
 }
 
 
-@pytest.mark.parametrize("shape", SHAPES)
-@pytest.mark.parametrize("name", PASSES)
-async def test_each_pass_over_a_large_value_can_rest_often_and_gives_the_same(name, shape, monkeypatch):
+@pytest.fixture
+def rests(monkeypatch):
     rests = []
     monkeypatch.setattr(pacing, "_TURN_SECS", -1)
     monkeypatch.setattr(pacing, "_rest", rests.append)
+    return rests
+
+
+@pytest.mark.parametrize("work", [tables.converted, tables.packed])
+async def test_work_on_a_large_table_can_rest_often_and_gives_the_same(work, rests):
+    result = {"rows": SHAPES["rows"]}
+    assert await pacing.off_the_loop(work, result) == work(result)
+    assert len(rests) >= 10
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+@pytest.mark.parametrize("name", PASSES)
+async def test_each_pass_over_a_large_value_can_rest_often_and_gives_the_same(name, shape, rests):
     on_the_loop = PASSES[name](SHAPES[shape])
     assert not rests
     assert await pacing.off_the_loop(PASSES[name], SHAPES[shape]) == on_the_loop

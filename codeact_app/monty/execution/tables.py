@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 
 from pydantic_core import PydanticSerializationError, to_json
 
+from codeact_app.monty.pacing import give_way, paced
 from codeact_app.monty.schema import sizes
 from codeact_app.monty.schema.conversion import to_sandbox
 
@@ -39,7 +40,7 @@ def converted(result: dict[Any, Any]) -> tuple[Any, int] | None:
     """What `to_sandbox` and `size_of` give, without a look at each cell. None unless it is a plain table."""
     if not (columns := _columns(result["rows"])):
         return None
-    rows = _Rows(map(dict.copy, result["rows"]))
+    rows = _Rows(map(dict.copy, paced(result["rows"])))
     rows.columns = columns
     value = to_sandbox(result | {"rows": []})
     size = sizes.size_of([value], sizes.MAX_BYTES) + len(rows) * (sizes.VALUE_BYTES + len("".join(columns)))
@@ -57,15 +58,20 @@ def _columns(rows: list[Any]) -> dict[str, _Column] | None:
     """If all rows have the same keys in one order, and simple values."""
     if set(map(type, rows)) != {dict} or set(map(type, names := list(rows[0]))) != {str}:
         return None
-    if list(chain.from_iterable(rows)) != names * len(rows):
+    if list(chain.from_iterable(paced(rows))) != names * len(rows):
         return None
-    values = list(chain.from_iterable(map(dict.values, rows)))
-    sliced = (values[place :: len(names)] for place in range(len(names)))
-    columns = {name: _Column(cells, set(map(type, cells))) for name, cells in zip(names, sliced, strict=True)}
+    values = list(chain.from_iterable(map(dict.values, paced(rows))))
+    columns = {name: _column(values[place :: len(names)]) for place, name in enumerate(names)}
     return columns if all(column.kinds <= _CELLS for column in columns.values()) else None
 
 
+def _column(cells: list[Any]) -> _Column:
+    give_way()
+    return _Column(cells, set(map(type, cells)))
+
+
 def _size(cells: list[Any], kinds: set[type]) -> int:
+    give_way()
     if kinds <= {str, type(None)}:
         return sizes.VALUE_BYTES * len(cells) + sum(map(len, filter(None, cells)))
     is_whole = kinds <= {int, type(None)}
@@ -76,6 +82,7 @@ def _size(cells: list[Any], kinds: set[type]) -> int:
 
 def _packed(cells: list[Any], kinds: set[type]) -> tuple[Any, str | None, str | None]:
     """The cells, the name of the type that their texts stand for, and each row's place among them."""
+    give_way()
     kinds = kinds - {type(None)}
     if kinds <= _IN_JSON:
         with suppress(PydanticSerializationError):  # Half of a surrogate pair, which Monty will refuse.
