@@ -12,9 +12,12 @@ REASONS = ["this is just a bad idea", "ja\nja ja", "a\na pea\nok", "ask jake a\n
 REQUESTS = 24
 STEPS = 70
 
-# Notes each decision that the page sends, beside what its operator meant to do.
+# Notes each decision that the page sends, beside what its operator meant to do. A card can arrive between two
+# of the test's calls, so the page itself notes which one a key was pressed on.
 WATCH = """
 window.sent = [];
+window.shown = () => document.querySelector("#detail:not([inert])")?.dataset.approval;
+addEventListener("keydown", () => { window.shownAtKey = shown() }, true);
 addEventListener("submit", ({ target, submitter }) => {
   sent.push({ meant: window.meant, approval: target.action.split("/").at(-3), decision: submitter.value });
 }, true);
@@ -31,7 +34,7 @@ class Operator:
         self.keys = self.work()
 
     def shown(self):
-        return self.page.evaluate("document.querySelector('#detail:not([inert])')?.dataset.approval")
+        return self.page.evaluate("shown()")
 
     def mean(self, decision, approval=None):
         self.page.evaluate("meant => { window.meant = meant }", [decision, approval])
@@ -48,8 +51,8 @@ class Operator:
                 yield
                 keyboard.press("Enter")
             elif choice in ("reject", "edit"):
-                chosen = self.shown()
                 keyboard.press(choice[0])
+                chosen = self.page.evaluate("shownAtKey")
                 for word in self.chance.choice(REASONS).split(" "):
                     yield
                     keyboard.type(f"{word} ")
