@@ -1,11 +1,13 @@
 import errno
 import re
+import shutil
 import subprocess
 
 import httpx2
 import pytest
 
 from tests.support.desk import fenced
+from tests.support.rest import wait_for
 from tests.support.site import Site
 
 FULL = "disk is full"
@@ -36,6 +38,13 @@ def fill(site, leaving=0):
         filler.truncate(filler.tell() - leaving)
 
 
+def fill_for_good(site):
+    """The server may be writing a draft of a stored file, whose room it gives back when that fails."""
+    fill(site)
+    disk = site.filler.parent
+    return not any(disk.rglob("incoming-*")) and shutil.disk_usage(disk).free == 0
+
+
 def test_a_full_disk_is_named_everywhere_and_loses_nothing(small_site):
     server = small_site.serve()
     operator = small_site.person("operator")
@@ -48,7 +57,7 @@ def test_a_full_disk_is_named_everywhere_and_loses_nothing(small_site):
     operator.decide(card)
     assert FULL in operator.ended(writing)["error"]
 
-    fill(small_site)
+    wait_for(lambda: fill_for_good(small_site), "the disk to stay full")
     refusal = operator.request("POST", "/runs", json={"agent": "example", "prompt": "x " * 90_000})
     assert (refusal.status_code, FULL in refusal.json()["detail"]) == (507, True)
     with httpx2.Client(trust_env=False) as browser:

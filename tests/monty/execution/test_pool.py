@@ -93,7 +93,7 @@ async def main():
     await MontyExecuteCodeTool().execute("1")
     lagging = True
     async with pool.checkout() as session:
-        await session.feed_run('1')
+        await session.feed_run('for _ in range(2_000_000): pass')  # A quick reply needs no waking.
 
 lagging = False
 Loop().run_until_complete(main())
